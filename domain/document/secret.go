@@ -1,0 +1,64 @@
+package document
+
+import (
+	"rollcall/domain/fault"
+	"rollcall/domain/source"
+)
+
+const (
+	// Mask stands for a secret value wherever one would be shown. Applied, it
+	// means "keep the stored value".
+	Mask = "********"
+	// PrivateKeyValue is the value of a Secret that ssh.keySecret reads.
+	PrivateKeyValue = "privateKey"
+)
+
+// Secret is values that are encrypted at rest and literal to Ansible.
+type Secret struct {
+	Values source.Ordered[string] `json:"values,omitempty"`
+}
+
+func (s *Secret) validate(at source.Place, report *fault.Report) {
+	for _, entry := range s.Values {
+		if entry.Name == "" || entry.Name == PriorityVariable {
+			report.Errorf(at.Field("values", entry.Name), "a secret value cannot have this name; choose another")
+		}
+	}
+}
+
+// Masked returns the document, or for a Secret a copy without its values.
+func (d *Document) Masked() *Document {
+	secret, isSecret := d.Spec.(*Secret)
+	if !isSecret {
+		return d
+	}
+	spec := &Secret{}
+	for _, entry := range secret.Values {
+		spec.Values = append(spec.Values, source.Entry[string]{Name: entry.Name, Value: Mask})
+	}
+	masked := *d
+	masked.Spec = spec
+	return &masked
+}
+
+// Unmask replaces a Secret's masked values with those of the stored one, which may be nil.
+func (d *Document) Unmask(stored *Document, report *fault.Report) {
+	secret, isSecret := d.Spec.(*Secret)
+	if !isSecret {
+		return
+	}
+	var known source.Ordered[string]
+	if stored != nil {
+		known = stored.Spec.(*Secret).Values
+	}
+	for i, entry := range secret.Values {
+		if entry.Value != Mask {
+			continue
+		}
+		kept, found := known.Get(entry.Name)
+		if !found {
+			report.Errorf(d.At("spec", "values", entry.Name), "this value is masked, and there is no stored one to keep; give the real value")
+		}
+		secret.Values[i].Value = kept
+	}
+}

@@ -1,0 +1,74 @@
+package source
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+)
+
+// parseJSON parses text if all of it is JSON. A YAML parser would misread some:
+// 1e3 is text to it, and an escaped emoji an error. Ansible too tries JSON first.
+func parseJSON(file, text string) ([]*Tree, bool) {
+	if start := strings.TrimSpace(text); !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") {
+		return nil, false
+	}
+	parser := jsonParser{in: jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true)), text: text, line: 1}
+	var trees []*Tree
+	for {
+		root, err := parser.node()
+		if errors.Is(err, io.EOF) {
+			return trees, true
+		}
+		if err != nil {
+			return nil, false
+		}
+		trees = append(trees, &Tree{File: file, Root: root})
+	}
+}
+
+type jsonParser struct {
+	in      *jsontext.Decoder
+	text    string
+	line    int
+	counted int64 // how much of text line accounts for
+}
+
+func (p *jsonParser) node() (*yaml.Node, error) {
+	token, err := p.in.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	p.line += strings.Count(p.text[p.counted:p.in.InputOffset()], "\n")
+	p.counted = p.in.InputOffset()
+	node := &yaml.Node{Kind: yaml.ScalarNode, Line: p.line, Value: token.String()}
+	switch token.Kind() {
+	case '"':
+		node.Style = yaml.DoubleQuotedStyle
+	case '0':
+		if strings.ContainsAny(node.Value, ".eE") {
+			node.Style, node.Tag = yaml.TaggedStyle, "!!float"
+		}
+	case '[':
+		node.Kind = yaml.SequenceNode
+		return node, p.content(node, ']')
+	case '{':
+		node.Kind = yaml.MappingNode
+		return node, p.content(node, '}')
+	}
+	return node, nil
+}
+
+func (p *jsonParser) content(parent *yaml.Node, closing jsontext.Kind) error {
+	for p.in.PeekKind() != closing {
+		child, err := p.node()
+		if err != nil {
+			return err
+		}
+		parent.Content = append(parent.Content, child)
+	}
+	_, err := p.in.ReadToken()
+	return err
+}

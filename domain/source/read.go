@@ -1,0 +1,165 @@
+// Package source reads YAML and JSON files into typed values, and remembers
+// where each came from. It reports every problem of a file in one pass, and
+// refuses input whose aliases or nesting would cost more than its size suggests.
+package source
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"rollcall/domain/fault"
+)
+
+// MaxSize is the most bytes that one file or request may hold.
+const MaxSize = 128 << 20
+
+// File is input as it arrived.
+type File struct {
+	Name    string
+	Content []byte
+}
+
+// Tree is one parsed document of a file.
+type Tree struct {
+	File string
+	Root *yaml.Node
+	// Text is the document's own YAML, comments included. It is empty for JSON
+	// and for the items of a list, which have no text that could stand alone.
+	Text string
+
+	linesBefore int // in the file, above Text
+}
+
+// Read parses every document in a file. A document that is a list stands for its items.
+func Read(file File, report *fault.Report) []*Tree {
+	text, ok := decodeText(file, report)
+	if !ok {
+		return nil
+	}
+	documents, isJSON := parseJSON(file.Name, text)
+	if !isJSON {
+		documents = parseYAML(file.Name, text, report)
+	}
+	guard := newGuard(len(text))
+	var trees []*Tree
+	for _, tree := range documents {
+		if culprit, err := guard.check(tree.Root); err != nil {
+			report.Errorf(tree.position(culprit, nil), "%v", err)
+			return nil
+		}
+		if tree.Root.Kind == yaml.SequenceNode {
+			trees = append(trees, tree.Items()...)
+		} else {
+			trees = append(trees, tree)
+		}
+	}
+	return trees
+}
+
+func decodeText(file File, report *fault.Report) (string, bool) {
+	if len(file.Content) > MaxSize {
+		report.Errorf(fault.Position{File: file.Name}, "the file is larger than the limit of %d MiB; split it", MaxSize>>20)
+		return "", false
+	}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Content)
+	text := strings.ReplaceAll(string(decoded), "\r\n", "\n")
+	if err == nil && utf8.ValidString(text) {
+		return text, true
+	}
+	at := fault.Position{File: file.Name}
+	for line := range strings.Lines(text) {
+		if at.Line++; !utf8.ValidString(line) {
+			break
+		}
+	}
+	report.Errorf(at, "this is not UTF-8 text; save the file as UTF-8")
+	return "", false
+}
+
+// parseYAML parses each document by itself, so that each keeps its own text and
+// a syntax error in one does not hide those in the others.
+func parseYAML(file, text string, report *fault.Report) []*Tree {
+	var trees []*Tree
+	for _, tree := range split(file, text) {
+		root, err := parseOne(tree.Text)
+		if err != nil {
+			line, cause := explain(tree.Text, err)
+			report.Errorf(fault.Position{File: file, Line: tree.linesBefore + line}, "this is not valid YAML: %s", cause)
+		} else if root != nil && !isNull(root) {
+			tree.Root = root
+			trees = append(trees, tree)
+		}
+	}
+	return trees
+}
+
+func parseOne(text string) (*yaml.Node, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil || len(document.Content) == 0 {
+		return nil, err
+	}
+	return document.Content[0], nil
+}
+
+// split cuts a stream at its markers, which YAML allows nowhere else at the
+// start of a line. Comments above a marker go with the document below it when
+// nothing else precedes them.
+func split(file, text string) []*Tree {
+	var trees []*Tree
+	start, offset, number, linesBefore, hasContent := 0, 0, 0, 0, false
+	cut := func(resume, resumeLine int) {
+		if hasContent {
+			trees = append(trees, &Tree{File: file, Text: text[start:offset], linesBefore: linesBefore})
+		}
+		start, linesBefore, hasContent = resume, resumeLine, false
+	}
+	for line := range strings.Lines(text) {
+		trimmed := strings.TrimSpace(line)
+		switch {
+		case isMarker(line, "..."), isMarker(line, "---") && trimmed == "---" && (hasContent || start == offset):
+			cut(offset+len(line), number+1)
+		case isMarker(line, "---"):
+			if hasContent {
+				cut(offset, number)
+			}
+			hasContent = true
+		case trimmed != "" && trimmed[0] != '#' && line[0] != '%':
+			hasContent = true
+		}
+		offset += len(line)
+		number++
+	}
+	cut(0, 0)
+	return trees
+}
+
+func isMarker(line, marker string) bool {
+	rest, found := strings.CutPrefix(line, marker)
+	return found && (rest == "" || strings.Contains(" \t\n", rest[:1]))
+}
+
+var (
+	syntaxError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
+)
+
+// explain returns the line of a parser's error, and its cause with a remedy.
+func explain(text string, err error) (line int, cause string) {
+	parts := syntaxError.FindStringSubmatch(err.Error())
+	if parts == nil {
+		return 1, err.Error()
+	}
+	line, _ = strconv.Atoi(parts[1])
+	if anchor := unknownAnchor.FindStringSubmatch(parts[2]); anchor != nil {
+		// The name is not repeated: it may be a password that starts with a star.
+		before, _, _ := strings.Cut(text, "*"+anchor[1])
+		return strings.Count(before, "\n") + 1, `an alias names no anchor above it; put text that starts with "*" in quotes`
+	}
+	return max(line, 1), parts[2] + "; check the indentation (spaces, not tabs), quotes and brackets from this line on"
+}
