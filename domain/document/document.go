@@ -132,8 +132,11 @@ func (d *Document) YAML() (string, error) {
 	if d.text != "" {
 		return d.text, nil
 	}
-	return render(d)
+	return d.Render()
 }
+
+// Render returns the document as YAML, made from its fields alone.
+func (d *Document) Render() (string, error) { return render(d) }
 
 func render(content any) (string, error) {
 	encoded, err := json.Marshal(content)

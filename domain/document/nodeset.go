@@ -40,6 +40,9 @@ type Node struct {
 	// Leases are the addresses that the host has already, by network.
 	Leases source.Ordered[netip.Addr] `json:"leases,omitempty"`
 	Settings
+	// Adopted is set by a reader that knows the host to be configured already,
+	// so that an address allocated to it may not be the one that it has.
+	Adopted bool `json:"-"`
 }
 
 // SSH says how to sign in to a machine.

@@ -25,8 +25,17 @@ type Options struct {
 	Remark func(written string) string
 }
 
-// Ignored is a field that is known, and whose content does not matter.
-type Ignored struct{}
+// Types for describing a foreign format.
+type (
+	// Ignored is a field whose content does not matter.
+	Ignored struct{}
+	// Dropped is a field that matters to its author but is not carried over, which earns a warning.
+	Dropped struct{}
+	// Open is embedded in a struct whose unknown fields do not matter.
+	Open struct{}
+)
+
+func (Open) open() {}
 
 // Decode fills the struct that target points to, by its json tags. It goes on
 // after an error, and leaves that field at its zero value.
@@ -52,6 +61,8 @@ func (d *decoder) decode(node *yaml.Node, target reflect.Value) {
 	}
 	switch typed := target.Addr().Interface().(type) {
 	case *Ignored:
+	case *Dropped:
+		d.report.Warnf(d.here(), "Rollcall has no use for this field, so it was not carried over")
 	case *value.Value:
 		*typed = d.value(node, false)
 	case *value.Map:
@@ -134,6 +145,9 @@ func (d *decoder) decodeStruct(node *yaml.Node, target reflect.Value) {
 	for key, child := range d.pairs(node) {
 		if index, known := fields[key.Value]; known {
 			d.decode(child, target.FieldByIndex(index))
+			continue
+		}
+		if _, isOpen := target.Addr().Interface().(interface{ open() }); isOpen {
 			continue
 		}
 		remedy := fault.Suggest(key.Value, slices.Sorted(maps.Keys(fields)))

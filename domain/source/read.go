@@ -4,6 +4,7 @@
 package source
 
 import (
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -23,6 +24,12 @@ const MaxSize = 128 << 20
 type File struct {
 	Name    string
 	Content []byte
+}
+
+// ReadFile reads a file, but no more of it than Read needs to refuse it as too large.
+func ReadFile(name string, from io.Reader) (File, error) {
+	content, err := io.ReadAll(io.LimitReader(from, MaxSize+1))
+	return File{Name: name, Content: content}, err
 }
 
 // Tree is one parsed document of a file.

@@ -1,0 +1,54 @@
+// Command rollcall shows what a change will do to every machine, then rolls it out safely.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"rollcall/domain/fault"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	status := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	stop()
+	os.Exit(status)
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "rollcall",
+		Short:         "See what a change will do to every machine, then roll it out safely",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(renderCommand(), convertCommand())
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if refusal, ok := errors.AsType[*fault.Error](err); ok && len(refusal.Problems) > 0 {
+		printProblems(stderr, "warning", refusal.Warnings)
+		printProblems(stderr, "error", refusal.Problems)
+	} else {
+		fmt.Fprintln(stderr, "error:", err)
+	}
+	return 1
+}
+
+func printProblems(to io.Writer, severity string, problems []fault.Problem) {
+	for _, problem := range problems {
+		fmt.Fprintf(to, "%s: %s\n", severity, problem)
+	}
+}

@@ -1,0 +1,35 @@
+package dataplane
+
+import "rollcall/domain/value"
+
+// services are the containers of a data plane: the middle of each one's
+// variable, its field in an OpenStackVersion, and the name of its default image.
+var services = []struct{ variable, field, image string }{
+	{"frr", "edpmFrrImage", "frr"},
+	{"iscsid", "edpmIscsidImage", "iscsid"},
+	{"logrotate_crond", "edpmLogrotateCrondImage", "cron"},
+	{"multipathd", "edpmMultipathdImage", "multipathd"},
+	{"neutron_metadata_agent", "edpmNeutronMetadataAgentImage", "neutron-metadata-agent-ovn"},
+	{"neutron_sriov", "edpmNeutronSriovAgentImage", "neutron-sriov-agent"},
+	{"nova_compute", "novaComputeImage", "nova-compute"},
+	{"ovn_controller_agent", "ovnControllerImage", "ovn-controller"},
+	{"ovn_bgp_agent", "edpmOvnBgpAgentImage", "ovn-bgp-agent"},
+	{"telemetry_ceilometer_compute", "ceilometerComputeImage", "telemetry-ceilometer-compute"},
+	{"telemetry_ceilometer_ipmi", "ceilometerIpmiImage", "telemetry-ceilometer-ipmi"},
+	{"telemetry_node_exporter", "edpmNodeExporterImage", "telemetry-node-exporter"},
+}
+
+// images returns those of the OpenStackVersion, or the defaults if there is none.
+func (c *converter) images() value.Map {
+	var version observed[versionStatus]
+	versioned := c.only("OpenStackVersion", &version) != nil
+	var images value.Map
+	for _, service := range services {
+		image := value.String("quay.io/podified-antelope-centos9/openstack-" + service.image + ":current-podified")
+		if versioned {
+			image, _ = version.Status.ContainerImages.Get(service.field)
+		}
+		images.Add("edpm_"+service.variable+"_image", image)
+	}
+	return images
+}

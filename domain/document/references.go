@@ -1,0 +1,40 @@
+package document
+
+// References maps the documents that a node set names to whether it needs them.
+// One that it does not need may be missing, and may be deleted.
+type References map[Key]bool
+
+// References returns what the node set names, itself left out.
+func (s *NodeSet) References(self Key) References {
+	references := References{}
+	add := func(key Key, needed bool) {
+		if key.Name != "" && key != self {
+			references[key] = references[key] || needed
+		}
+	}
+	addSettings := func(settings *Settings) {
+		add(KindSecret.Key("", settings.SSH.KeySecret), true)
+		for _, from := range settings.VarsFrom {
+			add(from.Key(), !from.Optional)
+		}
+		for _, attachment := range settings.Networks {
+			add(KindNetwork.Key("", attachment.Name), true)
+		}
+	}
+	addSettings(&s.Template)
+	for i := range s.Nodes {
+		node := &s.Nodes[i].Value
+		addSettings(&node.Settings)
+		for _, lease := range node.Leases {
+			add(KindNetwork.Key("", lease.Name), true)
+		}
+	}
+	for _, name := range s.Playbooks {
+		add(KindPlaybook.Key("", name), true)
+	}
+	add(KindPlaybook.Key("", s.RemovePlaybook), true)
+	for _, name := range s.Sees {
+		add(KindNodeSet.Key(self.Environment, name), true)
+	}
+	return references
+}

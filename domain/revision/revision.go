@@ -1,0 +1,179 @@
+// Package revision compiles documents into what a rollout ships, and says what
+// differs between two results. Previews, downloads and rollouts all come through
+// Compile, which is pure: the same input gives the same revisions.
+package revision
+
+import (
+	"slices"
+	"strings"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/inventory"
+	"rollcall/domain/ipam"
+	"rollcall/domain/source"
+)
+
+// Revision is a node set with all that it refers to. It is stored as JSON, so
+// its tags are a format.
+type Revision struct {
+	Inventory      *inventory.Set  `json:"inventory"`
+	Playbooks      []Playbook      `json:"playbooks,omitempty"`
+	RemovePlaybook *Playbook       `json:"removePlaybook,omitempty"`
+	Sees           []Seen          `json:"sees,omitempty"`
+	Policy         document.Policy `json:"policy"`
+}
+
+// Playbook is a playbook as it stood at compiling.
+type Playbook struct {
+	Name   string `json:"name"`
+	Text   string `json:"text"`
+	Digest string `json:"digest"`
+}
+
+// Seen is a node set whose inventory the playbooks read.
+type Seen struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+}
+
+// Key returns the key of the node set.
+func (r *Revision) Key() document.Key {
+	return document.KindNodeSet.Key(r.Inventory.Metadata.Environment, r.Inventory.Name())
+}
+
+// Input is all that compiling depends on. The last two fields describe node sets
+// that are not being compiled.
+type Input struct {
+	inventory.Input
+	// Seen are the inventories of those that a compiled one sees.
+	Seen map[document.Key]*inventory.Set
+	// Members gives the node set of their machines, for the names that Documents use.
+	Members map[ipam.Holder]string
+}
+
+// Compile returns a revision for each node set among the documents, in key
+// order, and the leases that are new or changed. Its result means nothing if
+// the report has errors.
+func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
+	ipam.CheckOverlaps(input.Documents.Sorted(document.KindNetwork), report)
+	checkMembers(input, report)
+	sets, leases := inventory.Compile(input.Input, report)
+
+	c := compiler{Input: input, report: report, sets: map[document.Key]*inventory.Set{}, playbooks: map[string]Playbook{}}
+	revisions := make([]*Revision, len(sets))
+	for i, set := range sets {
+		revisions[i] = &Revision{Inventory: set}
+		c.sets[revisions[i].Key()] = set
+	}
+	for _, revision := range revisions {
+		c.complete(revision, input.Documents[revision.Key()])
+	}
+	return revisions, leases
+}
+
+// checkMembers refuses a machine in two node sets, and warns of a Group that lists an unknown one.
+func checkMembers(input Input, report *fault.Report) {
+	members := map[ipam.Holder]string{}
+	setOf := func(machine ipam.Holder) string {
+		if name, compiled := members[machine]; compiled {
+			return name
+		}
+		return input.Members[machine]
+	}
+	for _, doc := range input.Documents.Sorted(document.KindNodeSet) {
+		for _, node := range doc.Spec.(*document.NodeSet).Nodes {
+			machine := ipam.Holder{Environment: doc.Key().Environment, Machine: node.Name}
+			if other := setOf(machine); other != "" {
+				report.Errorf(doc.At("spec", "nodes", node.Name), "%s is in node sets %s and %s, but a machine belongs to one; to move it, apply both together",
+					node.Name, other, doc.Metadata.Name)
+			}
+			members[machine] = doc.Metadata.Name
+		}
+	}
+	for _, doc := range input.Documents.Sorted(document.KindGroup) {
+		for i, name := range doc.Spec.(*document.Group).Hosts {
+			if setOf(ipam.Holder{Environment: doc.Key().Environment, Machine: name}) == "" {
+				report.Warnf(doc.At("spec", "hosts").Index(i), "no node set has a machine %s, so it is left out of the group", name)
+			}
+		}
+	}
+}
+
+type compiler struct {
+	Input
+	report    *fault.Report
+	sets      map[document.Key]*inventory.Set
+	playbooks map[string]Playbook
+}
+
+func (c *compiler) complete(revision *Revision, doc *document.Document) {
+	spec := doc.Spec.(*document.NodeSet)
+	revision.Policy = spec.Rollout
+	for i, name := range spec.Playbooks {
+		at := doc.At("spec", "playbooks").Index(i)
+		revision.Playbooks = append(revision.Playbooks, c.playbook(name, at))
+		if spec.Rollout.BatchSize != nil {
+			c.warnOfBatches(name, at)
+		}
+	}
+	if spec.RemovePlaybook != "" {
+		playbook := c.playbook(spec.RemovePlaybook, doc.At("spec", "removePlaybook"))
+		revision.RemovePlaybook = &playbook
+	}
+	for i, name := range spec.Sees {
+		key := document.KindNodeSet.Key(doc.Key().Environment, name)
+		seen := c.sets[key]
+		if seen == nil {
+			seen = c.Seen[key]
+		}
+		if seen == nil {
+			c.report.Errorf(doc.At("spec", "sees").Index(i), "%s does not exist; add it, or correct the name", key)
+			continue
+		}
+		revision.Sees = append(revision.Sees, Seen{Name: name, Digest: inventoryDigest(seen, seen == revision.Inventory)})
+	}
+	slices.SortFunc(revision.Sees, func(a, b Seen) int { return strings.Compare(a.Name, b.Name) })
+	c.warnOfMissingKey(spec.Template.SSH.KeySecret, doc.At("spec", "template"))
+	for _, node := range spec.Nodes {
+		if node.Value.SSH.KeySecret != "" {
+			c.warnOfMissingKey(node.Value.SSH.KeySecret, doc.At("spec", "nodes", node.Name))
+		}
+	}
+}
+
+func (c *compiler) playbook(name string, at source.Place) Playbook {
+	if playbook, compiled := c.playbooks[name]; compiled {
+		return playbook
+	}
+	doc := c.Documents[document.KindPlaybook.Key("", name)]
+	if doc == nil {
+		c.report.Errorf(at, "Playbook %s does not exist; add it, or correct the name", name)
+		return Playbook{}
+	}
+	spec := doc.Spec.(*document.Playbook)
+	c.playbooks[name] = Playbook{Name: name, Text: spec.Inline, Digest: digest(spec.Canonical())}
+	return c.playbooks[name]
+}
+
+func (c *compiler) warnOfBatches(name string, at source.Place) {
+	if doc := c.Documents[document.KindPlaybook.Key("", name)]; doc != nil {
+		if hazards := doc.Spec.(*document.Playbook).BatchHazards(); len(hazards) > 0 {
+			c.report.Warnf(at, "playbook %s has %s, and with a batchSize it runs in full once for each batch; remove batchSize to run it once",
+				name, strings.Join(hazards, " and "))
+		}
+	}
+}
+
+func (c *compiler) warnOfMissingKey(name string, owner source.Place) {
+	if name == "" {
+		return
+	}
+	at := owner.Field("ssh", "keySecret")
+	doc := c.Documents[document.KindSecret.Key("", name)]
+	if doc == nil {
+		c.report.Warnf(at, "Secret %s does not exist; no playbook can run until it does, with the SSH key as its value %s", name, document.PrivateKeyValue)
+	} else if _, found := doc.Spec.(*document.Secret).Values.Get(document.PrivateKeyValue); !found {
+		c.report.Warnf(at, "Secret %s has no value %s; no playbook can run until that holds the SSH key", name, document.PrivateKeyValue)
+	}
+}
