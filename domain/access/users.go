@@ -1,0 +1,136 @@
+package access
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"rollcall/domain/fault"
+	"rollcall/domain/paging"
+)
+
+const (
+	// ShortestPassword is in characters.
+	ShortestPassword = 8
+	longestPassword  = 72 // bytes, which is all that bcrypt reads
+)
+
+var userName = regexp.MustCompile(`^[a-z0-9][-a-z0-9._@+]{0,99}$`)
+
+func (u User) actor() Actor { return Actor{Name: u.Name, Role: u.Role} }
+
+func normalName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+func newUser(name, password string, role Role) (User, error) {
+	user := User{Name: normalName(name), Role: role, CreatedAt: time.Now()}
+	if !userName.MatchString(user.Name) {
+		return User{}, fault.New(fault.Invalid, "A user name starts with a letter or digit, and has at most 100 letters, digits and -._@+ signs.")
+	}
+	if role != Admin && role != Operator {
+		return User{}, fault.New(fault.Invalid, "There is no role %.40q; use %s or %s.", role, Operator, Admin)
+	}
+	var err error
+	user.PasswordHash, err = hashPassword(password)
+	return user, err
+}
+
+func hashPassword(password string) (string, error) {
+	if utf8.RuneCountInString(password) < ShortestPassword || len(password) > longestPassword {
+		return "", fault.New(fault.Invalid, "A password needs at least %d characters, and can have at most %d bytes.", ShortestPassword, longestPassword)
+	}
+	hashed, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+	if err != nil {
+		return "", fmt.Errorf("hash the password: %w", err)
+	}
+	return string(hashed), nil
+}
+
+func addUser(ctx context.Context, tx Tx, user User) error {
+	switch _, err := tx.User(ctx, user.Name); {
+	case err == nil:
+		return fault.New(fault.Conflict, "There is a user %s already; choose another name.", user.Name)
+	case !fault.Is(err, fault.NotFound):
+		return err
+	}
+	if err := tx.PutUser(ctx, user); err != nil {
+		return err
+	}
+	return Record(ctx, tx, "create user", user.Name, string(user.Role))
+}
+
+// CreateUser adds a user. It is for admins.
+func (s *Service) CreateUser(ctx context.Context, name, password string, role Role) (User, error) {
+	if err := Require(ctx, Admin); err != nil {
+		return User{}, err
+	}
+	user, err := newUser(name, password, role)
+	if err != nil {
+		return User{}, err
+	}
+	return user, s.store.UpdateAccounts(ctx, func(tx Tx) error { return addUser(ctx, tx, user) })
+}
+
+// Users lists users by name. It is for admins.
+func (s *Service) Users(ctx context.Context, page paging.Request) (users paging.Page[User], err error) {
+	if err := Require(ctx, Admin); err != nil {
+		return users, err
+	}
+	err = s.store.ViewAccounts(ctx, func(tx Tx) error {
+		users, err = tx.Users(ctx, page)
+		return err
+	})
+	return users, err
+}
+
+// DeleteUser removes a user with their sessions and tokens. It is for admins,
+// who cannot remove themselves, so that one is always left.
+func (s *Service) DeleteUser(ctx context.Context, name string) error {
+	if err := Require(ctx, Admin); err != nil {
+		return err
+	}
+	if name == ActorOf(ctx).Name {
+		return fault.New(fault.Conflict, "You cannot remove yourself; ask another admin.")
+	}
+	return s.store.UpdateAccounts(ctx, func(tx Tx) error {
+		if _, err := tx.User(ctx, name); err != nil {
+			return err
+		}
+		if err := tx.DeleteUser(ctx, name); err != nil {
+			return err
+		}
+		return Record(ctx, tx, "delete user", name, "")
+	})
+}
+
+// ChangePassword sets the actor's own password, and ends all their sessions.
+func (s *Service) ChangePassword(ctx context.Context, current, replacement string) error {
+	if err := Require(ctx, Operator); err != nil {
+		return err
+	}
+	user, err := s.checkPassword(ctx, ActorOf(ctx).Name, current)
+	if fault.Is(err, fault.Unauthenticated) {
+		return fault.New(fault.Invalid, "The current password is not right.")
+	} else if err != nil {
+		return err
+	}
+	if user.PasswordHash, err = hashPassword(replacement); err != nil {
+		return err
+	}
+	return s.store.UpdateAccounts(ctx, func(tx Tx) error {
+		if _, err := tx.User(ctx, user.Name); err != nil {
+			return err
+		}
+		if err := tx.PutUser(ctx, user); err != nil {
+			return err
+		}
+		if err := tx.DeleteSessionsOf(ctx, user.Name); err != nil {
+			return err
+		}
+		return Record(ctx, tx, "change password", user.Name, "")
+	})
+}

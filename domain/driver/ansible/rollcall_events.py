@@ -1,0 +1,79 @@
+"""Tells Rollcall what Ansible does, as JSON lines on an inherited descriptor."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.plugins.callback import CallbackBase
+
+EVENTS_DESCRIPTOR = 3
+SHOWN_FIELDS = ("msg", "stdout", "stderr", "module_stdout", "module_stderr", "censored")
+
+
+def parts(result: Any) -> tuple[Any, Any, Mapping[str, Any]]:
+    """Returns a result's host, task and data, which are public only since 2.19."""
+    if hasattr(result, "result"):
+        return result.host, result.task, result.result
+    return result._host, result._task, result._result
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def describe(task: Any, data: Mapping[str, Any], failed: bool) -> str:
+    """Returns what a person would want to read of a result."""
+    if "results" in data and (task.loop or task.loop_with):
+        items = [item for item in data["results"] if isinstance(item, Mapping) and not item.get("skipped")]
+        lines = [describe(task, item, failed) for item in items if item.get("failed") or not failed]
+    elif task.action.rsplit(".", 1)[-1] == "debug" and "msg" not in data and "censored" not in data:
+        lines = [f"{name}: {as_text(data[name])}" for name in [task.args.get("var")] if name in data]
+        lines = lines or [as_text({name: value for name, value in data.items() if not name.startswith("_")})]
+    else:
+        lines = [as_text(data[name]) for name in SHOWN_FIELDS if data.get(name) not in (None, "")]
+    return "\n".join(line for line in lines if line)
+
+
+class CallbackModule(CallbackBase):  # type: ignore[misc]
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "stdout"
+    CALLBACK_NAME = "rollcall_events"
+
+    def __init__(self) -> None:
+        super().__init__()
+        os.set_inheritable(EVENTS_DESCRIPTOR, False)
+        self.marker = os.environ["ROLLCALL_MARKER"]
+        self.at_marker = False
+
+    def emit(self, **event: str) -> None:
+        with open(EVENTS_DESCRIPTOR, "w", encoding="utf-8", errors="replace", closefd=False) as events:
+            events.write(json.dumps(event, ensure_ascii=False) + "\n")
+
+    def emit_result(self, result: Any, status: str) -> None:
+        host, task, data = parts(result)
+        if self.at_marker:
+            self.emit(type="finished", machine=host.get_name())
+            return
+        text = "" if status == "skipped" else describe(task, data, status not in ("ok", "changed"))
+        self.emit(type="result", machine=host.get_name(), task=task.get_name(), status=status, text=text)
+
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        self.at_marker = play.get_name() == self.marker
+        if not self.at_marker:
+            for name in play.get_variable_manager().get_vars(play=play).get("ansible_play_batch", []):
+                self.emit(type="matched", machine=name)
+
+    def v2_runner_on_ok(self, result: Any) -> None:
+        self.emit_result(result, "changed" if result.is_changed() else "ok")
+
+    def v2_runner_on_skipped(self, result: Any) -> None:
+        self.emit_result(result, "skipped")
+
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        self.emit_result(result, "ignored" if ignore_errors else "failed")
+
+    def v2_runner_on_unreachable(self, result: Any) -> None:
+        self.emit_result(result, "ignored" if parts(result)[1].ignore_unreachable else "unreachable")

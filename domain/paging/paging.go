@@ -1,0 +1,84 @@
+// Package paging describes one page of a list. A cursor holds the key of the
+// last item seen, so a list that changes between pages repeats and skips nothing.
+package paging
+
+import (
+	"encoding/base64"
+	"strconv"
+
+	"rollcall/domain/fault"
+)
+
+// The number of items on a page.
+const (
+	DefaultLimit = 100
+	MaxLimit     = 10000
+)
+
+// Request asks for a page.
+type Request struct {
+	Limit int
+	// Cursor is the Next of the page before, or empty for the first.
+	Cursor string
+}
+
+// Page is part of a list.
+type Page[T any] struct {
+	Items []T     `json:"items" nullable:"false"`
+	Total int     `json:"total"`
+	Next  *string `json:"next"`
+}
+
+var errCursor = fault.New(fault.Invalid, "The cursor is not one that this list gave out; leave it out to start from the first page.")
+
+// Size returns how many items the page may hold.
+func (r Request) Size() int {
+	if r.Limit <= 0 {
+		return DefaultLimit
+	}
+	return min(r.Limit, MaxLimit)
+}
+
+// After returns the key that the page starts after, or "".
+func (r Request) After() (string, error) {
+	key, err := base64.RawURLEncoding.DecodeString(r.Cursor)
+	if err != nil {
+		return "", errCursor
+	}
+	return string(key), nil
+}
+
+// Below returns the number that a newest-first page starts below.
+func (r Request) Below() (int, error) {
+	key, err := r.After()
+	if key == "" {
+		return 1<<31 - 1, err
+	}
+	number, err := strconv.Atoi(key)
+	if err != nil {
+		return 0, errCursor
+	}
+	return number, nil
+}
+
+// Cut makes a page of the items that follow the cursor. To tell whether there is
+// another page, it needs one item more than the page holds.
+func Cut[T any](request Request, items []T, total int, key func(T) string) Page[T] {
+	page := Page[T]{Items: append([]T{}, items[:min(len(items), request.Size())]...), Total: total}
+	if len(items) > request.Size() {
+		page.Next = new(base64.RawURLEncoding.EncodeToString([]byte(key(page.Items[len(page.Items)-1]))))
+	}
+	return page
+}
+
+// Map returns the same page with each item converted.
+func Map[From, To any](page Page[From], convert func(From) (To, error)) (Page[To], error) {
+	converted := Page[To]{Items: make([]To, len(page.Items)), Total: page.Total, Next: page.Next}
+	for i, item := range page.Items {
+		var err error
+		if converted.Items[i], err = convert(item); err != nil {
+			return Page[To]{}, err
+		}
+	}
+	return converted, nil
+}
