@@ -42,6 +42,8 @@ var newSpec = map[Kind]func() Spec{
 	KindVarSet:   func() Spec { return new(VarSet) },
 	KindSecret:   func() Spec { return new(Secret) },
 	KindPlaybook: func() Spec { return new(Playbook) },
+
+	KindImageStream: func() Spec { return new(ImageStream) },
 }
 
 // Kinds returns every kind, by name.

@@ -19,6 +19,7 @@ type NodeSet struct {
 	// Sees names the node sets whose hosts the playbooks read.
 	Sees    []string `json:"sees,omitempty"`
 	Rollout Policy   `json:"rollout,omitzero"`
+	Automation
 }
 
 // Settings is what both the template and a node can say.
@@ -88,6 +89,7 @@ func (s *NodeSet) validate(at source.Place, report *fault.Report) {
 		checkName(name, checkSimpleName, at.Field("playbooks").Index(i), report)
 	}
 	checkNames(s.Sees, checkNodeSetName, at.Field("sees"), report)
+	s.validateAutomation(at, report)
 	s.Rollout.validate(at.Field("rollout"), report)
 }
 

@@ -16,9 +16,11 @@ type Policy struct {
 	BatchSize *Amount `json:"batchSize,omitempty"`
 	// MaxFailures is how many machines may fail before no further batch starts.
 	MaxFailures Amount `json:"maxFailures,omitzero"`
+	Guards
 }
 
 func (p *Policy) validate(at source.Place, report *fault.Report) {
+	p.Guards.validate(at, report)
 	if p.BatchSize != nil && p.BatchSize.Number == 0 {
 		report.Errorf(at.Field("batchSize"), "a batch needs at least one machine; leave this field out to run all at once")
 	}

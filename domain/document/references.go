@@ -36,5 +36,6 @@ func (s *NodeSet) References(self Key) References {
 	for _, name := range s.Sees {
 		add(KindNodeSet.Key(self.Environment, name), true)
 	}
+	s.automationReferences(self.Environment, add)
 	return references
 }
