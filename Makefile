@@ -1,0 +1,42 @@
+# Each target installs what it needs and this machine lacks; see .ci/install.
+export PATH := $(CURDIR)/.tools/bin:$(PATH):/usr/sbin
+
+PYTHON = $(shell git ls-files '*.py' ':!:*/testdata/*')
+SCRIPT_FOLDERS = $(dir $(shell git ls-files '*package.json'))
+GO_TEST = PLAYWRIGHT_DRIVER_PATH="$(CURDIR)/.tools/playwright" PLAYWRIGHT_NODEJS_PATH="$$(command -v node)" go test
+
+.PHONY: run build test bench lint generate
+
+# Starts the demo, with its data in .data.
+run: build
+	@.ci/install run
+	bin/rollcall demo --data .data
+
+build:
+	go build -o bin/rollcall ./cmd/rollcall
+
+# Runs every test. For example: make test TESTFLAGS=-race
+test:
+	@.ci/install test
+	$(GO_TEST) -timeout 30m $(TESTFLAGS) ./...
+
+# Runs every benchmark once, one package at a time. For example: make bench BENCH=Render
+BENCH = .
+bench:
+	@.ci/install run
+	go test -p 1 -timeout 2h -run '^$$' -bench '$(BENCH)' -benchtime 1x $$(git grep -l '^func Benchmark' '*_test.go' | sed 's|\(.*\)/.*|./\1|' | sort -u)
+
+lint:
+	@.ci/install lint scripts
+	go vet ./...
+	golangci-lint run ./...
+	mypy --strict --ignore-missing-imports --cache-dir .tools/mypy $(PYTHON)
+	flake8 --max-line-length 120 $(PYTHON)
+	shellcheck $$(git grep -lE '^#!.*\b(ba)?sh$$' -- .ci '*.sh' ':!:*/testdata/*')
+	for folder in $(SCRIPT_FOLDERS); do npm run --silent --prefix $$folder check || exit; done
+
+# Rewrites the generated code, which is committed so that building needs only Go.
+generate:
+	@.ci/install scripts
+	go tool templ generate -log-level warn
+	for folder in $(SCRIPT_FOLDERS); do npm run --silent --prefix $$folder build || exit; done
