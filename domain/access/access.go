@@ -1,5 +1,6 @@
-// Package access knows who is asking: users, their sessions and API tokens.
-// The edges put an Actor in the context, and services call Require.
+// Package access knows who is asking: users, their sessions and API tokens, and
+// what each may do. The edges put an Actor in the context, and services call
+// Require or one of its kin.
 package access
 
 import (
@@ -7,48 +8,8 @@ import (
 	"time"
 
 	"rollcall/domain/audit"
-	"rollcall/domain/fault"
 	"rollcall/domain/paging"
 )
-
-// Role is what someone may do.
-type Role string
-
-// The roles. An operator edits and rolls out. An admin also manages users and reveals secrets.
-const (
-	Operator Role = "operator"
-	Admin    Role = "admin"
-)
-
-// Actor is whoever a request comes from.
-type Actor struct {
-	Name string
-	Role Role
-}
-
-type actorKey struct{}
-
-// WithActor returns a context in which services act for the actor.
-func WithActor(ctx context.Context, actor Actor) context.Context {
-	return context.WithValue(ctx, actorKey{}, actor)
-}
-
-// ActorOf returns the context's actor, who has no name if nobody is signed in.
-func ActorOf(ctx context.Context) Actor {
-	actor, _ := ctx.Value(actorKey{}).(Actor)
-	return actor
-}
-
-// Require refuses a context whose actor lacks a role. An admin has them all.
-func Require(ctx context.Context, role Role) error {
-	switch actor := ActorOf(ctx); {
-	case actor.Name == "":
-		return fault.New(fault.Unauthenticated, "Sign in, or send an API token.")
-	case actor.Role != role && actor.Role != Admin:
-		return fault.New(fault.Forbidden, "This needs the role %s; ask an admin.", role)
-	}
-	return nil
-}
 
 // User is someone who can sign in.
 type User struct {

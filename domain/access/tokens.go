@@ -26,7 +26,7 @@ func (s *Service) TokenActor(ctx context.Context, token string) (Actor, error) {
 
 // CreateToken returns a new token of the actor, and its secret, which is shown only this once.
 func (s *Service) CreateToken(ctx context.Context, name string) (Token, string, error) {
-	if err := Require(ctx, Operator); err != nil {
+	if err := RequireSignIn(ctx); err != nil {
 		return Token{}, "", err
 	}
 	if name = strings.TrimSpace(name); name == "" || len(name) > longestTokenName {
@@ -47,11 +47,11 @@ func (s *Service) CreateToken(ctx context.Context, name string) (Token, string, 
 
 // Tokens lists the actor's tokens, or for an admin everyone's.
 func (s *Service) Tokens(ctx context.Context, page paging.Request) (tokens paging.Page[Token], err error) {
-	if err := Require(ctx, Operator); err != nil {
+	if err := RequireSignIn(ctx); err != nil {
 		return tokens, err
 	}
 	owner := ActorOf(ctx).Name
-	if ActorOf(ctx).Role == Admin {
+	if ActorOf(ctx).CanEverywhere(Admin) {
 		owner = ""
 	}
 	err = s.store.ViewAccounts(ctx, func(tx Tx) error {
@@ -63,7 +63,7 @@ func (s *Service) Tokens(ctx context.Context, page paging.Request) (tokens pagin
 
 // RevokeToken deletes one of the actor's tokens, or for an admin anyone's.
 func (s *Service) RevokeToken(ctx context.Context, id string) error {
-	if err := Require(ctx, Operator); err != nil {
+	if err := RequireSignIn(ctx); err != nil {
 		return err
 	}
 	return s.store.UpdateAccounts(ctx, func(tx Tx) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -31,8 +32,8 @@ func newUser(name, password string, role Role) (User, error) {
 	if !userName.MatchString(user.Name) {
 		return User{}, fault.New(fault.Invalid, "A user name starts with a letter or digit, and has at most 100 letters, digits and -._@+ signs.")
 	}
-	if role != Admin && role != Operator {
-		return User{}, fault.New(fault.Invalid, "There is no role %.40q; use %s or %s.", role, Operator, Admin)
+	if !slices.Contains(Roles(), role) {
+		return User{}, fault.New(fault.Invalid, "There is no role %.40q; use viewer, operator, approver or admin.", role)
 	}
 	var err error
 	user.PasswordHash, err = hashPassword(password)
@@ -109,7 +110,7 @@ func (s *Service) DeleteUser(ctx context.Context, name string) error {
 
 // ChangePassword sets the actor's own password, and ends all their sessions.
 func (s *Service) ChangePassword(ctx context.Context, current, replacement string) error {
-	if err := Require(ctx, Operator); err != nil {
+	if err := RequireSignIn(ctx); err != nil {
 		return err
 	}
 	user, err := s.checkPassword(ctx, ActorOf(ctx).Name, current)
