@@ -13,7 +13,9 @@ func (s *NodeSet) References(self Key) References {
 		}
 	}
 	addSettings := func(settings *Settings) {
-		add(KindSecret.Key("", settings.SSH.KeySecret), true)
+		for _, name := range append(settings.SSH.Secrets(), settings.SSH.KeySecret) {
+			add(KindSecret.Key("", name), true)
+		}
 		for _, from := range settings.VarsFrom {
 			add(from.Key(), !from.Optional)
 		}

@@ -99,6 +99,8 @@ func (c *compiler) compileSet(doc *document.Document, hierarchy *Hierarchy) (*Se
 				Groups:    directGroups([]string{key.Name}, template.Groups, node.Groups, hierarchy.listedIn[name]),
 				Labels:    overlay(template.Labels, node.Labels),
 				KeySecret: cmp.Or(node.SSH.KeySecret, template.SSH.KeySecret),
+
+				Connection: node.SSH.Over(template.SSH.Connection),
 			},
 			set:        set,
 			node:       node,

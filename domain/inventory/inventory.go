@@ -38,6 +38,8 @@ type Host struct {
 	Addresses []Address         `json:"addresses,omitempty"`
 	KeySecret string            `json:"keySecret,omitempty"`
 	Layers    []Layer           `json:"layers,omitempty"`
+
+	Connection document.Connection `json:"connection,omitzero"`
 }
 
 // Address is a host's lease on a network.

@@ -85,7 +85,7 @@ func diffPlaybooks(before, after []Playbook) []Change {
 	var changes []Change
 	for i, playbook := range after {
 		if playbook.Digest != before[i].Digest {
-			changes = append(changes, Change{Field: "playbooks." + playbook.Name})
+			changes = append(changes, Change{Field: "playbooks." + playbook.Name, Before: before[i].shortCommit(), After: playbook.shortCommit()})
 		}
 	}
 	return changes

@@ -24,13 +24,6 @@ type Revision struct {
 	Policy         document.Policy `json:"policy"`
 }
 
-// Playbook is a playbook as it stood at compiling.
-type Playbook struct {
-	Name   string `json:"name"`
-	Text   string `json:"text"`
-	Digest string `json:"digest"`
-}
-
 // Seen is a node set whose inventory the playbooks read.
 type Seen struct {
 	Name   string `json:"name"`
@@ -42,7 +35,7 @@ func (r *Revision) Key() document.Key {
 	return document.KindNodeSet.Key(r.Inventory.Metadata.Environment, r.Inventory.Name())
 }
 
-// Input is all that compiling depends on. The last two fields describe node sets
+// Input is all that compiling depends on. Seen and Members describe node sets
 // that are not being compiled.
 type Input struct {
 	inventory.Input
@@ -50,6 +43,10 @@ type Input struct {
 	Seen map[document.Key]*inventory.Set
 	// Members gives the node set of their machines, for the names that Documents use.
 	Members map[ipam.Holder]string
+
+	// Commits has what was last read of the playbooks in Git, by their SourceKey.
+	// Without a server it is nil.
+	Commits map[string]Commit
 }
 
 // Compile returns a revision for each node set among the documents, in key
@@ -61,6 +58,7 @@ func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
 	sets, leases := inventory.Compile(input.Input, report)
 
 	c := compiler{Input: input, report: report, sets: map[document.Key]*inventory.Set{}, playbooks: map[string]Playbook{}}
+	c.checkPlaybooks()
 	revisions := make([]*Revision, len(sets))
 	for i, set := range sets {
 		revisions[i] = &Revision{Inventory: set}
@@ -134,33 +132,11 @@ func (c *compiler) complete(revision *Revision, doc *document.Document) {
 		revision.Sees = append(revision.Sees, Seen{Name: name, Digest: inventoryDigest(seen, seen == revision.Inventory)})
 	}
 	slices.SortFunc(revision.Sees, func(a, b Seen) int { return strings.Compare(a.Name, b.Name) })
+	c.warnOfMissingLogins(doc)
 	c.warnOfMissingKey(spec.Template.SSH.KeySecret, doc.At("spec", "template"))
 	for _, node := range spec.Nodes {
 		if node.Value.SSH.KeySecret != "" {
 			c.warnOfMissingKey(node.Value.SSH.KeySecret, doc.At("spec", "nodes", node.Name))
-		}
-	}
-}
-
-func (c *compiler) playbook(name string, at source.Place) Playbook {
-	if playbook, compiled := c.playbooks[name]; compiled {
-		return playbook
-	}
-	doc := c.Documents[document.KindPlaybook.Key("", name)]
-	if doc == nil {
-		c.report.Errorf(at, "Playbook %s does not exist; add it, or correct the name", name)
-		return Playbook{}
-	}
-	spec := doc.Spec.(*document.Playbook)
-	c.playbooks[name] = Playbook{Name: name, Text: spec.Inline, Digest: digest(spec.Canonical())}
-	return c.playbooks[name]
-}
-
-func (c *compiler) warnOfBatches(name string, at source.Place) {
-	if doc := c.Documents[document.KindPlaybook.Key("", name)]; doc != nil {
-		if hazards := doc.Spec.(*document.Playbook).BatchHazards(); len(hazards) > 0 {
-			c.report.Warnf(at, "playbook %s has %s, and with a batchSize it runs in full once for each batch; remove batchSize to run it once",
-				name, strings.Join(hazards, " and "))
 		}
 	}
 }

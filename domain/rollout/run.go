@@ -6,6 +6,7 @@ import (
 
 	"rollcall/domain/inventory"
 	"rollcall/domain/revision"
+	"rollcall/domain/value"
 )
 
 // Runner runs playbooks on machines.
@@ -17,7 +18,7 @@ type Runner interface {
 	Run(ctx context.Context, run Run, report func(Event)) error
 }
 
-// Run is one start of Ansible.
+// Run is playbooks to run on one batch.
 type Run struct {
 	Environment, NodeSet string
 	Inventory            []inventory.Section
@@ -29,6 +30,41 @@ type Run struct {
 	// Deadline returns the moment by which the run must be dead, unless a later
 	// call returns a later one. It holds even if this process stops.
 	Deadline func() time.Time
+
+	// Check makes it a dry run, whose results show what would change.
+	Check bool
+	// Tags replace those of the playbooks. ExtraVars are laid over theirs.
+	Tags      []string
+	ExtraVars value.Map
+
+	// Supplies has what each playbook needs from outside its revision, by name.
+	Supplies map[string]Supplies
+	// Facts has the facts that hosts gave earlier, each as a JSON object.
+	Facts map[string][]byte
+	// Gather is hosts to ask for facts before the playbooks start.
+	Gather []string
+	// AddressKeys has the pinned keys of jump hosts and other hosts that are no machine, by address.
+	AddressKeys map[string]string
+}
+
+// Supplies is what a playbook needs that a revision does not hold.
+type Supplies struct {
+	// Checkout fills an empty folder with the playbook's commit.
+	Checkout func(ctx context.Context, folder string) error
+	// VaultPasswords are by vault ID.
+	VaultPasswords map[string]string
+	// SecretFiles has the content of the files that come from Secrets, by path.
+	SecretFiles map[string]string
+}
+
+// Probe returns a playbook that only signs in. It needs no Python on the host.
+func Probe() revision.Playbook {
+	return revision.Playbook{Name: "probe", Text: `
+- hosts: all
+  gather_facts: false
+  tasks:
+    - {name: Sign in, ansible.builtin.raw: exit 0, changed_when: false, check_mode: false, vars: {ansible_become: false}}
+`}
 }
 
 // Login is how to reach one machine.
@@ -38,6 +74,10 @@ type Login struct {
 	HostKey string
 	// SSHArgs is the machine's own ansible_ssh_args.
 	SSHArgs string
+
+	Password, BecomePassword string
+	// Jump is jump hosts as ssh -J takes them. They get JumpKey, or else PrivateKey.
+	Jump, JumpKey string
 }
 
 // EventType says what an Event reports.
@@ -53,6 +93,10 @@ const (
 	EventFinished EventType = "finished"
 	// EventHostKey gives as Text the key that Machine showed at first contact.
 	EventHostKey EventType = "hostKey"
+	// EventAddressKey gives as Text the first key of a host that is no machine, and as Task its address.
+	EventAddressKey EventType = "addressKey"
+	// EventFacts gives as Text the facts of Machine, as a JSON object.
+	EventFacts EventType = "facts"
 	// EventOutput is a line that Ansible printed.
 	EventOutput EventType = "output"
 )

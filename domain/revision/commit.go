@@ -1,0 +1,118 @@
+package revision
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"rollcall/domain/document"
+)
+
+// HostVars is the variable through which playbooks read other hosts.
+const HostVars = "hostvars"
+
+// Snapshot is what a repository holds at a ref.
+type Snapshot struct {
+	Commit, Subject string
+	// Files gives the mode and the hash of every file, by path.
+	Files map[string]string
+	// Playbook is the text at the playbook's path.
+	Playbook   string
+	ReadsHosts bool
+}
+
+// Commit is what compiling needs to know of a playbook in Git. It is stored as
+// JSON, so its tags are a format.
+type Commit struct {
+	ID      string `json:"id,omitempty"`
+	Subject string `json:"subject,omitempty"`
+	// Digest identifies the content of the watched paths.
+	Digest       string   `json:"digest,omitempty"`
+	ReadsHosts   bool     `json:"readsHosts,omitempty"`
+	BatchHazards []string `json:"batchHazards,omitempty"`
+	Warnings     []string `json:"warnings,omitempty"`
+	// Problem says why the last reading failed. If there is an ID, it is from an earlier one.
+	Problem string `json:"problem,omitempty"`
+}
+
+// VarsFolders returns the folders from which Ansible reads variables for a playbook at a path.
+func VarsFolders(playbook string) []string {
+	return []string{path.Join(path.Dir(playbook), "group_vars"), path.Join(path.Dir(playbook), "host_vars")}
+}
+
+// Judge returns what a snapshot means for a playbook.
+func (s Snapshot) Judge(spec *document.Playbook) Commit {
+	if _, found := s.Files[path.Clean(spec.Path)]; !found {
+		return Commit{Problem: fmt.Sprintf("commit %.10s has no file %s; correct the path, or push the file", s.Commit, spec.Path)}
+	}
+	commit := Commit{ID: s.Commit, Subject: s.Subject, ReadsHosts: s.ReadsHosts, BatchHazards: (&document.Playbook{Inline: s.Playbook}).BatchHazards()}
+	varsFolders := VarsFolders(spec.Path)
+	var watched []string
+	for file, hash := range s.Files {
+		skipped := spec.Git.SkipVarsFolders && slices.ContainsFunc(varsFolders, func(folder string) bool { return strings.HasPrefix(file, folder+"/") })
+		if !skipped && (len(spec.Watch) == 0 || file == path.Clean(spec.Path) || slices.ContainsFunc(spec.Watch, covers(file))) {
+			watched = append(watched, hash+" "+file)
+		}
+	}
+	slices.Sort(watched)
+	commit.Digest = digest(appendField(nil, "files", watched...))
+
+	for _, folder := range varsFolders {
+		if !spec.Git.SkipVarsFolders && s.has(folder) {
+			commit.Warnings = append(commit.Warnings, fmt.Sprintf(
+				"%s, beside the playbook, overrides variables that Rollcall shows; remove it from the repository, or set git.skipVarsFolders", folder))
+		}
+	}
+	for _, pattern := range spec.Watch {
+		if !s.has(pattern) {
+			commit.Warnings = append(commit.Warnings, fmt.Sprintf("the watched path %s matches no file; correct it, or changes there will go unnoticed", pattern))
+		}
+	}
+	if s.has(".gitmodules") {
+		commit.Warnings = append(commit.Warnings, "submodules are not fetched; list the roles and collections in them in requirements.yml")
+	}
+	return commit
+}
+
+func (s Snapshot) has(pattern string) bool {
+	for file := range s.Files {
+		if covers(file)(pattern) {
+			return true
+		}
+	}
+	return false
+}
+
+// covers returns a test of whether a pattern matches a file or a folder above it.
+func covers(file string) func(pattern string) bool {
+	return func(pattern string) bool {
+		pattern = path.Clean(pattern)
+		for place := file; place != "."; place = path.Dir(place) {
+			if matched, _ := path.Match(pattern, place); matched || pattern == place { // the document has checked the pattern
+				return true
+			}
+		}
+		return pattern == "."
+	}
+}
+
+// pin gives a playbook its commit, and returns the digest of its watched paths.
+func (c *compiler) pin(playbook *Playbook, doc *document.Document) string {
+	spec, at := doc.Spec.(*document.Playbook), doc.At("spec", "git")
+	commit, known := c.Commits[spec.SourceKey()]
+	playbook.Git = &Pin{Git: *spec.Git, Commit: commit.ID, Path: path.Clean(spec.Path), ReadsHosts: commit.ReadsHosts}
+	for _, warning := range commit.Warnings {
+		c.report.Warnf(at, "%s", warning)
+	}
+	switch {
+	case !known:
+		playbook.Problem = "its repository has not been read yet; try again in a minute"
+	case commit.ID == "":
+		playbook.Problem = commit.Problem
+		c.report.Warnf(at, "the playbook cannot run yet: %s", commit.Problem)
+	case commit.Problem != "":
+		c.report.Warnf(at, "the playbook stays at commit %.10s: %s", commit.ID, commit.Problem)
+	}
+	return commit.Digest
+}
