@@ -22,6 +22,8 @@ const (
 	TooLarge
 	Unauthenticated
 	Forbidden
+	// Unresolved is for a rollout whose image trigger has no image yet.
+	Unresolved
 )
 
 // Error is a refusal whose text is safe to show.

@@ -172,7 +172,7 @@ func (c *compiler) warnOfBatches(name string, at source.Place) {
 	}
 	spec := doc.Spec.(*document.Playbook)
 	if hazards := append(spec.BatchHazards(), c.Commits[spec.SourceKey()].BatchHazards...); len(hazards) > 0 {
-		c.report.Warnf(at, "playbook %s has %s, and with a batchSize it runs in full once for each batch; remove batchSize to run it once",
+		c.report.Warnf(at, "playbook %s has %s, and with a batchSize or a canary it runs in full once for each batch; remove those to run it once",
 			name, strings.Join(hazards, " and "))
 	}
 }

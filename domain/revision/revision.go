@@ -22,6 +22,7 @@ type Revision struct {
 	RemovePlaybook *Playbook       `json:"removePlaybook,omitempty"`
 	Sees           []Seen          `json:"sees,omitempty"`
 	Policy         document.Policy `json:"policy"`
+	CheckPlaybooks []Playbook      `json:"checkPlaybooks,omitempty"`
 }
 
 // Seen is a node set whose inventory the playbooks read.
@@ -35,7 +36,7 @@ func (r *Revision) Key() document.Key {
 	return document.KindNodeSet.Key(r.Inventory.Metadata.Environment, r.Inventory.Name())
 }
 
-// Input is all that compiling depends on. Seen and Members describe node sets
+// Input is all that compiling depends on. Seen, Members and After describe node sets
 // that are not being compiled.
 type Input struct {
 	inventory.Input
@@ -43,6 +44,10 @@ type Input struct {
 	Seen map[document.Key]*inventory.Set
 	// Members gives the node set of their machines, for the names that Documents use.
 	Members map[ipam.Holder]string
+	// After is the rollout.after of those that a compiled one comes after, directly or not.
+	After map[document.Key][]string
+	// Images is what triggers have laid over the documents.
+	Images map[document.Key]inventory.Images
 
 	// Commits has what was last read of the playbooks in Git, by their SourceKey.
 	// Without a server it is nil.
@@ -62,7 +67,9 @@ func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
 	revisions := make([]*Revision, len(sets))
 	for i, set := range sets {
 		revisions[i] = &Revision{Inventory: set}
-		c.sets[revisions[i].Key()] = set
+		key := revisions[i].Key()
+		c.sets[key] = set
+		input.Images[key].LayOver(set, input.Documents[key].Spec.(*document.NodeSet))
 	}
 	for _, revision := range revisions {
 		c.complete(revision, input.Documents[revision.Key()])
@@ -111,7 +118,7 @@ func (c *compiler) complete(revision *Revision, doc *document.Document) {
 	for i, name := range spec.Playbooks {
 		at := doc.At("spec", "playbooks").Index(i)
 		revision.Playbooks = append(revision.Playbooks, c.playbook(name, at))
-		if spec.Rollout.BatchSize != nil {
+		if spec.Rollout.BatchSize != nil || spec.Rollout.Canary.Number > 0 {
 			c.warnOfBatches(name, at)
 		}
 	}
@@ -132,6 +139,7 @@ func (c *compiler) complete(revision *Revision, doc *document.Document) {
 		revision.Sees = append(revision.Sees, Seen{Name: name, Digest: inventoryDigest(seen, seen == revision.Inventory)})
 	}
 	slices.SortFunc(revision.Sees, func(a, b Seen) int { return strings.Compare(a.Name, b.Name) })
+	c.completeGuards(revision, doc)
 	c.warnOfMissingLogins(doc)
 	c.warnOfMissingKey(spec.Template.SSH.KeySecret, doc.At("spec", "template"))
 	for _, node := range spec.Nodes {

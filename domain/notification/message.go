@@ -1,0 +1,96 @@
+package notification
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"rollcall/domain/document"
+	"rollcall/domain/rollout"
+)
+
+// Message is the body of a request in the JSON format.
+type Message struct {
+	// ID is the same in every attempt, so that a receiver can drop repeats.
+	ID    string    `json:"id"`
+	Event Event     `json:"event"`
+	At    time.Time `json:"at"`
+	// Text says it all in a sentence or two.
+	Text        string          `json:"text"`
+	Environment string          `json:"environment,omitempty"`
+	NodeSet     string          `json:"nodeSet,omitempty"`
+	Version     int             `json:"version,omitempty"`
+	Causes      []rollout.Cause `json:"causes,omitempty"`
+	Reason      string          `json:"reason,omitempty"`
+}
+
+// About returns the message for an event of a rollout, without an ID.
+func About(event Event, r *rollout.Rollout, now time.Time) Message {
+	subject := r.NodeSet
+	if r.Environment != document.DefaultEnvironment {
+		subject += " in " + r.Environment
+	}
+	why := []string{r.Message}
+	for _, cause := range r.Causes {
+		if cause.From != "" {
+			why = append(why, cause.From)
+		}
+	}
+	verb, reason := string(event), r.Reason
+	switch event {
+	case Waiting:
+		verb = "is waiting"
+	case Started:
+		reason = ""
+	default:
+	}
+	return Message{
+		Event:       event,
+		At:          now.UTC(),
+		Text:        strings.TrimSpace(fmt.Sprintf("Rollout %d of %s (%s) %s. %s", r.Version, subject, strings.Join(why, ", "), verb, reason)),
+		Environment: r.Environment,
+		NodeSet:     r.NodeSet,
+		Version:     r.Version,
+		Causes:      r.Causes,
+		Reason:      reason,
+	}
+}
+
+// Post is one HTTP request to a webhook.
+type Post struct {
+	URL     string
+	Headers map[string]string
+	Body    []byte
+}
+
+// Sender makes such requests.
+type Sender interface {
+	Send(ctx context.Context, post Post) (status int, err error)
+}
+
+// slackEscaper keeps a task's output from mentioning a channel or forging a link.
+var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+// Post returns the signed request that tells the webhook a message.
+func (w Webhook) Post(message Message) (Post, error) {
+	var content any = message
+	if w.Format == Slack {
+		content = map[string]string{"text": slackEscaper.Replace(message.Text)}
+	}
+	body, err := json.Marshal(content)
+	if err != nil {
+		return Post{}, fmt.Errorf("encode a notification: %w", err)
+	}
+	signature := hmac.New(sha256.New, []byte(w.Secret))
+	signature.Write(body)
+	return Post{URL: w.URL, Body: body, Headers: map[string]string{
+		"X-Rollcall-Event":     string(message.Event),
+		"X-Rollcall-Delivery":  message.ID,
+		"X-Rollcall-Signature": "sha256=" + hex.EncodeToString(signature.Sum(nil)),
+	}}, nil
+}
