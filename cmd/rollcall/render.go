@@ -70,7 +70,7 @@ func compileAll(docs []*document.Document, report *fault.Report) (document.Set, 
 	}
 	// Nothing is stored, so a secret can stand for itself.
 	identity := func(secret string) string { return secret }
-	revisions, _ := revision.Compile(revision.Input{Input: inventory.Input{Documents: set, Digest: identity}}, report)
+	revisions, _ := revision.Compile(revision.Input{Input: inventory.Input{Documents: set, Digest: identity}, Placeholders: true}, report)
 	return set, revisions
 }
 

@@ -32,6 +32,7 @@ const (
 	KindNetwork  Kind = "Network"
 	KindVarSet   Kind = "VarSet"
 	KindSecret   Kind = "Secret"
+	KindCloud    Kind = "Cloud"
 	KindPlaybook Kind = "Playbook"
 )
 
@@ -41,6 +42,7 @@ var newSpec = map[Kind]func() Spec{
 	KindNetwork:  func() Spec { return new(Network) },
 	KindVarSet:   func() Spec { return new(VarSet) },
 	KindSecret:   func() Spec { return new(Secret) },
+	KindCloud:    func() Spec { return new(Cloud) },
 	KindPlaybook: func() Spec { return new(Playbook) },
 
 	KindImageStream: func() Spec { return new(ImageStream) },

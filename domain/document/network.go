@@ -30,6 +30,10 @@ type Subnet struct {
 	Gateway netip.Addr   `json:"gateway,omitzero"`
 	VLAN    *int         `json:"vlan,omitempty"`
 	Domain  string       `json:"domain,omitempty"`
+	// Zones are those of a cloud that the subnet reaches. Without any, it reaches all.
+	Zones []string `json:"zones,omitempty"`
+	// ProviderID is the subnet's port group.
+	ProviderID string `json:"providerID,omitempty"`
 	// Ranges are where addresses are allocated. Without any, all must be fixed.
 	Ranges  []Range      `json:"ranges,omitempty"`
 	Exclude []netip.Addr `json:"exclude,omitempty"`
@@ -79,6 +83,7 @@ func (n *Network) validate(at source.Place, report *fault.Report) {
 func (s *Subnet) validate(at source.Place, report *fault.Report) {
 	checkName(s.Name, checkSimpleName, at.Field("name"), report)
 	checkDomain(s.Domain, at.Field("domain"), report)
+	checkNames(s.Zones, checkSimpleName, at.Field("zones"), report)
 	if s.VLAN != nil && (*s.VLAN < 0 || *s.VLAN > highestVLAN) {
 		report.Errorf(at.Field("vlan"), "%d is not a VLAN id; use 0 to %d", *s.VLAN, highestVLAN)
 	}

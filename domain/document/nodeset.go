@@ -14,6 +14,7 @@ import (
 type NodeSet struct {
 	Template       Settings             `json:"template,omitzero"`
 	Nodes          source.Ordered[Node] `json:"nodes,omitempty"`
+	Pool           *Pool                `json:"pool,omitempty"`
 	Playbooks      []string             `json:"playbooks,omitempty"`
 	RemovePlaybook string               `json:"removePlaybook,omitempty"`
 	// Sees names the node sets whose hosts the playbooks read.
@@ -90,6 +91,7 @@ func (s *NodeSet) validate(at source.Place, report *fault.Report) {
 		checkName(name, checkSimpleName, at.Field("playbooks").Index(i), report)
 	}
 	checkNames(s.Sees, checkNodeSetName, at.Field("sees"), report)
+	s.validatePool(at, report)
 	s.validateAutomation(at, report)
 	s.Rollout.validate(at.Field("rollout"), report)
 }

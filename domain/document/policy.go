@@ -16,6 +16,10 @@ type Policy struct {
 	BatchSize *Amount `json:"batchSize,omitempty"`
 	// MaxFailures is how many machines may fail before no further batch starts.
 	MaxFailures Amount `json:"maxFailures,omitzero"`
+	// MaxSurge is how many VMs a pool may have beyond its replicas.
+	MaxSurge *Surge `json:"maxSurge,omitempty"`
+	// MaxUnavailable is how many of its replicas a pool may lack.
+	MaxUnavailable *Amount `json:"maxUnavailable,omitempty"`
 	Guards
 }
 

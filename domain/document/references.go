@@ -31,6 +31,9 @@ func (s *NodeSet) References(self Key) References {
 			add(KindNetwork.Key("", lease.Name), true)
 		}
 	}
+	if s.Pool != nil {
+		add(KindCloud.Key("", s.Pool.Cloud), true)
+	}
 	for _, name := range s.Playbooks {
 		add(KindPlaybook.Key("", name), true)
 	}

@@ -87,9 +87,14 @@ func (c *compiler) compileSet(doc *document.Document, hierarchy *Hierarchy) (*Se
 	written := len(set.Layers)
 	set.Layers = appendLayer(set.Layers, origin("networks"), networkLists(template.Networks, managementNetwork(template, template)))
 	c.warnOfReplacedValues(template.Vars, set.Layers[written:], at)
-	templatePorts := c.attach(template.Networks, at)
 
 	groups := []string{key.Name}
+	var templatePorts []port
+	if spec.Pool != nil {
+		groups = append(groups, c.addBlueprint(set, doc, hierarchy)...)
+	} else {
+		templatePorts = c.attach(template.Networks, at)
+	}
 	machines := make([]*machine, len(spec.Nodes))
 	for i := range spec.Nodes {
 		name, node := spec.Nodes[i].Name, &spec.Nodes[i].Value

@@ -23,6 +23,8 @@ type Set struct {
 	// Layers are the template's variables, lowest precedence first.
 	Layers []Layer `json:"layers,omitempty"`
 	Hosts  []*Host `json:"-"`
+	// Blueprint is set for a pool, whose hosts come from WithMembers.
+	Blueprint *Blueprint `json:"blueprint,omitempty"`
 
 	indexOnce sync.Once
 	position  map[string]int   // of each group

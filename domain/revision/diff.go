@@ -28,7 +28,7 @@ func Diff(before, after Machine) []Change {
 	if old, updated := before.Inventory.GroupNames(before.Host), after.Inventory.GroupNames(after.Host); !slices.Equal(old, updated) {
 		changes = append(changes, Change{Field: "groups", Before: strings.Join(old, ", "), After: strings.Join(updated, ", ")})
 	}
-	return slices.Concat(changes, diffPlaybooks(before.Playbooks, after.Playbooks), diffSeen(before.Sees, after.Sees))
+	return slices.Concat(changes, diffTags(before.tags(), after.tags()), diffPlaybooks(before.Playbooks, after.Playbooks), diffSeen(before.Sees, after.Sees))
 }
 
 func (m Machine) vars() []inventory.Var {

@@ -37,7 +37,7 @@ func (r *Revision) Fingerprint(host *inventory.Host) string {
 	for _, seen := range r.Sees {
 		content = appendField(content, "sees", seen.Name, seen.Digest)
 	}
-	return fingerprintVersion + digest(content)
+	return fingerprintVersion + digest(r.appendTags(content))
 }
 
 // inventoryDigest identifies what a playbook can read of a node set: its hosts

@@ -11,6 +11,7 @@ import (
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
 	"rollcall/domain/ipam"
+	"rollcall/domain/machineclass"
 	"rollcall/domain/source"
 )
 
@@ -23,6 +24,8 @@ type Revision struct {
 	Sees           []Seen          `json:"sees,omitempty"`
 	Policy         document.Policy `json:"policy"`
 	CheckPlaybooks []Playbook      `json:"checkPlaybooks,omitempty"`
+	// Pool is nil for listed nodes.
+	Pool *machineclass.Pool `json:"pool,omitempty"`
 }
 
 // Seen is a node set whose inventory the playbooks read.
@@ -46,6 +49,10 @@ type Input struct {
 	Members map[ipam.Holder]string
 	// After is the rollout.after of those that a compiled one comes after, directly or not.
 	After map[document.Key][]string
+	// PoolMembers are the VMs that pools have now.
+	PoolMembers map[document.Key][]inventory.Member
+	// Placeholders gives pools the members that they would have, with leases that are not returned.
+	Placeholders bool
 	// Images is what triggers have laid over the documents.
 	Images map[document.Key]inventory.Images
 
@@ -71,6 +78,7 @@ func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
 		c.sets[key] = set
 		input.Images[key].LayOver(set, input.Documents[key].Spec.(*document.NodeSet))
 	}
+	c.compilePools(revisions, leases)
 	for _, revision := range revisions {
 		c.complete(revision, input.Documents[revision.Key()])
 	}
@@ -98,7 +106,7 @@ func checkMembers(input Input, report *fault.Report) {
 	}
 	for _, doc := range input.Documents.Sorted(document.KindGroup) {
 		for i, name := range doc.Spec.(*document.Group).Hosts {
-			if setOf(ipam.Holder{Environment: doc.Key().Environment, Machine: name}) == "" {
+			if setOf(ipam.Holder{Environment: doc.Key().Environment, Machine: name}) == "" && !input.mayBeInPool(doc.Key().Environment, name) {
 				report.Warnf(doc.At("spec", "hosts").Index(i), "no node set has a machine %s, so it is left out of the group", name)
 			}
 		}
@@ -136,7 +144,11 @@ func (c *compiler) complete(revision *Revision, doc *document.Document) {
 			c.report.Errorf(doc.At("spec", "sees").Index(i), "%s does not exist; add it, or correct the name", key)
 			continue
 		}
-		revision.Sees = append(revision.Sees, Seen{Name: name, Digest: inventoryDigest(seen, seen == revision.Inventory)})
+		own := seen == revision.Inventory
+		if own && revision.Pool != nil {
+			seen = seen.WithMembers(nil, nil) // or each new member would put the others out of date
+		}
+		revision.Sees = append(revision.Sees, Seen{Name: name, Digest: inventoryDigest(seen, own)})
 	}
 	slices.SortFunc(revision.Sees, func(a, b Seen) int { return strings.Compare(a.Name, b.Name) })
 	c.completeGuards(revision, doc)
