@@ -1,0 +1,41 @@
+package ui
+
+import (
+	"net/http"
+
+	"github.com/a-h/templ"
+	"github.com/go-chi/chi/v5"
+
+	"rollcall/web"
+)
+
+func (h *handler) accountRoutes(r chi.Router) {
+	r.Get("/account", h.page(h.accountPage))
+	r.Post("/account/password", h.changePassword)
+	r.Post("/account/tokens", h.page(h.createToken))
+	r.Post("/account/tokens/{id}/revoke", h.action(h.revokeToken))
+}
+
+func (h *handler) accountPage(r *http.Request) (templ.Component, error) {
+	tokens, err := h.Access.Tokens(r.Context(), pageOf(r))
+	return web.AccountPage(tokens), err
+}
+
+// changePassword ends every session of the user, this one too.
+func (h *handler) changePassword(w http.ResponseWriter, r *http.Request) {
+	err := h.Access.ChangePassword(r.Context(), r.PostFormValue("current"), r.PostFormValue("password"))
+	h.finish(w, r, done{signInPath, "Your password is changed. Sign in with the new one."}, err)
+}
+
+func (h *handler) createToken(r *http.Request) (templ.Component, error) {
+	_, secret, err := h.Access.CreateToken(r.Context(), r.PostFormValue("name"))
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := h.Access.Tokens(r.Context(), pageOf(r))
+	return web.NewToken(secret, tokens), err
+}
+
+func (h *handler) revokeToken(r *http.Request) (done, error) {
+	return done{web.URL(r.Context(), "account"), "The token is revoked."}, h.Access.RevokeToken(r.Context(), param(r, "id"))
+}

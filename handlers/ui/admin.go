@@ -1,0 +1,38 @@
+package ui
+
+import (
+	"net/http"
+
+	"github.com/a-h/templ"
+	"github.com/go-chi/chi/v5"
+
+	"rollcall/domain/access"
+	"rollcall/web"
+)
+
+func (h *handler) adminRoutes(r chi.Router) {
+	r.Get("/users", h.page(h.usersPage))
+	r.Post("/users", h.action(h.createUser))
+	r.Post("/users/{name}/delete", h.action(h.deleteUser))
+	r.Get("/audit", h.page(h.auditPage))
+}
+
+func (h *handler) usersPage(r *http.Request) (templ.Component, error) {
+	users, err := h.Access.Users(r.Context(), pageOf(r))
+	return web.UsersPage(users), err
+}
+
+func (h *handler) createUser(r *http.Request) (done, error) {
+	user, err := h.Access.CreateUser(r.Context(), r.PostFormValue("name"), r.PostFormValue("password"), access.Role(r.PostFormValue("role")))
+	return done{web.URL(r.Context(), "users"), user.Name + " can sign in now."}, err
+}
+
+func (h *handler) deleteUser(r *http.Request) (done, error) {
+	name := param(r, "name")
+	return done{web.URL(r.Context(), "users"), name + " is removed."}, h.Access.DeleteUser(r.Context(), name)
+}
+
+func (h *handler) auditPage(r *http.Request) (templ.Component, error) {
+	entries, err := h.Access.AuditLog(r.Context(), pageOf(r))
+	return web.AuditPage(entries), err
+}

@@ -1,0 +1,35 @@
+package ui
+
+import (
+	"log/slog"
+	"net/http"
+
+	"rollcall/web"
+)
+
+var demoBanner = web.Banner{
+	Look: web.Look{Tone: web.Busy, Icon: "flask-conical", Label: "This is a demo."},
+	Text: "Its hosts are SSH servers inside this process, and no sandbox: playbooks act on this computer, as you.",
+}
+
+// frame lets handlers and pages make URLs.
+func (h *handler) frame(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		next.ServeHTTP(w, r.WithContext(web.WithFrame(r.Context(), &web.Frame{URL: r.URL})))
+	})
+}
+
+// completeFrame adds what only a whole page shows. A page is worth showing without any of it.
+func (h *handler) completeFrame(w http.ResponseWriter, r *http.Request) {
+	ctx := r.Context()
+	frame, cookie := web.FrameOf(ctx), h.cookie(r)
+	if h.Demo {
+		frame.Banners = append(frame.Banners, demoBanner)
+	}
+	if frame.Flash, _ = cookie.Values[flashValue].(string); frame.Flash != "" {
+		delete(cookie.Values, flashValue)
+		if err := cookie.Save(r, w); err != nil {
+			slog.ErrorContext(ctx, "clear the flash message", "error", err)
+		}
+	}
+}

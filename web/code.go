@@ -1,0 +1,95 @@
+package web
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+)
+
+// A page stays small however long a text or a difference is.
+const (
+	linesShown     = 500
+	longestLine    = 2000
+	mostTextShown  = 40 << 10
+	diffContext    = 3
+	diffLinesShown = 300
+)
+
+var yamlLine = regexp.MustCompile(`(?s)^([ -]*)(?:(#.*)|("[^"]*"|[^\s"'#{\[][^:]*)(:(?:\s.*)?))$`)
+
+// codeLine is a line of YAML, cut where its colour changes.
+type codeLine struct{ indent, comment, key, rest string }
+
+func highlight(text string) (lines []codeLine, hidden int) {
+	size := 0
+	for line := range strings.Lines(text) {
+		if len(lines) == linesShown || size > mostTextShown {
+			hidden++
+			continue
+		}
+		line = shorten(strings.TrimSuffix(line, "\n"), longestLine) + "\n"
+		size += len(line)
+		if parts := yamlLine.FindStringSubmatch(line); parts != nil {
+			lines = append(lines, codeLine{parts[1], parts[2], parts[3], parts[4]})
+		} else {
+			lines = append(lines, codeLine{rest: line})
+		}
+	}
+	return lines, hidden
+}
+
+// diffLine is a line of a difference. Within one that replaces another, changed is what differs.
+type diffLine struct {
+	tone                   Tone // Bad if removed, Good if added, Idle for a gap
+	before, changed, after string
+}
+
+func diffLines(before, after string) (lines []diffLine, hidden int) {
+	// The edits come from these same texts, so they are consistent with them.
+	unified, _ := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, after), diffContext)
+	tones := map[udiff.OpKind]Tone{udiff.Delete: Bad, udiff.Insert: Good}
+	for _, hunk := range unified.Hunks {
+		if hunk.FromLine > 1 {
+			lines = append(lines, diffLine{tone: Idle, before: "from line " + number(hunk.FromLine)})
+		}
+		for _, line := range hunk.Lines {
+			lines = append(lines, diffLine{tone: tones[line.Kind], before: shorten(strings.TrimSuffix(line.Content, "\n"), longestLine/4)})
+		}
+	}
+	shown := first(lines, diffLinesShown)
+	for i := 1; i < len(shown); i++ {
+		alone := (i < 2 || shown[i-2].tone != Bad) && (i+1 == len(shown) || shown[i+1].tone != Good)
+		if shown[i-1].tone == Bad && shown[i].tone == Good && alone {
+			shown[i-1], shown[i] = contrast(shown[i-1].before, shown[i].before)
+		}
+	}
+	return shown, len(lines) - len(shown)
+}
+
+var word = regexp.MustCompile(`(?s)[\pL\pN]+|.`)
+
+// contrast marks the words in which two texts differ.
+func contrast(before, after string) (removed, added diffLine) {
+	old, updated := word.FindAllString(before, -1), word.FindAllString(after, -1)
+	common := min(len(old), len(updated))
+	head, tail := 0, 0
+	for head < common && old[head] == updated[head] {
+		head++
+	}
+	for head+tail < common && old[len(old)-1-tail] == updated[len(updated)-1-tail] {
+		tail++
+	}
+	cut := func(tone Tone, words []string) diffLine {
+		end := len(words) - tail
+		return diffLine{tone, strings.Join(words[:head], ""), strings.Join(words[head:end], ""), strings.Join(words[end:], "")}
+	}
+	return cut(Bad, old), cut(Good, updated)
+}
+
+// changeLines shows a value that was added, removed or changed.
+func changeLines(before, after string) []diffLine {
+	removed, added := contrast(before, after)
+	return slices.DeleteFunc([]diffLine{removed, added}, func(line diffLine) bool { return line == diffLine{tone: line.tone} })
+}
