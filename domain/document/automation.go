@@ -77,6 +77,9 @@ func (s *NodeSet) ImageTargets() map[string]string {
 			targets[image.Name] = image.Value.Text()
 		}
 	}
+	if s.Pool != nil {
+		targets[PoolImage] = s.Pool.Image.String()
+	}
 	return targets
 }
 

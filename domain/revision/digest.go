@@ -5,16 +5,49 @@ import (
 	"strings"
 
 	"rollcall/domain/inventory"
+	"rollcall/domain/ipam"
+	"rollcall/domain/machineclass"
 )
 
 // Digest identifies all that the revision asks of machines, for the config-change
 // trigger. It rests on their fingerprints, so respelling changes nothing, and
-// neither does the rollout policy, which only says how to get there.
+// neither does the rollout policy, which only says how to get there. A pool's
+// digest is the same whichever members it has.
 func (r *Revision) Digest() string {
-	hosts := slices.SortedFunc(slices.Values(r.Inventory.Hosts), func(a, b *inventory.Host) int { return strings.Compare(a.Name, b.Name) })
 	var content []byte
+	if r.Pool != nil {
+		r = r.withStandIns()
+		for _, deployment := range slices.SortedFunc(slices.Values(r.Pool.Deployments), byZone) {
+			content = appendField(content, "class", deployment.Zone, deployment.Fingerprint)
+		}
+	}
+	hosts := slices.SortedFunc(slices.Values(r.Inventory.Hosts), func(a, b *inventory.Host) int { return strings.Compare(a.Name, b.Name) })
 	for _, host := range hosts {
 		content = appendField(content, "host", host.Name, r.Fingerprint(host))
 	}
 	return fingerprintVersion + digest(content)
+}
+
+func byZone(a, b machineclass.Deployment) int { return strings.Compare(a.Zone, b.Zone) }
+
+// withStandIns gives a pool its placeholders, each at the first address of its
+// subnets, so that they have the variables which networks bring.
+func (r *Revision) withStandIns() *Revision {
+	members := r.Placeholders()
+	var leases []ipam.Lease
+	for _, member := range members {
+		for _, link := range r.Inventory.Blueprint.Links {
+			if subnet := link.SubnetIn(member.Zone); subnet != nil {
+				leases = append(leases, ipam.Lease{Holder: ipam.Holder{Environment: r.Key().Environment, Machine: member.Name}, Address: subnet.CIDR.Addr()})
+			}
+		}
+	}
+	standIn := r.WithMembers(members, leases)
+	standIn.Sees = slices.Clone(r.Sees)
+	for i, seen := range standIn.Sees {
+		if seen.Name == r.Inventory.Name() {
+			standIn.Sees[i].Digest = "" // it covers the real members
+		}
+	}
+	return standIn
 }

@@ -74,6 +74,9 @@ func RollBack(images inventory.Images, written map[string]string, to Snapshot) i
 	for target, image := range restored {
 		if image.Covers(written[target]) {
 			image.Ref, image.Over = to.Values[target], written[target]
+			if target == document.PoolImage && to.Images[target].Ref != image.Ref {
+				image.Ref = "" // that value names an image of the cloud, not a template
+			}
 			restored[target] = image
 		}
 	}
