@@ -5,7 +5,7 @@ PYTHON = $(shell git ls-files '*.py' ':!:*/testdata/*')
 SCRIPT_FOLDERS = $(dir $(shell git ls-files '*package.json'))
 GO_TEST = PLAYWRIGHT_DRIVER_PATH="$(CURDIR)/.tools/playwright" PLAYWRIGHT_NODEJS_PATH="$$(command -v node)" go test
 
-.PHONY: run build test bench lint generate
+.PHONY: run build test bench fuzz lint generate
 
 # Starts the demo, with its data in .data.
 run: build
@@ -20,11 +20,17 @@ test:
 	@.ci/install test
 	$(GO_TEST) -timeout 30m $(TESTFLAGS) ./...
 
-# Runs every benchmark once, one package at a time. For example: make bench BENCH=Render
+# Runs the benchmarks, one package at a time. For example: make bench BENCH=Render
 BENCH = .
 bench:
 	@.ci/install run
-	go test -p 1 -timeout 2h -run '^$$' -bench '$(BENCH)' -benchtime 1x $$(git grep -l '^func Benchmark' '*_test.go' | sed 's|\(.*\)/.*|./\1|' | sort -u)
+	go test -p 1 -timeout 2h -run '^$$' -bench '$(BENCH)' -benchtime 1x $(sort $(dir $(addprefix ./,$(shell git grep -l '^func Benchmark' '*_test.go'))))
+
+# Runs each fuzz target in turn. make test runs only their seeds.
+FUZZTIME = 2m
+fuzz:
+	git grep -oE '^func Fuzz\w+' '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go test ./$${file%/*} -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) </dev/null || exit; done
 
 lint:
 	@.ci/install lint scripts

@@ -22,7 +22,7 @@ const keySize = 32
 var ErrWrongKey = errors.New("the encryption key is not the one that this database was created with")
 
 // MasterKey is the key that the operator holds. It encrypts only the root, from
-// which all other keys derive, so changing it would change no fingerprint.
+// which all other keys derive, so changing it changes no fingerprint.
 type MasterKey [keySize]byte
 
 // NewMasterKey returns a random key.
@@ -46,8 +46,11 @@ func (m MasterKey) Encode() string { return base64.StdEncoding.EncodeToString(m[
 // NewRoot returns a random root, wrapped for storing.
 func (m MasterKey) NewRoot() []byte {
 	root := NewMasterKey()
-	return newCipher(m[:]).Seal(nil, nil, root[:], nil)
+	return m.Wrap(&Keys{root: root[:]})
 }
+
+// Wrap returns the root of keys, wrapped for storing in place of what another master key wrapped.
+func (m MasterKey) Wrap(keys *Keys) []byte { return newCipher(m[:]).Seal(nil, nil, keys.root, nil) }
 
 // Unwrap returns the keys of a stored root.
 func (m MasterKey) Unwrap(wrapped []byte) (*Keys, error) {

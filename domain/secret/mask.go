@@ -3,6 +3,7 @@ package secret
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/hex"
 	"fmt"
 	"net/url"
 	"slices"
@@ -17,7 +18,7 @@ import (
 const shortestFragment = 4
 
 // NewMasker returns a replacer that hides secrets: whole, line by line, and as
-// JSON, Python, base64, URLs and shells encode them. That is best effort, since
+// JSON, Python, base64, hex, URLs and shells encode them. That is best effort, since
 // a playbook can encode a value in any other way.
 func NewMasker(secrets []string) *strings.Replacer {
 	var patterns []string
@@ -49,7 +50,7 @@ func encodings(secret string) []string {
 		strings.NewReplacer(`\"`, `"`, `'`, `\'`).Replace(asJSON),
 		strings.ReplaceAll(secret, "'", `'"'"'`), strings.ReplaceAll(secret, "'", `'\''`), strings.ReplaceAll(secret, "'", "''"),
 	}
-	forms := append(inBase64(secret), url.QueryEscape(secret), percent, strings.ReplaceAll(percent, "%2F", "/"))
+	forms := append(inBase64(secret), hex.EncodeToString([]byte(secret)), url.QueryEscape(secret), percent, strings.ReplaceAll(percent, "%2F", "/"))
 	for _, form := range quoted {
 		forms = append(forms, form, inJSON(form)) // a task's result is often JSON around one of these
 	}

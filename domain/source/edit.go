@@ -4,18 +4,24 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"rollcall/domain/value"
 )
 
 // Editor changes the keys of a YAML document and leaves the other lines as
-// their author wrote them. Where a change falls inside {braces}, it first
-// rewrites the mappings on the path as blocks, which keeps comments and order
-// but not spacing.
+// their author wrote them. Where a change falls inside {braces}, or on a value
+// that aliases share, it first rewrites that as a block of its own, which keeps
+// comments and order but not spacing.
 type Editor struct {
 	lines []string
+	file  yaml.Node // holds root, and the comments around it
 	root  *yaml.Node
 }
 
@@ -25,15 +31,28 @@ func Edit(text string) (*Editor, error) {
 	return editor, editor.load(text)
 }
 
-func (e *Editor) load(text string) (err error) {
-	if e.root, err = parseOne(text); err != nil {
+func (e *Editor) load(text string) error {
+	e.file = yaml.Node{}
+	if err := yaml.Unmarshal([]byte(text), &e.file); err != nil {
 		return fmt.Errorf("the edit leaves invalid YAML: %w", err)
 	}
-	if e.root == nil || e.root.Kind != yaml.MappingNode {
+	if len(e.file.Content) == 0 || e.file.Content[0].Kind != yaml.MappingNode {
 		return errors.New("the document is not a mapping")
 	}
-	e.lines = slices.Collect(strings.Lines(strings.TrimSuffix(text, "\n") + "\n"))
+	e.root, e.lines = e.file.Content[0], splitLines(strings.TrimSuffix(text, "\n")+"\n")
 	return nil
+}
+
+// splitLines counts lines as the parser does, for which Unicode's separators end one too.
+func splitLines(text string) (lines []string) {
+	start := 0
+	for i, r := range text {
+		if r == '\n' || r == '\u0085' || r == '\u2028' || r == '\u2029' {
+			end := i + utf8.RuneLen(r)
+			lines, start = append(lines, text[start:end]), end
+		}
+	}
+	return lines
 }
 
 // Get returns the YAML that stands under a key.
@@ -56,11 +75,7 @@ func (e *Editor) With(body string, path ...string) (string, error) {
 	var entry strings.Builder
 	indent := strings.Repeat(" ", span.column)
 	for _, name := range path[span.depth:] {
-		key, err := encode(&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: name})
-		if err != nil {
-			return "", err
-		}
-		entry.WriteString(indent + strings.TrimSpace(key) + ":\n")
+		entry.WriteString(indent + asKey(name) + ":\n")
 		indent += "  "
 	}
 	head, body := entry.String(), strings.TrimSuffix(body, "\n")+"\n"
@@ -68,12 +83,24 @@ func (e *Editor) With(body string, path ...string) (string, error) {
 		return e.splice(span, strings.TrimSuffix(head, "\n")+" "+body), nil
 	}
 	for line := range strings.Lines(body) {
-		if line != "\n" && !isMarker(line, "---") {
+		if isMarker(line, "---") {
+			line = strings.TrimLeft(line[len("---"):], " \t")
+		}
+		if line != "\n" {
 			entry.WriteString(indent)
 		}
-		entry.WriteString(strings.TrimPrefix(line, "---"))
+		entry.WriteString(line)
 	}
 	return e.splice(span, entry.String()), nil
+}
+
+var bareKey = regexp.MustCompile(`^[A-Za-z_][-\w./]*$`)
+
+func asKey(name string) string {
+	if typed, _ := value.Resolve(name); bareKey.MatchString(name) && typed.Kind() == value.KindString {
+		return name
+	}
+	return strconv.Quote(name)
 }
 
 // Without returns the document less a key.
@@ -81,6 +108,9 @@ func (e *Editor) Without(path ...string) (string, error) {
 	span, err := e.find(path)
 	if err != nil {
 		return "", err
+	}
+	if span.depth < len(path)-1 {
+		span.to = span.from // the lines are those of a parent
 	}
 	return e.splice(span, ""), nil
 }
@@ -93,10 +123,12 @@ func (e *Editor) splice(at span, text string) string {
 }
 
 func (e *Editor) find(path Path) (span, error) {
-	if !e.blockify(path) {
+	// A key after "?" can start on a later line than its entry, until it is rewritten.
+	explicitKeys := slices.ContainsFunc(e.lines, func(line string) bool { return isMarker(strings.TrimLeft(line, " "), "?") })
+	if !e.isolate(path) && !explicitKeys {
 		return e.locate(path), nil
 	}
-	text, err := encode(e.root)
+	text, err := encode(&e.file)
 	if err == nil {
 		err = e.load(text)
 	}
@@ -106,33 +138,74 @@ func (e *Editor) find(path Path) (span, error) {
 	return e.locate(path), nil
 }
 
-// blockify turns the mappings on a path into blocks, and reports whether any was not.
-func (e *Editor) blockify(path Path) (changed bool) {
-	mapping := e.root
+// isolate gives what is on a path lines of its own, which nothing else depends
+// on, and reports whether that changed anything.
+func (e *Editor) isolate(path Path) (changed bool) {
+	anchors := map[*yaml.Node]bool{}
+	node := e.root
 	for _, step := range path {
-		if mapping.Kind == yaml.AliasNode {
-			*mapping, changed = *mapping.Alias, true
-			mapping.Anchor = ""
+		if node.Kind == yaml.AliasNode {
+			*node, changed = *copyOf(node.Alias), true
 		}
-		if len(mapping.Content) > 0 && mapping.Style&yaml.FlowStyle != 0 {
-			mapping.Style, changed = 0, true
+		if len(node.Content) > 0 && node.Style&yaml.FlowStyle != 0 {
+			node.Style, changed = 0, true
 		}
-		i := keyIndex(mapping, step)
+		if _, found := childOf(node, step); found != nil && keyIndex(node, step) < 0 && node.Kind == yaml.MappingNode {
+			node.Content, changed = copyOf(&yaml.Node{Content: merged(node)}).Content, true
+		}
+		if node.Anchor != "" {
+			anchors[node] = true
+		}
+		i := keyIndex(node, step)
 		if i < 0 {
+			node = &yaml.Node{}
 			break
 		}
-		mapping = mapping.Content[i+1]
+		node = node.Content[i+1]
+	}
+	visit(node, func(inner *yaml.Node) {
+		if inner.Anchor != "" {
+			anchors[inner] = true
+		}
+	})
+	if len(anchors) > 0 {
+		visit(e.root, func(alias *yaml.Node) {
+			if anchors[alias.Alias] {
+				*alias, changed = *copyOf(alias.Alias), true
+			}
+		})
 	}
 	return changed
 }
 
+func visit(node *yaml.Node, do func(*yaml.Node)) {
+	do(node)
+	for _, child := range node.Content {
+		visit(child, do)
+	}
+}
+
+// copyOf returns a deep copy without anchors.
+func copyOf(node *yaml.Node) *yaml.Node {
+	copied := *node
+	copied.Anchor, copied.Content = "", nil
+	for _, child := range node.Content {
+		copied.Content = append(copied.Content, copyOf(child))
+	}
+	return &copied
+}
+
 func (e *Editor) locate(path Path) span {
 	mapping, end := e.root, len(e.lines)
+	if len(mapping.Content) == 0 {
+		return span{from: mapping.Line - 1, to: end}
+	}
 	for depth := 0; ; depth++ {
-		column := mapping.Content[0].Column - 1
+		first := e.lines[mapping.Content[0].Line-1]
+		column := len(first) - len(strings.TrimLeft(first, " "))
 		i := keyIndex(mapping, path[depth])
 		if i < 0 {
-			end = e.trimmed(end, column)
+			end = e.trimmed(mapping, end, column)
 			return span{from: end, to: end, column: column, depth: depth}
 		}
 		if i+2 < len(mapping.Content) {
@@ -140,14 +213,20 @@ func (e *Editor) locate(path Path) span {
 		}
 		key, child := mapping.Content[i], mapping.Content[i+1]
 		if depth == len(path)-1 || child.Kind != yaml.MappingNode || len(child.Content) == 0 {
-			return span{from: key.Line - 1, to: e.trimmed(end, column), column: column, depth: depth}
+			return span{from: key.Line - 1, to: e.trimmed(child, end, column), column: column, depth: depth}
 		}
 		mapping = child
 	}
 }
 
-// trimmed moves end up over blank lines, and over comments that belong to what follows.
-func (e *Editor) trimmed(end, column int) int {
+// trimmed moves the end of a node up over blank lines, and over comments that belong to what follows.
+func (e *Editor) trimmed(node *yaml.Node, end, column int) int {
+	for len(node.Content) > 0 {
+		node = node.Content[len(node.Content)-1]
+	}
+	if node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 && (node.Value == "\n" || strings.HasSuffix(node.Value, "\n\n")) {
+		return end // the blank lines are part of the text
+	}
 	for ; end > 0; end-- {
 		line := e.lines[end-1]
 		if comment := strings.Index(line, "#"); strings.TrimSpace(line) != "" &&

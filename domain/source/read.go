@@ -75,7 +75,7 @@ func decodeText(file File, report *fault.Report) (string, bool) {
 		return "", false
 	}
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Content)
-	text := strings.ReplaceAll(string(decoded), "\r\n", "\n")
+	text := strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n")
 	if err == nil && utf8.ValidString(text) {
 		return text, true
 	}
