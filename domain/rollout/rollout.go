@@ -52,6 +52,7 @@ type Action string
 // The actions.
 const (
 	Create      Action = "create"
+	Replace     Action = "replace"
 	Reconfigure Action = "reconfigure"
 	Remove      Action = "remove"
 )

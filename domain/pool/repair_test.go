@@ -1,0 +1,67 @@
+package pool_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"rollcall/domain/pool"
+)
+
+func TestRepair(t *testing.T) {
+	t.Parallel()
+	tests := map[string]struct {
+		size     int
+		troubles []pool.Trouble // of the first members
+		lasted   time.Duration
+		manual   bool
+		dead     int
+		reason   string
+	}{
+		"all is well":                     {size: 3},
+		"a vanished VM goes at once":      {size: 3, troubles: []pool.Trouble{pool.Vanished}, dead: 1, reason: "web-1 is gone."},
+		"the only VM is replaced":         {size: 1, troubles: []pool.Trouble{pool.Vanished}, dead: 1, reason: "web-1 is gone."},
+		"a reboot is waited for":          {size: 3, troubles: []pool.Trouble{pool.Silent}, lasted: 9 * time.Minute, reason: "has lasted 10m"},
+		"lasting trouble is death":        {size: 3, troubles: []pool.Trouble{pool.PoweredOff}, lasted: 10 * time.Minute, dead: 1, reason: "not powered on"},
+		"manual repair only reports":      {size: 3, troubles: []pool.Trouble{pool.Vanished}, manual: true, reason: "Repair is manual"},
+		"a third may be replaced":         {size: 6, troubles: []pool.Trouble{pool.Vanished, pool.Vanished}, dead: 2, reason: "web-2 is gone"},
+		"more than a third brakes":        {size: 5, troubles: []pool.Trouble{pool.Vanished, pool.Vanished}, reason: "2 of 5 machines look dead"},
+		"recent trouble counts for brake": {size: 4, troubles: []pool.Trouble{pool.Vanished, pool.Disconnected}, reason: "2 of 4 machines look dead"},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var members []pool.Member
+			var vms []pool.VM
+			for i := range test.size {
+				vm := pool.VM{ID: fmt.Sprint(i)}
+				members = append(members, pool.Member{Name: fmt.Sprint("web-", i+1), ID: vm.ID, Phase: pool.Ready})
+				if i < len(test.troubles) {
+					vm.Trouble = test.troubles[i]
+				}
+				if vm.Trouble != pool.Vanished {
+					vms = append(vms, vm)
+				}
+			}
+			start := time.Now()
+			now := start.Add(test.lasted)
+			members = pool.Observe(pool.Observe(members, vms, start), vms, now)
+			got := pool.DecideRepair(pool.RepairPolicy{Manual: test.manual, HealthTimeout: 10 * time.Minute}, members, now)
+			if len(got.Dead) != test.dead || !strings.Contains(got.Reason, test.reason) || (got.Reason == "") != (test.reason == "") {
+				t.Errorf("got %d dead and %q, want %d and %q", len(got.Dead), got.Reason, test.dead, test.reason)
+			}
+		})
+	}
+}
+
+func TestRecoveryCallsOffARepairButNotARequest(t *testing.T) {
+	t.Parallel()
+	members := pool.Observe([]pool.Member{
+		{ID: "1", Phase: pool.Ready, Trouble: pool.Silent, Condemned: pool.ForRepair},
+		{ID: "2", Phase: pool.Ready, Trouble: pool.Silent, Condemned: pool.ForRequest},
+	}, []pool.VM{{ID: "1"}, {ID: "2"}}, time.Now())
+	if !members[0].Available() || members[0].Condemned != "" || members[1].Condemned != pool.ForRequest {
+		t.Errorf("got %+v", members)
+	}
+}
