@@ -1,0 +1,64 @@
+package vsphere
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"rollcall/domain/pool"
+)
+
+// shutdownGrace is how long a guest has to stop by itself.
+const shutdownGrace = 2 * time.Minute
+
+// Destroy implements pool.Provider.
+func (p *provider) Destroy(ctx context.Context, spec pool.Spec) error {
+	return p.inSession(ctx, func() error {
+		vm, err := p.findOnceCloned(ctx, spec)
+		if vm == nil || err != nil {
+			return err
+		}
+		if err := vm.stop(ctx); err != nil {
+			return fmt.Errorf("powering off: %w", err)
+		}
+		if err := finish(ctx)(vm.Destroy(ctx)); err != nil {
+			return fmt.Errorf("destroying the VM: %w", err)
+		}
+		return nil
+	})
+}
+
+// findOnceCloned does not take a VM for gone while the vCenter may still be cloning it.
+func (p *provider) findOnceCloned(ctx context.Context, spec pool.Spec) (*machine, error) {
+	if vm, err := p.find(ctx, spec.ID); vm != nil || err != nil {
+		return vm, err
+	}
+	s := p.locateFolder(ctx, spec.Class)
+	if s.folder == nil {
+		return nil, s.err
+	}
+	if err := p.awaitClone(ctx, s.folder, spec.Name); err != nil {
+		return nil, fmt.Errorf("waiting for the clone %s to end: %w", spec.Name, err)
+	}
+	return p.find(ctx, spec.ID)
+}
+
+// stop asks a guest that can hear it to shut down, and cuts the power if it does not.
+func (m *machine) stop(ctx context.Context) error {
+	if describe(m.properties).Trouble == "" && m.ShutdownGuest(ctx) == nil {
+		grace, cancel := context.WithTimeout(ctx, shutdownGrace)
+		defer cancel()
+		err := poll(grace, func() (bool, error) {
+			err := m.refresh(ctx)
+			return !m.poweredOn(), err
+		})
+		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+	}
+	if !m.poweredOn() {
+		return nil
+	}
+	return finish(ctx)(m.PowerOff(ctx))
+}
