@@ -19,6 +19,7 @@ type Tally struct {
 
 type progress struct {
 	matched, finished bool
+	changed           int
 	failure           Event // the last; earlier ones were rescued
 }
 
@@ -45,6 +46,9 @@ func (t *Tally) Add(event Event) {
 		machine.finished = true
 	case EventResult:
 		machine.matched = true
+		if event.Status == StatusChanged {
+			machine.changed++
+		}
 		if event.Status == StatusFailed || event.Status == StatusUnreachable {
 			machine.failure = event
 			if event.Machine == controller {
@@ -73,6 +77,14 @@ func (t *Tally) Outcome(name string) (State, string) {
 	default:
 		return StateFailed, "The run stopped before this machine had finished."
 	}
+}
+
+// Changed returns how many tasks changed a machine, or in a dry run would have.
+func (t *Tally) Changed(name string) int {
+	if machine := t.machines[name]; machine != nil {
+		return machine.changed
+	}
+	return 0
 }
 
 // Complaint returns the last error that was about the run and no machine of it, or "".

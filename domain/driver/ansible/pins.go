@@ -3,63 +3,77 @@ package ansible
 import (
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"rollcall/domain/rollout"
 )
 
-// pins is the known_hosts file of a run. Its entries name machines, not
-// addresses, so a key stays with a machine that moves.
+// pins is the known_hosts file of a run. A machine's entry has its name and not
+// its address, so that a key stays with a machine that moves.
 type pins struct {
-	path     string
-	known    string            // the file's first content
-	read     int64             // how much of the file has been looked at
-	unpinned map[string]string // machines by alias
+	path string
+	read int64 // how much of the file has been looked at
 }
 
-// aliasOf returns a name for a machine that ssh reads as no pattern.
+// aliasOf returns a name for a machine that ssh reads as no pattern. rollcall_facts.py makes the same.
 func aliasOf(machine string) string { return shortHash(machine) }
 
-func newPins(path string, logins map[string]rollout.Login) *pins {
-	p := &pins{path: path, unpinned: map[string]string{}}
+func (w *workspace) addPins() {
 	var known strings.Builder
-	for machine, login := range logins {
-		if login.HostKey == "" {
-			p.unpinned[aliasOf(machine)] = machine
-		} else {
+	for machine, login := range w.run.Logins {
+		if login.HostKey != "" {
 			known.WriteString(aliasOf(machine) + " " + login.HostKey + "\n")
 		}
 	}
-	p.known, p.read = known.String(), int64(known.Len())
-	return p
+	for address, key := range w.run.AddressKeys {
+		known.WriteString(address + " " + key + "\n")
+	}
+	w.pins = &pins{path: w.add(w.path("known_hosts"), known.String()), read: int64(known.Len())}
 }
 
-// reportNew reports the keys that ssh has added since the last call.
-func (p *pins) reportNew(report func(rollout.Event)) {
-	file, err := os.Open(p.path)
+// reportPins reports the keys that ssh has added since the last call.
+func (w *workspace) reportPins(report func(rollout.Event)) {
+	file, err := os.Open(w.pins.path)
 	if err != nil {
-		return // the run is over, and its folder gone
+		return // a stopped run has lost its folder
 	}
 	defer file.Close()
-	added, _ := io.ReadAll(io.NewSectionReader(file, p.read, 1<<30)) // what is missed is read next time
+	added, _ := io.ReadAll(io.NewSectionReader(file, w.pins.read, 1<<30)) // what is missed is read next time
 	for line := range strings.Lines(string(added)) {
 		if !strings.HasSuffix(line, "\n") {
 			return
 		}
-		p.read += int64(len(line))
-		alias, key, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if machine, found := p.unpinned[alias]; found {
-			delete(p.unpinned, alias)
+		w.pins.read += int64(len(line))
+		name, key, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if machine, isMachine := w.machines[name]; isMachine {
 			report(rollout.Event{Type: rollout.EventHostKey, Machine: machine, Text: key})
+		} else if key != "" {
+			report(rollout.Event{Type: rollout.EventAddressKey, Task: name, Text: key})
 		}
 	}
 }
 
-// explain replaces ssh's advice on a changed key, which names a file that is about to go.
-func explain(event rollout.Event) rollout.Event {
-	if event.Status == rollout.StatusUnreachable && strings.Contains(event.Text, "Host key verification failed") {
-		event.Text = "The host key has changed since it was pinned, so nothing was run. If the machine was reinstalled, " +
-			"forget its host key on its page and retry. If not, something else may be answering at its address."
+var changedKey = regexp.MustCompile(`(?i)host key for (\S+) has changed`)
+
+// explain adds a jump's errors to those of ssh, and replaces its advice on a
+// changed key, which names a file that is about to go.
+func (w *workspace) explain(event rollout.Event) rollout.Event {
+	if event.Status != rollout.StatusUnreachable {
+		return event
 	}
+	if said, _ := os.ReadFile(w.jumpLog(event.Machine)); len(said) > 0 { // there is none without a jump
+		event.Text += "\nAt the jump host: " + strings.TrimSpace(string(said))
+	}
+	found := changedKey.FindStringSubmatch(event.Text)
+	if found == nil {
+		return event
+	}
+	host, remedy := found[1], "forget the host key of that address"
+	if machine, isMachine := w.machines[host]; isMachine {
+		host, remedy = machine, "forget the host key on its page"
+	}
+	event.Text = "The host key of " + host + " has changed since it was pinned, so nothing was run there. If the host was reinstalled, " +
+		remedy + " and retry. If not, something else may be answering at its address."
 	return event
 }

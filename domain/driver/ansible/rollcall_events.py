@@ -58,12 +58,27 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
             self.emit(type="finished", machine=host.get_name())
             return
         text = "" if status == "skipped" else describe(task, data, status not in ("ok", "changed"))
+        if status == "changed" and task.diff:
+            text = self.differences(data) or text
         self.emit(type="result", machine=host.get_name(), task=task.get_name(), status=status, text=text)
+
+    def differences(self, data: Mapping[str, Any]) -> str:
+        items = [item for item in data.get("results", []) if isinstance(item, Mapping)] or [data]
+        diffs = [item["diff"] for item in items if item.get("changed") and item.get("diff")]
+        return "".join(self._get_diff(diff) for diff in diffs).rstrip()
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self.at_marker = play.get_name() == self.marker
-        if not self.at_marker:
-            for name in play.get_variable_manager().get_vars(play=play).get("ansible_play_batch", []):
+        if self.at_marker:
+            # No choice of tags, not even --skip-tags always, may leave the marker out.
+            original = play.tasks[0]._play
+            original.only_tags, original.skip_tags = frozenset(["all"]), frozenset()
+            return
+        variables = play.get_variable_manager().get_vars(play=play)
+        # For a play that matches nothing, the batch is every host.
+        in_play = set(variables.get("ansible_play_hosts_all", []))
+        for name in variables.get("ansible_play_batch", []):
+            if name in in_play:
                 self.emit(type="matched", machine=name)
 
     def v2_runner_on_ok(self, result: Any) -> None:

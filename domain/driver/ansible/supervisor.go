@@ -22,6 +22,8 @@ const (
 	firstBeatWithin = 10 * time.Second
 	// graceTime lets Ansible 2.19 and later stop their workers, which leave its process group.
 	graceTime = time.Second
+	// exitCommandFailed is the supervisor's status when its command ended by itself, with another than 0.
+	exitCommandFailed = 3
 )
 
 var (
@@ -39,21 +41,27 @@ func Supervise() {
 	if os.Args[0] != supervisorName {
 		return
 	}
-	folder, sockets, command := os.Args[1], os.Args[2], os.Args[3:]
+	temporary, sockets, command := os.Args[1:4], os.Args[2], os.Args[4:]
 	// Ansible's output has nowhere to go once the server is dead, and we must outlive that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	adoptOrphans()
 	err := runGroup(whileBeating(ctx, os.Stdin), command)
 	stop()
 	closeConnections(sockets)
-	if err != nil {
-		// The server may be gone, and then nobody else removes the keys.
-		os.RemoveAll(folder)
-		os.RemoveAll(sockets)
-		fmt.Fprintln(os.Stderr, "Stopped Ansible:", err)
-		os.Exit(1)
+	switch {
+	case err == nil:
+		os.Exit(0)
+	case errors.Is(err, errCommandFailed):
+		os.Exit(exitCommandFailed)
 	}
-	os.Exit(0)
+	killOrphans()
+	// The server may be gone, and then nobody else removes the keys.
+	for _, path := range temporary {
+		_ = os.RemoveAll(path) // the next start sweeps what is left
+	}
+	fmt.Fprintln(os.Stderr, "Stopped Ansible:", err)
+	os.Exit(1)
 }
 
 // whileBeating returns a context that ends with the pipe, or at the last deadline read from it.
@@ -71,8 +79,7 @@ func whileBeating(ctx context.Context, pipe io.Reader) context.Context {
 	return ctx
 }
 
-// runGroup runs a command in a process group of its own. Its exit code is
-// dropped, since outcomes come from events.
+// runGroup runs a command in a process group of its own.
 func runGroup(ctx context.Context, command []string) error {
 	child := exec.CommandContext(ctx, command[0], command[1:]...)
 	child.Stdout, child.Stderr, child.ExtraFiles = os.Stdout, os.Stderr, []*os.File{os.NewFile(3, "events")}
@@ -83,8 +90,11 @@ func runGroup(ctx context.Context, command []string) error {
 		return err
 	}
 	err := child.Wait()
-	if ctx.Err() == nil && child.ProcessState.Exited() {
+	switch {
+	case ctx.Err() == nil && child.ProcessState.Success():
 		return nil
+	case ctx.Err() == nil && child.ProcessState.Exited():
+		return errCommandFailed
 	}
 	_ = syscall.Kill(-child.Process.Pid, syscall.SIGKILL) // fails if nothing is left
 	return cmp.Or(context.Cause(ctx), err)

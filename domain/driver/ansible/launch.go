@@ -1,0 +1,140 @@
+package ansible
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"rollcall/domain/rollout"
+)
+
+const (
+	heartbeatEvery = time.Second
+	// drainTime is how long to wait for output after Ansible has ended. A daemon
+	// that a playbook started can hold the pipes open for ever.
+	drainTime = 3 * time.Second
+)
+
+var errCommandFailed = errors.New("the command failed")
+
+// launch runs a command under a supervisor, and reports its events one at a time.
+func (w *workspace) launch(ctx context.Context, folder string, command, environment []string, report func(rollout.Event)) error {
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("find the supervisor: %w", err)
+	}
+	supervisor := &exec.Cmd{
+		Path: self,
+		Args: append([]string{supervisorName, w.folder, w.sockets, w.inventoryLink}, command...),
+		Env:  environment,
+		Dir:  folder,
+		// Its own session lets it outlive a signal to our group, and leaves ssh no terminal to prompt on.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	var reporting sync.Mutex
+	return supervise(ctx, supervisor, w.run.Deadline, func(event rollout.Event) {
+		reporting.Lock()
+		defer reporting.Unlock()
+		report(event)
+	})
+}
+
+// supervise starts the supervisor, keeps it alive while ctx is, and reports its output.
+func supervise(ctx context.Context, supervisor *exec.Cmd, deadline func() time.Time, report func(rollout.Event)) error {
+	heartbeat, err := supervisor.StdinPipe()
+	if err != nil {
+		return err
+	}
+	output, err := newTap(func(line string) { report(rollout.Event{Type: rollout.EventOutput, Text: line}) })
+	if err != nil {
+		return err
+	}
+	defer output.close()
+	events, err := newTap(func(line string) {
+		var event rollout.Event
+		if json.Unmarshal([]byte(line), &event) == nil { // else it was cut short by a kill
+			report(event)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	defer events.close()
+	supervisor.Stdout, supervisor.Stderr, supervisor.ExtraFiles = output.writer, output.writer, []*os.File{events.writer}
+	if err := supervisor.Start(); err != nil {
+		return fmt.Errorf("start the supervisor: %w", err)
+	}
+
+	beating, stop := context.WithCancel(ctx)
+	defer stop()
+	go beat(beating, heartbeat, deadline)
+	switch err := supervisor.Wait(); {
+	case err == nil || ctx.Err() != nil:
+		return context.Cause(ctx)
+	case supervisor.ProcessState.ExitCode() == exitCommandFailed:
+		return errCommandFailed
+	default:
+		return fmt.Errorf("the run did not end by itself: %w", err)
+	}
+}
+
+// beat tells the supervisor how long the run may go on. Closing the pipe ends the run.
+func beat(ctx context.Context, pipe io.WriteCloser, deadline func() time.Time) {
+	defer pipe.Close()
+	for ticks := time.Tick(heartbeatEvery); ; {
+		if _, err := fmt.Fprintln(pipe, deadline().UnixMilli()); err != nil {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+	}
+}
+
+// tap is a pipe whose lines go to a function.
+type tap struct {
+	reader, writer *os.File
+	drained        chan struct{}
+}
+
+func newTap(handle func(line string)) (*tap, error) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	t := &tap{reader: reader, writer: writer, drained: make(chan struct{})}
+	go func() {
+		defer close(t.drained)
+		for lines := bufio.NewReader(reader); ; {
+			line, err := lines.ReadString('\n')
+			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" {
+				handle(line)
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
+	return t, nil
+}
+
+func (t *tap) close() {
+	t.writer.Close()
+	select {
+	case <-t.drained:
+	case <-time.After(drainTime):
+	}
+	t.reader.Close()
+	<-t.drained
+}
