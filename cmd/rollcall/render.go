@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
+	"rollcall/domain/provisioning"
 	"rollcall/domain/revision"
 )
 
@@ -23,7 +25,7 @@ func renderCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	render.AddCommand(renderInventoryCommand())
+	render.AddCommand(renderProvisioningCommand(), renderInventoryCommand())
 	return render
 }
 
@@ -63,14 +65,22 @@ func renderInventoryCommand() *cobra.Command {
 
 // compileAll compiles documents by themselves, with addresses allocated afresh.
 func compileAll(docs []*document.Document, report *fault.Report) (document.Set, []*revision.Revision) {
+	return compileWith(context.Background(), provisioning.Catalogue{}, docs, report)
+}
+
+// compileWith adds to the catalogue the image sources that pools need.
+func compileWith(ctx context.Context, catalogue provisioning.Catalogue, docs []*document.Document, report *fault.Report) (document.Set, []*revision.Revision) {
 	set := document.Set{}
 	for _, doc := range docs {
 		doc.Unmask(nil, report)
 		set[doc.Key()] = doc
 	}
+	if !report.Failed() {
+		readSources(ctx, catalogue, provisioning.PoolQueries(set))
+	}
 	// Nothing is stored, so a secret can stand for itself.
 	identity := func(secret string) string { return secret }
-	revisions, _ := revision.Compile(revision.Input{Input: inventory.Input{Documents: set, Digest: identity}, Placeholders: true}, report)
+	revisions, _ := revision.Compile(revision.Input{Input: inventory.Input{Documents: set, Digest: identity}, Placeholders: true, Catalogue: catalogue}, report)
 	return set, revisions
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"rollcall/domain/constraints"
 	"rollcall/domain/fault"
 	"rollcall/domain/source"
 )
@@ -24,6 +25,8 @@ type Cloud struct {
 	MachineTypes []MachineType `json:"machineTypes,omitempty"`
 	StoragePools []StoragePool `json:"storagePools,omitempty"`
 	Images       []Image       `json:"images,omitempty"`
+	ImageSources []ImageSource `json:"imageSources,omitempty"`
+	Defaults     CloudDefaults `json:"defaults,omitzero"`
 }
 
 // VSphere says how to reach a vCenter.
@@ -98,6 +101,7 @@ type Image struct {
 	ImageName
 	Template string `json:"template"`
 	GuestID  string `json:"guestId,omitempty"`
+	Arch     string `json:"arch,omitempty"`
 }
 
 // ImageName identifies one of a cloud's images.
@@ -110,14 +114,18 @@ func (n ImageName) String() string { return strings.TrimSpace(n.Name + " " + n.V
 
 // References returns what the cloud names.
 func (c *Cloud) References(Key) References {
-	if c.VSphere.Credentials == "" {
-		return References{}
+	references := References{}
+	references.addSpacesOf(c.Defaults.Constraints)
+	if c.VSphere.Credentials != "" {
+		references[KindSecret.Key("", c.VSphere.Credentials)] = true
 	}
-	return References{KindSecret.Key("", c.VSphere.Credentials): true}
+	return references
 }
 
 func (c *Cloud) validate(at source.Place, report *fault.Report) {
 	c.VSphere.validate(at.Field("vsphere"), report)
+	c.Defaults.validate(at.Field("defaults"), report)
+	checkImageSources(c.ImageSources, at.Field("imageSources"), report)
 	taken := map[[2]string]bool{}
 	entry := func(list string, i int, name, identity string) source.Place {
 		at := at.Field(list).Index(i)
@@ -138,6 +146,9 @@ func (c *Cloud) validate(at source.Place, report *fault.Report) {
 		checkName(pool.Provider, checkSimpleName, entry("storagePools", i, pool.Name, pool.Name).Field("provider"), report)
 	}
 	for i, image := range c.Images {
+		if image.Arch != "" {
+			checkChoice(image.Arch, constraints.Architectures, at.Field("images").Index(i).Field("arch"), report)
+		}
 		if at := entry("images", i, image.Name, image.String()); image.Template == "" {
 			report.Errorf(at.Field("template"), "image %s needs the path of a VM template, such as templates/ubuntu-24.04", image)
 		}

@@ -45,6 +45,7 @@ var newSpec = map[Kind]func() Spec{
 	KindCloud:    func() Spec { return new(Cloud) },
 	KindPlaybook: func() Spec { return new(Playbook) },
 
+	KindApplication: func() Spec { return new(Application) },
 	KindImageStream: func() Spec { return new(ImageStream) },
 }
 

@@ -21,6 +21,8 @@ type Network struct {
 	MTU         int          `json:"mtu,omitempty"`
 	Nameservers []netip.Addr `json:"nameservers,omitempty"`
 	Subnets     []Subnet     `json:"subnets"`
+	// ProviderID is the name under which a cloud knows the network as a space.
+	ProviderID string `json:"providerID,omitempty"`
 }
 
 // Subnet is one block of addresses.

@@ -33,6 +33,7 @@ type Settings struct {
 	Images            value.Map         `json:"images,omitempty"`
 	VarsFrom          []VarsSource      `json:"varsFrom,omitempty"`
 	Vars              value.Map         `json:"vars,omitempty"`
+	Needs
 }
 
 // Node is an existing host.
@@ -91,6 +92,7 @@ func (s *NodeSet) validate(at source.Place, report *fault.Report) {
 		checkName(name, checkSimpleName, at.Field("playbooks").Index(i), report)
 	}
 	checkNames(s.Sees, checkNodeSetName, at.Field("sees"), report)
+	s.Template.validateShared(s.Pool, at.Field("template"), report)
 	s.validatePool(at, report)
 	s.validateAutomation(at, report)
 	s.Rollout.validate(at.Field("rollout"), report)
@@ -135,6 +137,7 @@ func (s *Settings) validate(at source.Place, report *fault.Report) {
 			report.Errorf(at.Field("images", image.Name), "expected an image reference as text; other values belong in vars")
 		}
 	}
+	s.Needs.validate(at, report)
 	checkNames(s.Groups, checkGroupName, at.Field("groups"), report)
 	checkLabels(s.Labels, at.Field("labels"), report)
 	checkVars(s.Images, at.Field("images"), report)

@@ -23,7 +23,10 @@ type Pool struct {
 	Image       ImageName `json:"image,omitzero"`
 	Disk        Quantity  `json:"disk,omitempty"`
 	// PortGroups are network cards that get their addresses by DHCP.
-	PortGroups []string `json:"portGroups,omitempty"`
+	PortGroups []string   `json:"portGroups,omitempty"`
+	DataDisks  DiskPolicy `json:"dataDisks,omitempty"`
+	// Template is set by compiling, for an image that is not among the cloud's own.
+	Template string `json:"-"`
 
 	Min      int  `json:"min"`
 	Max      *int `json:"max,omitempty"`
@@ -76,7 +79,7 @@ type Taint struct {
 
 // IgnorableFields returns what ignoreChanges may list.
 func IgnorableFields() []string {
-	return []string{"machineType", "cpus", "memory", "extraConfig", "disk", "image", "placement", "networks", "sshPublicKeys", "userData"}
+	return []string{"machineType", "cpus", "memory", "extraConfig", "disk", "dataDisks", "image", "placement", "networks", "sshPublicKeys", "userData"}
 }
 
 // Size returns how many machines the pool should have.
@@ -137,6 +140,7 @@ func (p *Pool) validate(at source.Place, report *fault.Report) {
 	p.validateSize(at, report)
 	checkChoice(cmp.Or(p.Identity, IdentityChanging), []Identity{IdentityChanging, IdentityStable}, at.Field("identity"), report)
 	checkChoice(cmp.Or(p.Repair, RepairAuto), []Repair{RepairAuto, RepairManual}, at.Field("repair"), report)
+	checkChoice(cmp.Or(p.DataDisks, DisksKeep), []DiskPolicy{DisksKeep, DisksDelete}, at.Field("dataDisks"), report)
 	for i, field := range p.IgnoreChanges {
 		checkChoice(field, IgnorableFields(), at.Field("ignoreChanges").Index(i), report)
 	}

@@ -16,6 +16,7 @@ func (s *NodeSet) References(self Key) References {
 		for _, name := range append(settings.SSH.Secrets(), settings.SSH.KeySecret) {
 			add(KindSecret.Key("", name), true)
 		}
+		references.addNeeds(&settings.Needs)
 		for _, from := range settings.VarsFrom {
 			add(from.Key(), !from.Optional)
 		}

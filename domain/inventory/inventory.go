@@ -42,13 +42,20 @@ type Host struct {
 	Layers    []Layer           `json:"layers,omitempty"`
 
 	Connection document.Connection `json:"connection,omitzero"`
+
+	// Provisioning reads these. Needs are a node's own, and Zone is a pool member's.
+	HostName string          `json:"hostName,omitempty"`
+	Zone     string          `json:"zone,omitempty"`
+	Needs    *document.Needs `json:"needs,omitempty"`
+	Units    []string        `json:"units,omitempty"`
 }
 
 // Address is a host's lease on a network.
 type Address struct {
-	Network string     `json:"network"`
-	Subnet  string     `json:"subnet"`
-	IP      netip.Addr `json:"address"`
+	Network      string     `json:"network"`
+	Subnet       string     `json:"subnet"`
+	IP           netip.Addr `json:"address"`
+	DefaultRoute bool       `json:"defaultRoute,omitempty"`
 }
 
 // Layer is the variables of one source.

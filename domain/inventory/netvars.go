@@ -80,7 +80,7 @@ func (m *machine) addAddresses() {
 		if !port.Granted.IsValid() {
 			continue
 		}
-		m.Addresses = append(m.Addresses, Address{Network: port.Network, Subnet: port.Subnet.Name, IP: port.Granted})
+		m.Addresses = append(m.Addresses, Address{Network: port.Network, Subnet: port.Subnet.Name, IP: port.Granted, DefaultRoute: port.defaultRoute})
 		if port.leaseOnly {
 			continue
 		}

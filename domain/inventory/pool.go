@@ -211,6 +211,7 @@ func (s *Set) hostOf(member Member, addresses []netip.Addr) *Host {
 	m := &machine{
 		Host: &Host{
 			Name:       member.Name,
+			Zone:       member.Zone,
 			Groups:     directGroups(blueprint.Groups, blueprint.Listed[member.Name]),
 			Labels:     blueprint.Labels,
 			KeySecret:  blueprint.KeySecret,

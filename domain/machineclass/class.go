@@ -28,12 +28,13 @@ type Class struct {
 	DiskGiB   int `json:"diskGiB"`
 	document.Tuning
 
-	Template      string   `json:"template"`
-	GuestID       string   `json:"guestId,omitempty"`
-	Cards         []Card   `json:"cards,omitempty"`
-	SSHPublicKeys []string `json:"sshPublicKeys,omitempty"`
-	UserData      string   `json:"userData,omitempty"`
-	Generation    string   `json:"generation,omitempty"`
+	Template      string     `json:"template"`
+	GuestID       string     `json:"guestId,omitempty"`
+	Cards         []Card     `json:"cards,omitempty"`
+	SSHPublicKeys []string   `json:"sshPublicKeys,omitempty"`
+	UserData      string     `json:"userData,omitempty"`
+	Generation    string     `json:"generation,omitempty"`
+	DataDisks     []DataDisk `json:"dataDisks,omitempty"`
 }
 
 // Card is a network card. One without a Network uses DHCP; otherwise its address
@@ -64,12 +65,13 @@ type Pool struct {
 	MaxSurge       document.Surge  `json:"maxSurge"`
 	MaxUnavailable document.Amount `json:"maxUnavailable"`
 
-	Identity        document.Identity `json:"identity"`
-	Repair          document.Repair   `json:"repair"`
-	CreationTimeout document.Duration `json:"creationTimeout"`
-	HealthTimeout   document.Duration `json:"healthTimeout"`
-	DrainTimeout    document.Duration `json:"drainTimeout"`
-	IgnoreChanges   []string          `json:"ignoreChanges,omitempty"`
+	Identity        document.Identity   `json:"identity"`
+	Repair          document.Repair     `json:"repair"`
+	CreationTimeout document.Duration   `json:"creationTimeout"`
+	HealthTimeout   document.Duration   `json:"healthTimeout"`
+	DrainTimeout    document.Duration   `json:"drainTimeout"`
+	IgnoreChanges   []string            `json:"ignoreChanges,omitempty"`
+	DataDisks       document.DiskPolicy `json:"dataDisks"`
 
 	Tags   map[string]string `json:"tags,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`

@@ -10,8 +10,8 @@ import (
 	"rollcall/domain/source"
 )
 
-// defaultDiskGiB is the system disk where neither the pool nor its machine type gives one.
-const defaultDiskGiB = 20
+// DefaultDiskGiB is the system disk where neither the pool nor its machine type gives one.
+const DefaultDiskGiB = 20
 
 // Compile resolves the pool of a node set, whose inventory has the blueprint.
 // Its result means nothing if the report has errors, and is nil without the cloud.
@@ -38,6 +38,7 @@ func Compile(doc *document.Document, documents document.Set, blueprint *inventor
 		HealthTimeout:   document.Duration{Duration: spec.HealthTimeout.Or(defaultHealthTimeout)},
 		DrainTimeout:    document.Duration{Duration: spec.DrainTimeout.Or(defaultDrainTimeout)},
 		IgnoreChanges:   spec.IgnoreChanges,
+		DataDisks:       cmp.Or(spec.DataDisks, document.DisksKeep),
 		Tags:            spec.Tags,
 		Labels:          blueprint.Labels,
 		Taints:          spec.Taints,
@@ -91,7 +92,7 @@ func (r *resolver) machine() Class {
 		Image:         image.ImageName,
 		CPUs:          machineType.CPUs,
 		MemoryMiB:     machineType.Memory.In(document.MiB),
-		DiskGiB:       cmp.Or(r.spec.Disk.In(document.GiB), machineType.Disk.In(document.GiB), defaultDiskGiB),
+		DiskGiB:       cmp.Or(r.spec.Disk.In(document.GiB), machineType.Disk.In(document.GiB), DefaultDiskGiB),
 		Tuning:        machineType.Tuning,
 		Template:      image.Template,
 		GuestID:       image.GuestID,
@@ -108,6 +109,9 @@ func (r *resolver) machineType() document.MachineType {
 // image lets a pool leave out the version of an image that has only one.
 func (r *resolver) image() document.Image {
 	wanted := r.spec.Image
+	if r.spec.Template != "" {
+		return document.Image{ImageName: wanted, Template: r.spec.Template}
+	}
 	versions := slices.DeleteFunc(slices.Clone(r.cloud.Images), func(image document.Image) bool { return image.Name != wanted.Name })
 	if wanted.Version == "" && len(versions) == 1 {
 		return versions[0]

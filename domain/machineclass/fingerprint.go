@@ -109,7 +109,7 @@ func (c *Class) fields() []classField {
 	slices.Sort(keys)
 	keys = slices.Compact(keys)
 	userData := strings.TrimRight(strings.ReplaceAll(c.UserData, "\r\n", "\n"), "\n")
-	return slices.Concat(c.hardwareFields(), c.placementFields(), []classField{
+	return slices.Concat(c.hardwareFields(), c.placementFields(), c.diskFields(), []classField{
 		{name: "pool.cloud", value: c.Cloud},
 		{name: "pool.generation", value: c.Generation},
 		{name: "pool.disk", value: string(document.QuantityOf(c.DiskGiB * 1024)), source: "disk"},

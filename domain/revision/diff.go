@@ -28,6 +28,9 @@ func Diff(before, after Machine) []Change {
 	if old, updated := before.Inventory.GroupNames(before.Host), after.Inventory.GroupNames(after.Host); !slices.Equal(old, updated) {
 		changes = append(changes, Change{Field: "groups", Before: strings.Join(old, ", "), After: strings.Join(updated, ", ")})
 	}
+	if old, updated := before.applications(), after.applications(); old != updated {
+		changes = append(changes, Change{Field: "applications", Before: old, After: updated})
+	}
 	return slices.Concat(changes, diffTags(before.tags(), after.tags()), diffPlaybooks(before.Playbooks, after.Playbooks), diffSeen(before.Sees, after.Sees))
 }
 

@@ -66,6 +66,7 @@ func (c *compiler) compilePools(revisions []*Revision, allocated []ipam.Lease) {
 		doc := c.Documents[revision.Key()]
 		revision.Pool = machineclass.Compile(doc, c.Documents, revision.Inventory.Blueprint, c.report)
 		if !c.report.Failed() {
+			revision.Pool.Amend(func(class *machineclass.Class) { revision.Provisioning.Complete(class, doc.Spec.(*document.NodeSet)) })
 			c.checkNamesFree(revision, doc)
 			c.checkRoom(revision, doc, leases, promised)
 		}
@@ -161,6 +162,9 @@ func (c *compiler) checkRoom(revision *Revision, doc *document.Document, leases 
 func (r *Revision) appendTags(content []byte) []byte {
 	for _, name := range slices.Sorted(maps.Keys(r.tags())) {
 		content = appendField(content, "tag", name, r.tags()[name])
+	}
+	if applications := r.applications(); applications != "" {
+		content = appendField(content, "applications", applications)
 	}
 	return content
 }

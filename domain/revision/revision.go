@@ -12,6 +12,7 @@ import (
 	"rollcall/domain/inventory"
 	"rollcall/domain/ipam"
 	"rollcall/domain/machineclass"
+	"rollcall/domain/provisioning"
 	"rollcall/domain/source"
 )
 
@@ -25,7 +26,8 @@ type Revision struct {
 	Policy         document.Policy `json:"policy"`
 	CheckPlaybooks []Playbook      `json:"checkPlaybooks,omitempty"`
 	// Pool is nil for listed nodes.
-	Pool *machineclass.Pool `json:"pool,omitempty"`
+	Pool         *machineclass.Pool `json:"pool,omitempty"`
+	Provisioning *provisioning.Set  `json:"provisioning"`
 }
 
 // Seen is a node set whose inventory the playbooks read.
@@ -55,6 +57,10 @@ type Input struct {
 	Placeholders bool
 	// Images is what triggers have laid over the documents.
 	Images map[document.Key]inventory.Images
+	// Catalogue has what image sources list, for the pools that take their templates from them.
+	Catalogue provisioning.Catalogue
+	// Earlier are the hosts of the stored revisions, whose units keep their numbers.
+	Earlier map[document.Key][]*inventory.Host
 
 	// Commits has what was last read of the playbooks in Git, by their SourceKey.
 	// Without a server it is nil.
@@ -67,6 +73,7 @@ type Input struct {
 func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
 	ipam.CheckOverlaps(input.Documents.Sorted(document.KindNetwork), report)
 	checkMembers(input, report)
+	needs := input.provision(report)
 	sets, leases := inventory.Compile(input.Input, report)
 
 	c := compiler{Input: input, report: report, sets: map[document.Key]*inventory.Set{}, playbooks: map[string]Playbook{}}
@@ -75,7 +82,8 @@ func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
 	for i, set := range sets {
 		revisions[i] = &Revision{Inventory: set}
 		key := revisions[i].Key()
-		c.sets[key] = set
+		c.sets[key], revisions[i].Provisioning = set, needs[key]
+		needs[key].Assign(set.Hosts, input.Documents[key].Spec.(*document.NodeSet), input.Earlier[key])
 		input.Images[key].LayOver(set, input.Documents[key].Spec.(*document.NodeSet))
 	}
 	c.compilePools(revisions, leases)

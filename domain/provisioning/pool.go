@@ -1,0 +1,243 @@
+package provisioning
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"rollcall/domain/cloudinit"
+	"rollcall/domain/constraints"
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/inventory"
+	"rollcall/domain/machineclass"
+)
+
+// vSphere has three SCSI controllers of 15 disks beside that of the system disk.
+const (
+	mostDataDisks                    = 45
+	largestDataDisk constraints.Size = 62 << 20
+)
+
+// unsupported are the constraints that mean nothing to vSphere.
+var unsupported = []constraints.Key{constraints.CPUPower, constraints.InstanceRole, constraints.Tags, constraints.VirtType, constraints.AllocatePublicIP}
+
+func (s *Set) member(zone string) *machine {
+	m := s.machine(&inventory.Host{Zone: zone}, Controller{})
+	m.describe()
+	m.problems = nil // Compile reports these
+	return m
+}
+
+// Fit returns a copy of a pool's document that spells out what its needs imply:
+// the machine type, template, disk, networks, tags and user data.
+func (s *Set) Fit(doc *document.Document, documents document.Set, catalogue Catalogue, report *fault.Report) *document.Document {
+	if s.Pool == nil || s.Clouds[s.Pool.Cloud] == nil || len(s.Pool.Zones) == 0 {
+		return doc
+	}
+	fitted, spec := *doc, *doc.Spec.(*document.NodeSet)
+	pool := *spec.Pool
+	fitted.Spec, spec.Pool = &spec, &pool
+
+	m := s.member(s.Pool.Zones[0])
+	machineType := m.chooseType(pool.MachineType)
+	pool.MachineType = machineType.Name
+	pool.Disk = m.fitDisk(pool.Disk, machineType.Disk)
+	if pool.Template == "" {
+		m.fitImage(&pool, catalogue)
+	}
+	for _, name := range m.addedSpaces(spec.Template.Networks, true) {
+		spec.Template.Networks = append(slices.Clip(spec.Template.Networks), document.Attachment{Name: name})
+	}
+	if len(m.cloud.Defaults.Tags) > 0 {
+		pool.Tags = maps.Clone(m.cloud.Defaults.Tags)
+		maps.Copy(pool.Tags, s.Pool.Tags)
+	}
+	if len(m.settings()) > 0 {
+		pool.UserData = string(cloudinit.UserData(m.info.CloudInitUserData))
+	}
+	m.checkBuildable(doc.Spec.(*document.NodeSet).Template.Networks)
+	(&checker{set: s, doc: doc, documents: documents, report: report, said: map[string]bool{}}).say(m.problems)
+	return &fitted
+}
+
+// chooseType records its choice in the set. A name that the cloud lacks is left for the class to refuse.
+func (m *machine) chooseType(written string) document.MachineType {
+	choice, at := &m.set.Pool.Choice, m.set.origin("pool", "machineType")
+	wanted := constraints.Set{}
+	for _, key := range []constraints.Key{constraints.Cores, constraints.Mem, constraints.InstanceType} {
+		if m.constraints[key] != "" {
+			wanted[key] = m.constraints[key]
+		}
+	}
+	types := slices.SortedFunc(slices.Values(m.cloud.MachineTypes), func(a, b document.MachineType) int {
+		return cmp.Or(cmp.Compare(shortfall(a, wanted), shortfall(b, wanted)),
+			cmp.Compare(a.Memory.In(document.MiB), b.Memory.In(document.MiB)), cmp.Compare(a.CPUs, b.CPUs), cmp.Compare(a.Name, b.Name))
+	})
+	name := cmp.Or(written, wanted[constraints.InstanceType])
+	found := slices.IndexFunc(types, func(t document.MachineType) bool { return name == "" || t.Name == name })
+	if found < 0 {
+		return document.MachineType{Name: name}
+	}
+	chosen := types[found]
+	*choice = Reason{Field: "machine type", Value: describeType(chosen), Origin: at}
+	switch fits := shortfall(chosen, wanted) == 0; {
+	case written != "" && !fits:
+		m.report(notice, at, "%s does not meet the constraints %s; leave machineType out to get a type that does", describeType(chosen), wanted)
+	case !fits:
+		m.report(refused, m.origins[wanted.Keys()[0]], "no machine type of cloud %s has %s for pool %s; the nearest is %s: ask for less, or add a type",
+			m.cloudName, wanted, m.set.Name, describeType(chosen))
+	case written == "" && len(wanted) > 0:
+		choice.Value, choice.Origin = choice.Value+", the smallest with "+wanted.String(), m.origins[wanted.Keys()[0]]
+	case written == "":
+		choice.Value, choice.Origin = choice.Value+", the smallest", m.cloudOrigin("machineTypes")
+	}
+	return chosen
+}
+
+// shortfall adds up the fractions by which a type misses what is wanted.
+func shortfall(t document.MachineType, wanted constraints.Set) float64 {
+	lack := func(has, needs int) float64 { return float64(max(needs-has, 0)) / float64(max(needs, 1)) }
+	if name := wanted[constraints.InstanceType]; name != "" && name != t.Name {
+		return 1
+	}
+	return lack(t.CPUs, wanted.Number(constraints.Cores)) + lack(t.Memory.In(document.MiB), wanted.Number(constraints.Mem))
+}
+
+func describeType(t document.MachineType) string {
+	return fmt.Sprintf("%s (%d CPUs, %s)", t.Name, t.CPUs, t.Memory)
+}
+
+// fitDisk grows the type's disk to root-disk, in whole GiB.
+func (m *machine) fitDisk(written, ofType document.Quantity) document.Quantity {
+	switch wanted := m.constraints.Number(constraints.RootDisk); {
+	case wanted > int(largestDataDisk):
+		m.report(refused, m.origins[constraints.RootDisk], "root-disk is more than the %s that vSphere allows; use a smaller size", largestDataDisk)
+	case written != "" && written.In(document.MiB) < wanted:
+		m.report(notice, m.set.origin("pool", "disk"), "%s is less than root-disk=%s; leave disk out to get that much", written, constraints.Size(wanted))
+	case written == "" && wanted > cmp.Or(ofType.In(document.MiB), machineclass.DefaultDiskGiB*1024):
+		return document.QuantityOf((wanted + 1023) / 1024 * 1024)
+	}
+	return written
+}
+
+// fitImage takes the template from image-id, else from the cloud's images, else from its sources.
+func (m *machine) fitImage(pool *document.Pool, catalogue Catalogue) {
+	at, arch := m.set.origin("pool", "image"), m.constraints[constraints.Arch]
+	pool.Image = m.wantedImage()
+	if pool.Template = m.constraints[constraints.ImageID]; pool.Template != "" {
+		return
+	}
+	var images []Image
+	var failures []string
+	for _, query := range m.queries() {
+		images = append(images, m.matching(catalogue.Images(query))...)
+		if listing := catalogue[query]; listing.Error != "" {
+			failures = append(failures, fmt.Sprintf("; image source %q: %s", query.Source.Name, listing.Error))
+		}
+	}
+	images = slices.DeleteFunc(images, func(image Image) bool { return image.Arch != cmp.Or(arch, defaultArch) || pool.Image.Version == "" })
+	otherArch := slices.ContainsFunc(m.cloud.Images, func(image document.Image) bool {
+		return image.ImageName == pool.Image && arch != "" && cmp.Or(image.Arch, defaultArch) != arch
+	})
+	switch {
+	case len(images) > 0:
+		if pool.Template = slices.MinFunc(images, Image.Compare).ID; failures != nil {
+			m.report(notice, at, "template %s comes from what the sources last listed%s", pool.Template, strings.Join(failures, ""))
+		}
+	case otherArch || m.queries() != nil:
+		m.report(refused, at, "cloud %s has no image %s for %s, in its images or its sources; add one, or correct the name and version%s",
+			m.cloudName, pool.Image, cmp.Or(arch, defaultArch), strings.Join(failures, ""))
+	}
+}
+
+// addedSpaces returns the spaces that the template does not attach: those whose addresses are leased, or the others.
+func (m *machine) addedSpaces(attached []document.Attachment, leased bool) []string {
+	var names []string
+	for _, space := range m.spaces {
+		subnets := m.network(space.name).Subnets
+		hasRanges := slices.ContainsFunc(subnets, func(subnet document.Subnet) bool { return len(subnet.Ranges) > 0 })
+		if len(subnets) > 0 && hasRanges == leased && !slices.ContainsFunc(attached, func(a document.Attachment) bool { return strings.EqualFold(a.Name, space.name) }) {
+			names = append(names, space.name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (m *machine) portGroup(space, zone string) string {
+	for _, subnet := range m.network(space).Subnets {
+		if subnet.ProviderID != "" && (len(subnet.Zones) == 0 || slices.Contains(subnet.Zones, zone)) {
+			return subnet.ProviderID
+		}
+	}
+	return ""
+}
+
+func (m *machine) checkBuildable(attached []document.Attachment) {
+	for _, key := range unsupported {
+		if m.constraints[key] != "" {
+			m.report(notice, m.origins[key], "vSphere has no use for the constraint %s, so it changes nothing about the VMs of pool %s", key, m.set.Name)
+		}
+	}
+	for _, space := range m.spaces {
+		for _, zone := range m.set.Pool.Zones {
+			written := slices.ContainsFunc(attached, func(a document.Attachment) bool { return strings.EqualFold(a.Name, space.name) })
+			if !written && m.portGroup(space.name, zone) == "" {
+				m.report(refused, space.origin, "space %s has no subnet with a providerID in zone %s, so pool %s has no port group there; add one to the Network", space.name, zone, m.set.Name)
+			}
+		}
+	}
+	for i, disk := range m.dataDisks() {
+		switch {
+		case disk.pool.Provider != vsphereProvider:
+			m.report(refused, disk.origin, "a pool's disks need the provider %s, not %s; name a storage pool of cloud %s that has it", vsphereProvider, disk.pool.Provider, m.cloudName)
+		case disk.ID != "":
+			m.report(refused, disk.origin, "a pool's VMs get disks of their own; remove the id, or move the volume to a listed node")
+		case disk.Size > largestDataDisk:
+			m.report(refused, disk.origin, "%s is more than the %s that vSphere allows; use a smaller size", disk.Size, largestDataDisk)
+		case i >= mostDataDisks:
+			m.report(refused, disk.origin, "a VM has at most %d data disks; use fewer and larger ones", mostDataDisks)
+		}
+	}
+}
+
+func (m *machine) dataDisks() []disk {
+	return slices.DeleteFunc(slices.Clone(m.disks), func(d disk) bool { return slices.Contains(machineProviders, d.pool.Provider) })
+}
+
+// Complete adds to a class what no field of a pool can say: data disks, the
+// system disk's datastore, and cards on spaces that lease no addresses.
+func (s *Set) Complete(class *machineclass.Class, fitted *document.NodeSet) {
+	m := s.member(class.Zone)
+	if source := m.constraints[constraints.RootDiskSource]; source != "" {
+		if pool, found := m.definedPool(source); found {
+			source = pool.Attributes[datastoreAttribute]
+		}
+		if source != "" {
+			class.Datastore, class.DatastoreCluster = source, ""
+		}
+	}
+	for _, disk := range m.dataDisks() {
+		class.DataDisks = append(class.DataDisks, machineclass.DataDisk{Name: disk.name, SizeMiB: int(disk.Size), Datastore: disk.pool.Attributes[datastoreAttribute]})
+	}
+	for i, space := range m.addedSpaces(fitted.Template.Networks, false) {
+		if i == 0 && len(fitted.Template.Networks)+len(fitted.Pool.PortGroups) == 0 {
+			class.Cards = nil // the cloud's network is for machines that name none
+		}
+		class.Cards = append(class.Cards, machineclass.Card{PortGroup: m.portGroup(space, class.Zone)})
+	}
+}
+
+// PoolQueries returns the sources from which the pools among the documents take their templates.
+func PoolQueries(documents document.Set) []ImageQuery {
+	var queries []ImageQuery
+	for _, doc := range documents.Sorted(document.KindNodeSet) {
+		if doc.Spec.(*document.NodeSet).Pool != nil {
+			queries = append(queries, gather(doc, documents).Queries(&inventory.Host{})...)
+		}
+	}
+	return queries
+}
