@@ -5,7 +5,7 @@ PYTHON = $(shell git ls-files '*.py' ':!:*/testdata/*')
 SCRIPT_FOLDERS = $(dir $(shell git ls-files '*package.json'))
 GO_TEST = PLAYWRIGHT_DRIVER_PATH="$(CURDIR)/.tools/playwright" PLAYWRIGHT_NODEJS_PATH="$$(command -v node)" go test
 
-.PHONY: run build test bench fuzz lint generate
+.PHONY: run build dist test bench fuzz lint generate
 
 # Starts the demo, with its data in .data.
 run: build
@@ -14,6 +14,15 @@ run: build
 
 build:
 	go build -o bin/rollcall ./cmd/rollcall
+
+# Builds static binaries, with their checksums and a systemd unit, in dist.
+PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+VERSION = $(shell git describe --tags --always --dirty)
+dist:
+	rm -rf dist && mkdir dist && cp docs/rollcall.service dist
+	for platform in $(PLATFORMS); do CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} \
+		go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)' -o dist/rollcall-$$platform ./cmd/rollcall || exit; done
+	cd dist && shasum -a 256 rollcall* >SHA256SUMS
 
 # Runs every test. For example: make test TESTFLAGS=-race
 test:

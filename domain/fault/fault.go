@@ -22,6 +22,7 @@ const (
 	TooLarge
 	Unauthenticated
 	Forbidden
+	TooMany // requests in too short a time
 	// Unresolved is for a rollout whose image trigger has no image yet.
 	Unresolved
 )

@@ -4,6 +4,8 @@
 package source
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"regexp"
 	"strconv"
@@ -106,10 +108,21 @@ func parseYAML(file, text string, report *fault.Report) []*Tree {
 	return trees
 }
 
+var errSecondDocument = errors.New(`a second document starts in the middle of a line; put "---" on a line of its own`)
+
 func parseOne(text string) (*yaml.Node, error) {
 	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil || len(document.Content) == 0 {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	err := decoder.Decode(&document)
+	if err == nil {
+		// The parser stops where the first value ends, as at a line that is indented less than the first.
+		err = cmp.Or(decoder.Decode(new(yaml.Node)), errSecondDocument)
+	}
+	if !errors.Is(err, io.EOF) {
 		return nil, err
+	}
+	if len(document.Content) == 0 {
+		return nil, nil
 	}
 	return document.Content[0], nil
 }
