@@ -25,7 +25,7 @@ func renderCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	render.AddCommand(renderProvisioningCommand(), renderInventoryCommand())
+	render.AddCommand(renderProvisioningCommand(), renderInventoryCommand(), renderClassesCommand())
 	return render
 }
 

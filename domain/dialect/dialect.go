@@ -17,6 +17,8 @@ type Options struct {
 	Environment string
 	// Name replaces the name of an imported node set.
 	Name string
+	// Classes, if set, receives what the input says of a cluster that runs machine-controller-manager.
+	Classes *Classes
 }
 
 // Read returns the documents that the files hold or convert to. It returns none
@@ -47,9 +49,11 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 			docs = append(docs, doc)
 		}
 	}
+	pools, foreign := readPools(foreign, options, report)
+	docs = append(docs, pools...)
 	docs = append(docs, dataplane.Convert(foreign, options.Environment, options.Name, report)...)
-	if len(docs) == 0 && !report.Failed() {
-		report.Errorf(fault.Position{File: nameOf(files)}, "there are no documents here that Rollcall reads; give its own, or those of an OpenStack data plane")
+	if len(docs) == 0 && options.Classes == nil && !report.Failed() {
+		report.Errorf(fault.Position{File: nameOf(files)}, "there are no documents here that Rollcall reads; give its own, or those of an OpenStack data plane, Gardener or Deckhouse")
 	}
 	checkRepeats(docs, report)
 	if !parsed {
