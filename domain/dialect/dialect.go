@@ -5,6 +5,7 @@ package dialect
 import (
 	"rollcall/domain/dialect/ansible"
 	"rollcall/domain/dialect/dataplane"
+	"rollcall/domain/dialect/fileset"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
@@ -17,6 +18,11 @@ type Options struct {
 	Environment string
 	// Name replaces the name of an imported node set.
 	Name string
+	// VaultPassword opens the wholly encrypted files of group_vars and host_vars.
+	VaultPassword string
+	// Lenient is for input that will not be saved. A reversed range of hosts, which
+	// would remove them from a fleet, is then only a warning.
+	Lenient bool
 	// Classes, if set, receives what the input says of a cluster that runs machine-controller-manager.
 	Classes *Classes
 }
@@ -25,7 +31,12 @@ type Options struct {
 // if a file cannot be parsed, since later checks would only miss what is in it.
 func Read(files []source.File, options Options, report *fault.Report) []*document.Document {
 	var own, foreign, unknown []*source.Tree
+	files = fileset.Unpack(files, report)
+	hosts := newHostLists(files, options, report)
 	for _, file := range files {
+		if hosts.take(file) {
+			continue
+		}
 		for _, tree := range source.Read(file, report) {
 			for _, tree := range dataplane.Unwrap(tree) {
 				switch {
@@ -33,6 +44,7 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 					own = append(own, tree)
 				case tree.Scalar("apiVersion") != "" && tree.Scalar("kind") != "":
 					foreign = append(foreign, tree)
+				case hosts.TakeTree(file, tree):
 				default:
 					unknown = append(unknown, tree)
 				}
@@ -41,7 +53,11 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 	}
 	parsed := !report.Failed()
 	for _, tree := range unknown {
-		report.Errorf(source.TopOf(tree), `this is not a document that Rollcall reads; start it with "apiVersion: %s" and a kind, such as NodeSet`, document.APIVersion)
+		if hosts.Excuses(tree.File) {
+			report.Warnf(source.TopOf(tree), "this has no groups with hosts, children or vars, so it was left out")
+			continue
+		}
+		report.Errorf(source.TopOf(tree), `this is not a document that Rollcall reads; start it with "apiVersion: %s" and a kind, such as NodeSet, or give an inventory with groups of hosts`, document.APIVersion)
 	}
 	var docs []*document.Document
 	for _, tree := range own {
@@ -52,8 +68,9 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 	pools, foreign := readPools(foreign, options, report)
 	docs = append(docs, pools...)
 	docs = append(docs, dataplane.Convert(foreign, options.Environment, options.Name, report)...)
+	docs = hosts.addTo(docs)
 	if len(docs) == 0 && options.Classes == nil && !report.Failed() {
-		report.Errorf(fault.Position{File: nameOf(files)}, "there are no documents here that Rollcall reads; give its own, or those of an OpenStack data plane, Gardener or Deckhouse")
+		report.Errorf(fault.Position{File: nameOf(files)}, "there are no documents here that Rollcall reads; give its own, an Ansible inventory, CSV, or those of an OpenStack data plane, Gardener or Deckhouse")
 	}
 	checkRepeats(docs, report)
 	if !parsed {

@@ -102,6 +102,8 @@ type Document struct {
 
 	origin source.Origin
 	text   string
+
+	imported, onlyNodes bool
 }
 
 // Metadata names a document.

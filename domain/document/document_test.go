@@ -28,7 +28,7 @@ var checks = []struct{ text, want string }{
 	{documenttest.YAML(document.KindNodeSet, "Web", ""), "RFC 1123"},
 	{documenttest.YAML(document.KindNodeSet, "all", ""), "Ansible's own groups"},
 	{documenttest.YAML(document.KindVarSet, "a, environment: prod", ""), "shared by all environments"},
-	{documenttest.YAML(document.KindVarSet, "a", "vars: {ansible_group_priority: 1}"), "set spec.priority of a Group"},
+	{documenttest.YAML(document.KindGroup, "a", "vars: {ansible_group_priority: 1}"), "set spec.priority"},
 	{documenttest.YAML(document.KindGroup, "_meta", ""), "choose another name"},
 	{documenttest.YAML(document.KindGroup, "g", "children: [all]"), "spec.children[0]: the group all contains every other"},
 	{documenttest.YAML(document.KindGroup, "g", "hosts: [a, a]"), `spec.hosts[1]: "a" is listed twice`},

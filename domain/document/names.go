@@ -117,16 +117,14 @@ func checkLabels(labels map[string]string, at source.Place, report *fault.Report
 	}
 }
 
-// PriorityVariable orders groups. Ansible takes it out of a group's variables.
+// PriorityVariable orders groups. Ansible takes it out of the variables that an
+// inventory file gives to a group. Anywhere else it is a variable like any other.
 const PriorityVariable = "ansible_group_priority"
 
 func checkVars(vars value.Map, at source.Place, report *fault.Report) {
 	for _, variable := range vars {
-		switch variable.Name {
-		case "":
+		if variable.Name == "" {
 			report.Errorf(at, "a variable needs a name")
-		case PriorityVariable:
-			report.Errorf(at.Field(variable.Name), "this is no ordinary variable; set spec.priority of a Group instead")
 		}
 	}
 }

@@ -35,5 +35,8 @@ func (g *Group) validate(at source.Place, report *fault.Report) {
 	}
 	checkNames(g.Hosts, checkMachineName, at.Field("hosts"), report)
 	checkVars(g.Vars, at.Field("vars"), report)
+	if _, found := g.Vars.Get(PriorityVariable); found {
+		report.Errorf(at.Field("vars", PriorityVariable), "this is no ordinary variable; set spec.priority instead")
+	}
 	checkVars(g.Overrides, at.Field("overrides"), report)
 }

@@ -74,7 +74,8 @@ func (inv *Inventory) Layout() []Section {
 		if owner != nil {
 			layers = append(layers, owner.Layers...)
 		}
-		groupVars[group.Name] = winners(layers)
+		// Written on a group, this variable would become its priority, so it goes on the hosts.
+		groupVars[group.Name] = slices.DeleteFunc(winners(layers), func(v Var) bool { return v.Name == document.PriorityVariable })
 		l.sections[i].Vars = inv.resolve(owner, groupVars[group.Name])
 		if group.Priority != defaultPriority {
 			l.sections[i].Vars.Add(document.PriorityVariable, value.Int(group.Priority))

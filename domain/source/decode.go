@@ -49,6 +49,8 @@ type decoder struct {
 	tree   *Tree
 	report *fault.Report
 	path   Path
+	// forgiving reads keys as Ansible does: see walk.go.
+	forgiving bool
 }
 
 // here returns the current field. Its line is looked up as for any later
@@ -204,7 +206,12 @@ func (d *decoder) expectUntagged(node *yaml.Node) bool {
 func (d *decoder) pairs(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, child *yaml.Node) bool) {
 		content := merged(mapping)
-		firstLine := make(map[string]int, len(content)/2)
+		var firstLine map[string]int
+		if d.forgiving {
+			content = d.lastWins(content)
+		} else {
+			firstLine = make(map[string]int, len(content)/2)
+		}
 		d.path = append(d.path, "")
 		defer func() { d.path = d.path[:len(d.path)-1] }()
 		for pair := range slices.Chunk(content, 2) {
@@ -219,7 +226,9 @@ func (d *decoder) pairs(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 			case repeated:
 				d.report.Errorf(d.tree.position(key, d.path), "this key is also on line %d; keep one of the two", earlier)
 			default:
-				firstLine[key.Value] = d.tree.linesBefore + key.Line
+				if firstLine != nil {
+					firstLine[key.Value] = d.tree.linesBefore + key.Line
+				}
 				if !yield(key, pair[1]) {
 					return
 				}

@@ -110,7 +110,7 @@ func (t *Tree) Items(path ...string) []*Tree {
 	}
 	items := make([]*Tree, len(list.Content))
 	for i, item := range list.Content {
-		items[i] = &Tree{File: t.File, Root: resolve(item), linesBefore: t.linesBefore}
+		items[i] = &Tree{File: t.File, Root: resolve(item), InList: true, linesBefore: t.linesBefore}
 	}
 	return items
 }

@@ -26,6 +26,9 @@ const MaxSize = 128 << 20
 type File struct {
 	Name    string
 	Content []byte
+	// Folder is the folder or archive that the file was found in, and how Name
+	// starts. It is empty for a file that was asked for by itself.
+	Folder string
 }
 
 // ReadFile reads a file, but no more of it than Read needs to refuse it as too large.
@@ -41,6 +44,8 @@ type Tree struct {
 	// Text is the document's own YAML, comments included. It is empty for JSON
 	// and for the items of a list, which have no text that could stand alone.
 	Text string
+	// InList is set for an item of a list.
+	InList bool
 
 	linesBefore int // in the file, above Text
 }

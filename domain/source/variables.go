@@ -38,7 +38,7 @@ func (d *decoder) value(node *yaml.Node, unsafe bool) value.Value {
 func (d *decoder) members(mapping *yaml.Node, unsafe bool) value.Map {
 	members := make(value.Map, 0, len(mapping.Content)/2)
 	for key, child := range d.pairs(mapping) {
-		members.Add(key.Value, d.value(child, unsafe))
+		members.Add(d.nameOf(key), d.value(child, unsafe))
 	}
 	return members
 }

@@ -1,4 +1,3 @@
-// Package ansible writes inventories in Ansible's own formats.
 package ansible
 
 import (

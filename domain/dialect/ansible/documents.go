@@ -1,0 +1,154 @@
+package ansible
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/inventory"
+	"rollcall/domain/source"
+	"rollcall/domain/value"
+)
+
+// defaultName does not depend on the name of a file, so that an inventory is the
+// same node set whether it arrives as a folder, an archive or pasted text.
+const defaultName = "inventory"
+
+var plainAddress = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9._]*$`)
+
+// documents returns the hosts as one node set, and their groups.
+func (f *fleet) documents(name, environment string, at fault.Position) []*document.Document {
+	// Nodes are in the order of groups.all, so that a play on all meets them as before.
+	hosts := f.groupOf[allGroup].everyHost()
+	if len(hosts) < len(f.hosts) {
+		hosts = f.hosts // some are in a cycle of groups, which compiling reports
+	}
+	f.keepUngrouped()
+	name = f.nodeSetName(name, hosts)
+
+	nodes := make(source.Ordered[document.Node], len(hosts))
+	order, places := make(map[*host]int, len(hosts)), make(map[string]fault.Position, len(hosts))
+	for i, h := range hosts {
+		nodes[i] = source.Entry[document.Node]{Name: h.name, Value: h.node(name)}
+		order[h], places[h.name] = i, h.at
+	}
+	docs := []*document.Document{document.NewImported(name, environment, nodes, nodeSetOrigin{at, places}, f.report)}
+	for _, g := range f.groups {
+		if spec := g.spec(order); g.needsDocument(spec) {
+			origin := groupOrigin{at: cmp.Or(g.at, at), childrenAt: g.childrenAt}
+			docs = append(docs, document.NewImportedGroup(g.name, docs[0].Key(), spec, origin, f.report))
+		}
+	}
+	return docs
+}
+
+// keepUngrouped renames the group ungrouped if it has anything to keep, since a
+// machine in a node set is no longer ungrouped to Ansible.
+func (f *fleet) keepUngrouped() {
+	g := f.groupOf[ungrouped]
+	if len(g.vars.Map)+len(g.overrides.Map)+len(g.children) == 0 && !g.hasParent {
+		return
+	}
+	g.name = f.freeName("ungrouped_hosts")
+	f.groupOf[g.name] = g
+	f.report.Warnf(cmp.Or(g.at, f.groupOf[allGroup].at), "the group ungrouped is called %s here, because every machine is in its node set's group; use that name in playbooks", g.name)
+}
+
+func (f *fleet) freeName(wanted string) string {
+	name := wanted
+	for n := 2; f.groupOf[name] != nil || f.hostOf[name] != nil; n++ {
+		name = wanted + "-" + strconv.Itoa(n)
+	}
+	return name
+}
+
+// nodeSetName keeps the node set's own group from adding hosts to one of the inventory's.
+func (f *fleet) nodeSetName(asked string, hosts []*host) string {
+	name := cmp.Or(asked, defaultName)
+	g := f.groupOf[name]
+	switch {
+	case g != nil && len(g.hosts) == len(hosts):
+	case asked == "":
+		return f.freeName(name)
+	case g == nil && f.hostOf[name] != nil:
+		f.report.Errorf(f.hostOf[name].at, "a node set is also a group, and Ansible mixes up a group and a host of one name; give the node set another name than %s", name)
+	case g == nil:
+	case len(g.everyHost()) == len(hosts):
+		g.hosts = g.everyHost()
+	default:
+		f.report.Errorf(g.at, "a node set is also a group, so calling it %s would put every host into this group; give the node set another name", name)
+	}
+	return name
+}
+
+func (h *host) node(nodeSet string) document.Node {
+	var node document.Node
+	for _, g := range h.groups {
+		if g.name != ungrouped && g.name != nodeSet {
+			node.Groups = append(node.Groups, g.name)
+		}
+	}
+	node.Vars = h.vars.Map
+	isAddress := func(variable value.Member) bool {
+		return variable.Name == inventory.HostVariable && variable.Value.Kind() == value.KindString && plainAddress.MatchString(variable.Value.Text())
+	}
+	switch i := slices.IndexFunc(node.Vars, isAddress); {
+	case i == 0: // as is usual, which saves a copy
+		node.Address, node.Vars = node.Vars[0].Value.Text(), node.Vars[1:]
+	case i > 0:
+		node.Address, node.Vars = node.Vars[i].Value.Text(), slices.Concat(node.Vars[:i], node.Vars[i+1:])
+	}
+	return node
+}
+
+// spec lists the group's hosts only if their order is not that of the nodes.
+func (g *group) spec(order map[*host]int) *document.Group {
+	spec := &document.Group{Priority: g.priority, Vars: g.vars.Map, Overrides: g.overrides.Map}
+	if g.name == allGroup {
+		return spec
+	}
+	for _, child := range g.children {
+		spec.Children = append(spec.Children, child.name)
+	}
+	if !slices.IsSortedFunc(g.hosts, func(a, b *host) int { return order[a] - order[b] }) {
+		for _, h := range g.hosts {
+			spec.Hosts = append(spec.Hosts, h.name)
+		}
+	}
+	return spec
+}
+
+// needsDocument is false for a group that only has members, which exists once a node names it.
+func (g *group) needsDocument(spec *document.Group) bool {
+	isEmpty := len(g.hosts) == 0 && g.name != allGroup
+	return g.name != ungrouped && (isEmpty || spec.Priority != nil || len(spec.Vars)+len(spec.Overrides)+len(spec.Children)+len(spec.Hosts) > 0)
+}
+
+// Problems are found in converted documents. These origins lead each back to the
+// line that first names the host or the group.
+
+type nodeSetOrigin struct {
+	at    fault.Position
+	hosts map[string]fault.Position
+}
+
+func (o nodeSetOrigin) Position(path source.Path) fault.Position {
+	if len(path) < 3 || path[1] != "nodes" {
+		return o.at
+	}
+	at := o.hosts[path[2]]
+	at.Field = path[2:].String()
+	return at
+}
+
+type groupOrigin struct{ at, childrenAt fault.Position }
+
+func (o groupOrigin) Position(path source.Path) fault.Position {
+	if slices.Contains(path, "children") {
+		return o.childrenAt
+	}
+	return o.at
+}

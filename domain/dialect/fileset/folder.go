@@ -1,0 +1,110 @@
+package fileset
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"rollcall/domain/source"
+)
+
+var startsDocument = regexp.MustCompile(`^(\s|---|#.*)*(\{\s*)?"?(apiVersion|kind)"?:`)
+
+// Load reads a file or a folder. With a file that could be an Ansible inventory
+// come the group_vars and host_vars beside it, as they do for Ansible.
+func Load(name string) ([]source.File, error) {
+	name = filepath.ToSlash(filepath.Clean(name))
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		w := walker{folder: name}
+		if err := w.visit("", nil); err != nil {
+			return nil, err
+		}
+		if len(w.files) == 0 {
+			return nil, fmt.Errorf("%s has no documents or inventories in it", name)
+		}
+		return w.files, nil
+	}
+	file, err := readFile(name)
+	if err != nil || startsDocument.Match(file.Content) || formatOf(file.Content) != nil {
+		return []source.File{file}, err
+	}
+	w := walker{folder: path.Dir(name), files: []source.File{file}}
+	for _, beside := range []string{"group_vars", "host_vars"} {
+		if _, err := os.Stat(path.Join(w.folder, beside)); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err := w.visit(beside, nil); err != nil {
+			return nil, err
+		}
+	}
+	return w.files, nil
+}
+
+// walker follows links, with which environments often share their variables.
+type walker struct {
+	folder string
+	files  []source.File
+	size   int64
+	visits int
+}
+
+func (w *walker) visit(inside string, ancestors []fs.FileInfo) error {
+	name := path.Join(w.folder, inside)
+	info, err := os.Stat(name)
+	if w.visits++; err != nil {
+		return err
+	}
+	switch {
+	case w.visits > maxFiles:
+		return fmt.Errorf("%s has more than %d files; name the folder of the inventory itself", w.folder, maxFiles)
+	case info.IsDir() && wanted(inside+"/"):
+		return w.visitEntries(inside, info, ancestors)
+	case !info.Mode().IsRegular() || !wanted(inside):
+		return nil
+	}
+	if w.size += info.Size(); w.size > maxTotal {
+		return fmt.Errorf("with %s, the folder is larger than the limit of %d MiB; name the files or the folder of the inventory itself", name, maxTotal>>20)
+	}
+	file, err := readFile(name)
+	file.Folder = w.folder
+	w.files = append(w.files, file)
+	return err
+}
+
+func (w *walker) visitEntries(inside string, info fs.FileInfo, ancestors []fs.FileInfo) error {
+	name := path.Join(w.folder, inside)
+	if slices.ContainsFunc(ancestors, func(ancestor fs.FileInfo) bool { return os.SameFile(ancestor, info) }) {
+		return fmt.Errorf("%s is a link to a folder that it is in; remove the link", name)
+	}
+	entries, err := os.ReadDir(name)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		// An editor's lock file is a hidden link to nothing.
+		if child := path.Join(inside, entry.Name()); wanted(child) || entry.IsDir() {
+			if err := w.visit(child, append(ancestors, info)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func readFile(name string) (source.File, error) {
+	opened, err := os.Open(name) //nolint:gosec // the user named it
+	if err != nil {
+		return source.File{}, err
+	}
+	defer opened.Close()
+	return source.ReadFile(name, opened)
+}

@@ -1,0 +1,81 @@
+package dialect
+
+import (
+	"slices"
+
+	"rollcall/domain/dialect/ansible"
+	"rollcall/domain/dialect/fileset"
+	"rollcall/domain/dialect/spreadsheet"
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/source"
+)
+
+// hostLists reads the dialects that are lists of hosts and not documents: Ansible's inventories, and CSV.
+type hostLists struct {
+	*ansible.Reader
+	options Options
+	report  *fault.Report
+	sheets  []source.File
+}
+
+func newHostLists(files []source.File, options Options, report *fault.Report) *hostLists {
+	return &hostLists{options: options, report: report, Reader: ansible.NewReader(files, ansible.Options{
+		Environment: options.Environment, Name: options.Name, VaultPassword: options.VaultPassword, Lenient: options.Lenient,
+	}, report)}
+}
+
+// take reports whether a file is dealt with. What it leaves is YAML or JSON.
+func (h *hostLists) take(file source.File) bool {
+	if !spreadsheet.Recognises(file) {
+		return h.Take(file)
+	}
+	h.sheets = append(h.sheets, file)
+	return true
+}
+
+// addTo adds the lists' documents to others. A node set among those that has the
+// name of an imported one, and no nodes, gets its nodes.
+func (h *hostLists) addTo(docs []*document.Document) []*document.Document {
+	written := len(docs)
+	for _, imported := range slices.Concat(h.Documents(written > 0), spreadsheet.Read(h.sheets, h.options.Environment, h.options.Name, h.report)) {
+		if i := slices.IndexFunc(docs[:written], awaitsNodesOf(imported)); i >= 0 {
+			docs[i] = docs[i].WithNodesOf(imported, h.report)
+		} else {
+			docs = append(docs, imported)
+		}
+	}
+	return docs
+}
+
+func awaitsNodesOf(imported *document.Document) func(*document.Document) bool {
+	return func(doc *document.Document) bool {
+		spec, isNodeSet := doc.Spec.(*document.NodeSet)
+		return isNodeSet && len(spec.Nodes) == 0 && doc.Key() == imported.Key()
+	}
+}
+
+// Table says how the columns of a CSV file are understood.
+type Table struct {
+	File    string
+	Columns []spreadsheet.Column
+}
+
+// Tables returns a Table for each CSV file that Read would read.
+func Tables(files []source.File) []Table {
+	var tables []Table
+	for _, file := range fileset.Unpack(files, &fault.Report{}) {
+		if !spreadsheet.Recognises(file) {
+			continue
+		}
+		if columns := spreadsheet.Columns(file); len(columns) > 0 {
+			tables = append(tables, Table{File: file.Name, Columns: columns})
+		}
+	}
+	return tables
+}
+
+// HasVault reports whether any of the files, or of those in an archive, is wholly encrypted with Ansible Vault.
+func HasVault(files []source.File) bool {
+	return slices.ContainsFunc(fileset.Unpack(files, &fault.Report{}), func(file source.File) bool { return ansible.IsVault(file.Content) })
+}

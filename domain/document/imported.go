@@ -1,0 +1,110 @@
+package document
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"rollcall/domain/fault"
+	"rollcall/domain/source"
+)
+
+// ImportAnnotation marks a group as made by the import of a list of hosts, such as
+// an Ansible inventory. Its value is the name of the node set that holds the hosts.
+const ImportAnnotation = "rollcall/imported-with"
+
+// NewImported returns a checked node set that a list of hosts converts to. Such a
+// list says nothing of playbooks or rollouts: see WithNodesOf.
+func NewImported(name, environment string, nodes source.Ordered[Node], origin source.Origin, report *fault.Report) *Document {
+	doc := New(KindNodeSet, inEnvironment(name, environment), &NodeSet{Nodes: nodes}, origin, report)
+	doc.imported, doc.onlyNodes = true, true
+	return doc
+}
+
+// NewImportedGroup returns a checked group that belongs with an imported node set.
+func NewImportedGroup(name string, with Key, spec *Group, origin source.Origin, report *fault.Report) *Document {
+	metadata := inEnvironment(name, with.Environment)
+	metadata.Annotations = map[string]string{ImportAnnotation: with.Name}
+	return New(KindGroup, metadata, spec, origin, report)
+}
+
+func inEnvironment(name, environment string) Metadata {
+	if environment == DefaultEnvironment {
+		environment = ""
+	}
+	return Metadata{Name: name, Environment: environment}
+}
+
+// Imported reports whether the document is a node set whose nodes have just been imported.
+func (d *Document) Imported() bool { return d.imported }
+
+// OnlyNodes reports whether the document is a node set that an import made, and nothing has completed.
+func (d *Document) OnlyNodes() bool { return d.onlyNodes }
+
+// WithNodesOf returns the node set with an import's nodes in place of its own. A
+// node that stays keeps what a list of hosts cannot say, such as its networks.
+func (d *Document) WithNodesOf(imported *Document, report *fault.Report) *Document {
+	spec := *d.Spec.(*NodeSet)
+	if spec.Pool != nil {
+		report.Errorf(imported.At(), "%s is a pool, whose machines Rollcall creates; give the imported node set another name", d.Key())
+		return imported
+	}
+	known := make(map[string]*Node, len(spec.Nodes))
+	for i := range spec.Nodes {
+		known[spec.Nodes[i].Name] = &spec.Nodes[i].Value
+	}
+	spec.Nodes = slices.Clone(imported.Spec.(*NodeSet).Nodes)
+	for i, entry := range spec.Nodes {
+		if node := known[entry.Name]; node != nil {
+			spec.Nodes[i].Value = node.updatedBy(&entry.Value)
+		}
+	}
+	joined := *d
+	joined.Spec, joined.imported, joined.origin = &spec, true, joinedOrigin{nodes: imported.origin, rest: d.origin}
+	joined.text = d.textFor(&joined)
+	return &joined
+}
+
+func (n Node) updatedBy(imported *Node) Node {
+	n.Address, n.Groups, n.Vars = imported.Address, imported.Groups, imported.Vars
+	n.HostName = cmp.Or(imported.HostName, n.HostName)
+	n.SSH.User, n.SSH.Port = cmp.Or(imported.SSH.User, n.SSH.User), cmp.Or(imported.SSH.Port, n.SSH.Port)
+	if len(imported.Labels) > 0 {
+		n.Labels = maps.Clone(imported.Labels)
+	}
+	return n
+}
+
+// textFor returns the author's text with the nodes of another document, or "" if
+// that cannot be done, in which case the document is rendered afresh.
+func (d *Document) textFor(joined *Document) string {
+	before, errBefore := render(d.Spec.(*NodeSet).Nodes)
+	after, errAfter := render(joined.Spec.(*NodeSet).Nodes)
+	switch {
+	case errBefore != nil || errAfter != nil:
+		return ""
+	case after == before:
+		return d.text
+	}
+	editor, err := source.Edit(d.text)
+	if err != nil {
+		return ""
+	}
+	text, err := editor.With(after, "spec", "nodes")
+	if err == nil {
+		_, err = source.Edit(text) // an alias may have lost its anchor with the old nodes
+	}
+	if err != nil {
+		return ""
+	}
+	return text
+}
+
+type joinedOrigin struct{ nodes, rest source.Origin }
+
+func (o joinedOrigin) Position(path source.Path) fault.Position {
+	if len(path) > 1 && path[1] == "nodes" {
+		return o.nodes.Position(path)
+	}
+	return o.rest.Position(path)
+}
