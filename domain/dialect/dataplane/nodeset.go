@@ -51,6 +51,7 @@ func (c *setConverter) convert(images value.Map) *document.Document {
 	template.Ansible.User = c.user()
 	spec := &document.NodeSet{Template: c.settings(template.settings, c.at("nodeTemplate"))}
 	spec.Template.SSH.KeySecret, spec.Template.Images = template.KeySecret, images
+	spec.Playbooks = c.services()
 	c.addIdentity(&spec.Template.Vars)
 	for _, entry := range c.Spec.Nodes {
 		if node, ok := c.node(entry.Name, entry.Value); ok {

@@ -36,11 +36,12 @@ func Convert(trees []*source.Tree, environment, name string, report *fault.Repor
 		c.byKind[kind] = append(c.byKind[kind], tree)
 	}
 	c.readIPSets()
+	c.readServices()
 	nodeSets := c.nodeSets()
-	return slices.Concat(c.networks(), c.varSets(), c.secrets(nodeSets), nodeSets)
+	return slices.Concat(c.networks(), c.varSets(), c.secrets(nodeSets), c.playbooks, nodeSets)
 }
 
-var kinds = []string{"OpenStackDataPlaneNodeSet", "NetConfig", "ConfigMap", "Secret", "IPSet", "DNSMasq", "OpenStackVersion"}
+var kinds = []string{"OpenStackDataPlaneNodeSet", serviceKind, "NetConfig", "ConfigMap", "Secret", "IPSet", "DNSMasq", "OpenStackVersion"}
 
 type converter struct {
 	report            *fault.Report
@@ -48,6 +49,8 @@ type converter struct {
 	byKind            map[string][]*source.Tree
 	// ipSets are by host name. Those left after the node sets are read belong to other hosts.
 	ipSets map[string]ipSet
+	// playbooks are the services, of the input and of the operator.
+	playbooks []*document.Document
 }
 
 type ipSet struct {
@@ -127,15 +130,15 @@ func (c *converter) secrets(nodeSets []*document.Document) []*document.Document 
 			}
 		}
 		spec.Values = append(spec.Values, resource.StringData...)
-		renamePrivateKey(spec, resource.Metadata.Name, nodeSets)
+		namePrivateKey(spec, resource.Metadata.Name, nodeSets)
 		docs = append(docs, document.New(document.KindSecret, resource.Metadata.convert(), spec, dataOrigin{tree}, c.report))
 	}
 	return docs
 }
 
-// renamePrivateKey gives an SSH key the name that Rollcall reads it by, unless
-// that would rename a variable.
-func renamePrivateKey(secret *document.Secret, name string, nodeSets []*document.Document) {
+// namePrivateKey also gives an SSH key the name that Rollcall reads it by, unless
+// that would add a variable. A service may need it as a file under its own.
+func namePrivateKey(secret *document.Secret, name string, nodeSets []*document.Document) {
 	index := slices.IndexFunc(secret.Values, func(entry source.Entry[string]) bool { return entry.Name == "ssh-privatekey" })
 	if _, taken := secret.Values.Get(document.PrivateKeyValue); taken || index < 0 {
 		return
@@ -148,7 +151,7 @@ func renamePrivateKey(secret *document.Secret, name string, nodeSets []*document
 			return
 		}
 	}
-	secret.Values[index].Name = document.PrivateKeyValue
+	secret.Values = append(secret.Values, source.Entry[string]{Name: document.PrivateKeyValue, Value: secret.Values[index].Value})
 }
 
 // convert leaves annotations out: kubectl keeps a copy of a Secret's data in one.

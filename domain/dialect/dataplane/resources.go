@@ -33,7 +33,7 @@ type nodeSet struct {
 		TLSEnabled           *bool                `json:"tlsEnabled"`
 		PreProvisioned       bool                 `json:"preProvisioned"`
 		BaremetalSetTemplate *baremetalTemplate   `json:"baremetalSetTemplate"`
-		Services             source.Dropped       `json:"services"`
+		Services             []string             `json:"services"`
 		Env                  source.Dropped       `json:"env"`
 		NetworkAttachments   source.Dropped       `json:"networkAttachments"`
 		SecretMaxSize        source.Ignored       `json:"secretMaxSize"`
