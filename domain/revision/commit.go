@@ -12,6 +12,12 @@ import (
 // HostVars is the variable through which playbooks read other hosts.
 const HostVars = "hostvars"
 
+// Repository is a Git repository with the values of its Secret.
+type Repository struct {
+	document.Git
+	Credentials map[string]string
+}
+
 // Snapshot is what a repository holds at a ref.
 type Snapshot struct {
 	Commit, Subject string

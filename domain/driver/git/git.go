@@ -1,0 +1,158 @@
+// Package git reads playbooks from Git repositories, through the git program.
+//
+// It keeps a mirror of each repository and never prunes it, so a pinned commit
+// outlasts a forced push, and a rollout does not depend on the Git server.
+package git
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"rollcall/domain/fault"
+	"rollcall/domain/outbound"
+	"rollcall/domain/revision"
+)
+
+const (
+	// answerWithin bounds the first request, so that a wrong address is refused quickly.
+	answerWithin = 10 * time.Second
+	fetchWithin  = 5 * time.Minute
+)
+
+var commitID = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)
+
+// Mirrors holds the server's copies of repositories.
+type Mirrors struct {
+	Folder string
+	// AllowedPaths are the folders of the server in which repositories may be read.
+	AllowedPaths []string
+	Guard        outbound.Guard
+
+	fetching sync.Map // a *sync.Mutex for each mirror
+}
+
+// Resolve returns the commit at the repository's ref, which the mirror then has.
+// The error is fault.NotFound if the repository answers, but lacks the ref.
+func (m *Mirrors) Resolve(ctx context.Context, repository revision.Repository) (string, error) {
+	remote, err := m.connect(ctx, repository)
+	if err != nil {
+		return "", err
+	}
+	defer remote.close()
+	refs, err := remote.list(ctx)
+	if err != nil {
+		return "", err
+	}
+	name, target := pick(refs, repository.Ref)
+	if name == "" && !commitID.MatchString(target) {
+		return "", fault.New(fault.NotFound, "%s has no branch or tag %s; correct git.ref, or push it", repository.URL, target)
+	}
+	if commit, err := remote.commitAt(ctx, target); err == nil {
+		return commit, nil
+	}
+	if err := m.fetch(ctx, remote, name); err != nil {
+		return "", err
+	}
+	commit, err := remote.commitAt(ctx, target)
+	if err != nil {
+		return "", fault.New(fault.NotFound, "%s has no commit %s on any branch or tag; correct git.ref, or push it", repository.URL, target)
+	}
+	return commit, nil
+}
+
+// pick returns the full name of a ref and what it points at, or "" and the ref itself.
+func pick(refs map[string]string, ref string) (name, target string) {
+	if ref == "" {
+		ref = "HEAD"
+	}
+	for _, name := range []string{ref, "refs/heads/" + ref, "refs/tags/" + ref} {
+		if target, found := refs[name]; found {
+			return name, target
+		}
+	}
+	return "", ref
+}
+
+// fetch brings one ref into the mirror, or without a name every branch and tag.
+func (m *Mirrors) fetch(ctx context.Context, remote *remote, name string) error {
+	lock, _ := m.fetching.LoadOrStore(remote.folder, new(sync.Mutex))
+	lock.(*sync.Mutex).Lock()
+	defer lock.(*sync.Mutex).Unlock()
+	if _, err := remote.git(ctx, "init", "--bare", "--template=", remote.folder); err != nil {
+		return err
+	}
+	refspecs := []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
+	if name != "" {
+		refspecs = []string{"+" + name + ":refs/fetched/" + shortHash(name)}
+	}
+	_, err := remote.ask(ctx, fetchWithin, append([]string{"fetch", "--no-tags", "--prune", "--", remote.address}, refspecs...)...)
+	return err
+}
+
+// Read returns what a commit that Resolve returned holds, with the text of one playbook.
+func (m *Mirrors) Read(ctx context.Context, repository revision.Repository, commit, playbook string) (revision.Snapshot, error) {
+	mirror := m.mirrorOf(repository)
+	snapshot := revision.Snapshot{Commit: commit, Files: map[string]string{}}
+	listing, err := mirror.git(ctx, "ls-tree", "-r", "-z", commit)
+	if err != nil {
+		return snapshot, err
+	}
+	for entry := range strings.SplitSeq(listing, "\x00") {
+		if content, file, found := strings.Cut(entry, "\t"); found {
+			snapshot.Files[file] = content
+		}
+	}
+	if _, found := snapshot.Files[path.Clean(playbook)]; found {
+		if snapshot.Playbook, err = mirror.git(ctx, "cat-file", "blob", commit+":"+path.Clean(playbook)); err != nil {
+			return snapshot, err
+		}
+	}
+	_, noMatch := mirror.git(ctx, "grep", "--quiet", "--fixed-strings", revision.HostVars, commit)
+	snapshot.ReadsHosts = noMatch == nil
+	subject, err := mirror.git(ctx, "log", "--max-count=1", "--format=%s", commit)
+	snapshot.Subject = fmt.Sprintf("%.200s", strings.ToValidUTF8(strings.TrimSpace(subject), ""))
+	return snapshot, err
+}
+
+// Checkout fills an empty folder with a commit, which it fetches if the mirror lacks it.
+func (m *Mirrors) Checkout(ctx context.Context, repository revision.Repository, commit, folder string) error {
+	mirror := m.mirrorOf(repository)
+	if _, err := mirror.commitAt(ctx, commit); err != nil {
+		remote, err := m.connect(ctx, repository)
+		if err != nil {
+			return err
+		}
+		defer remote.close()
+		// Not every server gives out a commit by its ID alone.
+		if m.fetch(ctx, remote, commit) != nil {
+			if err := m.fetch(ctx, remote, ""); err != nil {
+				return err
+			}
+		}
+	}
+	index := folder + ".index"
+	defer os.Remove(index)
+	mirror.environment = append(mirror.environment, "GIT_INDEX_FILE="+index, "GIT_WORK_TREE="+folder)
+	if _, err := mirror.git(ctx, "read-tree", "--reset", "-u", commit); err != nil {
+		return fmt.Errorf("check out commit %.10s of %s: %w", commit, repository.URL, err)
+	}
+	return nil
+}
+
+func (m *Mirrors) mirrorOf(repository revision.Repository) *mirror {
+	return newMirror(filepath.Join(m.Folder, shortHash(repository.URL)+".git"))
+}
+
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:12])
+}

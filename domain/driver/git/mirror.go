@@ -1,0 +1,53 @@
+package git
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// mirror runs git in one bare repository, which need not exist yet.
+type mirror struct {
+	folder      string
+	environment []string
+}
+
+// newMirror keeps git from the configuration and credentials of the server's own user.
+func newMirror(folder string) *mirror {
+	return &mirror{folder: folder, environment: []string{
+		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_DIR=" + folder, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0",
+	}}
+}
+
+// git returns the program's output, or as the error what it complained of.
+func (m *mirror) git(ctx context.Context, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, "git", append([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false"}, args...)...)
+	var output, complaint bytes.Buffer
+	command.Env, command.Stdout, command.Stderr = m.environment, &output, &complaint
+	// Its own session leaves ssh no terminal to prompt on, and lets us end git's helpers with it.
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
+	command.WaitDelay = time.Second
+	switch err := command.Run(); {
+	case err == nil:
+		return output.String(), nil
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	case errors.Is(err, exec.ErrNotFound):
+		return "", errors.New("git is not on the server's PATH; install it with: sudo apt-get install git (Debian, Ubuntu)")
+	default:
+		return "", errors.New(cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
+	}
+}
+
+// commitAt returns the full ID of a commit, or of the commit that a tag's ID leads to.
+func (m *mirror) commitAt(ctx context.Context, id string) (string, error) {
+	commit, err := m.git(ctx, "rev-parse", "--verify", "--quiet", id+"^{commit}")
+	return strings.TrimSpace(commit), err
+}
