@@ -6,6 +6,7 @@ import (
 	"rollcall/domain/dialect/ansible"
 	"rollcall/domain/dialect/dataplane"
 	"rollcall/domain/dialect/fileset"
+	"rollcall/domain/dialect/juju"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
@@ -52,6 +53,7 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 		}
 	}
 	parsed := !report.Failed()
+	bundles, unknown := juju.Split(unknown)
 	for _, tree := range unknown {
 		if hosts.Excuses(tree.File) {
 			report.Warnf(source.TopOf(tree), "this has no groups with hosts, children or vars, so it was left out")
@@ -68,9 +70,10 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 	pools, foreign := readPools(foreign, options, report)
 	docs = append(docs, pools...)
 	docs = append(docs, dataplane.Convert(foreign, options.Environment, options.Name, report)...)
+	docs = append(docs, juju.Convert(bundles, options.Environment, options.Name, report)...)
 	docs = hosts.addTo(docs)
 	if len(docs) == 0 && options.Classes == nil && !report.Failed() {
-		report.Errorf(fault.Position{File: nameOf(files)}, "there are no documents here that Rollcall reads; give its own, an Ansible inventory, CSV, or those of an OpenStack data plane, Gardener or Deckhouse")
+		report.Errorf(fault.Position{File: nameOf(files)}, "there are no documents here that Rollcall reads; give its own, an Ansible inventory, CSV, a Juju bundle, or those of an OpenStack data plane, Gardener or Deckhouse")
 	}
 	checkRepeats(docs, report)
 	if !parsed {
