@@ -25,6 +25,8 @@ type Runner struct {
 	prefix string
 	// getenv reads the server's environment.
 	getenv func(name string) string
+	// sandbox is the start of a command line of bwrap, or nil; see Contain.
+	sandbox []string
 }
 
 // New returns a runner that keeps each node set's inventory_dir under home. It

@@ -25,9 +25,10 @@ func (w *workspace) reportFacts(report func(rollout.Event)) {
 	for _, entry := range entries {
 		machine, isMachine := w.machines[entry.Name()]
 		fresh := w.path("facts", "fresh", entry.Name())
-		if facts, err := os.ReadFile(fresh); err == nil && isMachine {
+		if facts, err := w.readFile(fresh); err == nil && isMachine {
 			report(rollout.Event{Type: rollout.EventFacts, Machine: machine, Text: string(facts)})
-			_ = os.Rename(fresh, w.path("facts", "known", entry.Name())) // at worst they are reported twice
+			// If this fails, they are at worst reported twice.
+			_ = w.inRoot(fresh, func(root *os.Root, name string) error { return root.Rename(name, "facts/known/"+entry.Name()) })
 		}
 	}
 }

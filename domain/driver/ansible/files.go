@@ -15,33 +15,46 @@ const filesVariable = "rollcall_files"
 
 func (s *stage) filesFolder() string { return s.path(s.name, "files") }
 
-// addFiles adds the files that the playbooks need. For those in absolute folders
-// it returns the start of a command line that shows them there to this run alone.
-func (s *stage) addFiles() ([]string, error) {
-	backing := s.path(s.name, "mounts")
-	var folders []string
+// mountsFolder holds the files that a run sees in absolute folders.
+const mountsFolder = "mounts"
+
+// addFiles adds the files that the playbooks need, and returns the absolute folders among theirs.
+func (s *stage) addFiles() (folders []string) {
 	for _, file := range s.first.Files {
 		content, under := file.Content, s.filesFolder()
 		if file.Secret != nil {
 			content = s.run.Supplies[s.first.Name].SecretFiles[file.Path]
 		}
 		if filepath.IsAbs(file.Path) {
-			under, folders = backing, append(folders, filepath.Dir(file.Path))
+			under, folders = s.path(mountsFolder, s.name), append(folders, filepath.Dir(file.Path))
 		}
 		s.add(filepath.Join(under, file.Path), content)
 	}
-	if len(folders) == 0 {
-		return nil, nil
+	return slices.Compact(slices.Sorted(slices.Values(folders)))
+}
+
+// withMounts returns a command that sees the stage's files and requirements where it expects them.
+func (s *stage) withMounts(command []string) ([]string, error) {
+	var mounts []string
+	for _, folder := range s.fileFolders {
+		mounts = append(mounts, "--ro-bind", s.path(mountsFolder, s.name, folder), folder)
+	}
+	switch {
+	case s.sandbox != nil && s.installed != "":
+		return s.contained(append(mounts, "--ro-bind", s.installed, s.installed), command), nil
+	case s.sandbox != nil || mounts == nil:
+		return s.contained(mounts, command), nil
 	}
 	if _, err := exec.LookPath("bwrap"); err != nil {
 		return nil, errors.New("files in an absolute folder need bwrap on the server's PATH; install it with: sudo apt-get install bubblewrap (Debian, Ubuntu)")
 	}
-	return mountCommand(backing, slices.Compact(slices.Sorted(slices.Values(folders))))
+	room, err := mountCommand(s.fileFolders)
+	return slices.Concat(room, mounts, []string{"--"}, command), err
 }
 
 // mountCommand makes room for folders that do not exist without touching the
 // server's disk: it covers the nearest parent that does with a copy made of mounts.
-func mountCommand(backing string, folders []string) ([]string, error) {
+func mountCommand(folders []string) ([]string, error) {
 	var parents []string
 	for _, folder := range folders {
 		if parent := nearestExisting(folder); parent != folder {
@@ -64,10 +77,7 @@ func mountCommand(backing string, folders []string) ([]string, error) {
 			}
 		}
 	}
-	for _, folder := range folders {
-		command = append(command, "--ro-bind", filepath.Join(backing, folder), folder)
-	}
-	return append(command, "--"), nil
+	return command, nil
 }
 
 func nearestExisting(path string) string {

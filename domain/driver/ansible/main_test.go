@@ -46,6 +46,7 @@ func newBench(t *testing.T, names ...string) *bench {
 	if err := b.runner.Check(); err != nil {
 		t.Fatal(err)
 	}
+	b.contain()
 	b.Run = rollout.Run{
 		Environment: "default", NodeSet: "web", Limit: names, Logins: map[string]rollout.Login{},
 		Inventory: []inventory.Section{{Name: "web"}},
@@ -61,6 +62,13 @@ func newBench(t *testing.T, names ...string) *bench {
 		}})
 	}
 	return b
+}
+
+func (b *bench) contain(shared ...string) {
+	b.t.Helper()
+	if err := b.runner.Contain(b.t.Context(), b.home, shared); err != nil {
+		b.t.Fatal(err)
+	}
 }
 
 func (b *bench) setVar(name string, content value.Value) { b.Inventory[0].Vars.Set(name, content) }

@@ -3,6 +3,7 @@ package ansible
 import (
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -34,7 +35,7 @@ func (w *workspace) addPins() {
 
 // reportPins reports the keys that ssh has added since the last call.
 func (w *workspace) reportPins(report func(rollout.Event)) {
-	file, err := os.Open(w.pins.path)
+	file, err := os.OpenInRoot(w.folder, filepath.Base(w.pins.path))
 	if err != nil {
 		return // a stopped run has lost its folder
 	}
@@ -62,7 +63,7 @@ func (w *workspace) explain(event rollout.Event) rollout.Event {
 	if event.Status != rollout.StatusUnreachable {
 		return event
 	}
-	if said, _ := os.ReadFile(w.jumpLog(event.Machine)); len(said) > 0 { // there is none without a jump
+	if said, _ := w.readFile(w.jumpLog(event.Machine)); len(said) > 0 { // there is none without a jump
 		event.Text += "\nAt the jump host: " + strings.TrimSpace(string(said))
 	}
 	found := changedKey.FindStringSubmatch(event.Text)

@@ -38,6 +38,7 @@ func TestARepositoryRunsAsOnALaptop(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, "a", "broken")
 	outside := t.TempDir()
+	b.contain(outside)
 	if err := writeFiles(outside, map[string]string{
 		"motd/meta/main.yml": "{}", "motd/tasks/main.yml": "- raw: echo installed > galaxy",
 	}); err != nil {
@@ -96,6 +97,7 @@ func TestACollectionsPlaybookGetsItsFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	b.runner.SetEnvironment(map[string]string{"ANSIBLE_COLLECTIONS_PATH": collections})
+	b.contain()
 	b.Playbooks = []revision.Playbook{{
 		Name: "nova", Collection: "acme.site.nova",
 		Options: document.PlaybookOptions{ExtraVars: value.Map{{Name: "service", Value: value.String("nova")}}},

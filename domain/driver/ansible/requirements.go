@@ -60,7 +60,8 @@ func (s *stage) install(ctx context.Context, file, into string, report func(roll
 			environment = append(environment, name+"="+setting)
 		}
 	}
-	err := s.launch(ctx, s.project.folder, []string{"ansible-galaxy", "install", "--role-file=" + file}, environment, report)
+	command := s.contained([]string{"--bind", into, into}, []string{"ansible-galaxy", "install", "--role-file=" + file})
+	err := s.launch(ctx, s.project.folder, command, environment, report)
 	if errors.Is(err, errCommandFailed) {
 		return fmt.Errorf("ansible-galaxy could not install what %s lists; the log has its output", strings.TrimPrefix(file, s.project.folder+"/"))
 	}

@@ -3,6 +3,7 @@ package ansible
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -32,8 +33,8 @@ type stage struct {
 	project project
 	// installed is the folder of the roles and collections that requirements name, or "".
 	installed string
-	// wrapper goes in front of the command, to give it files in absolute folders.
-	wrapper []string
+	// fileFolders are the absolute folders in which the playbooks expect files.
+	fileFolders []string
 }
 
 func (w *workspace) stages() []*stage {
@@ -41,7 +42,7 @@ func (w *workspace) stages() []*stage {
 	for _, playbook := range w.run.Playbooks {
 		last := stages[len(stages)-1]
 		if len(last.playbooks) > 0 && !reflect.DeepEqual(surroundings(last.first), surroundings(playbook)) {
-			last = &stage{workspace: w, name: strconv.Itoa(len(stages))}
+			last = &stage{workspace: w, name: rand.Text()} // which no earlier stage can prepare for
 			stages = append(stages, last)
 		}
 		last.playbooks = append(last.playbooks, playbook)
@@ -67,7 +68,7 @@ func (s *stage) prepare(ctx context.Context, report func(rollout.Event)) (err er
 		}
 	}
 	if s.project, err = s.openProject(ctx); err == nil {
-		s.wrapper, err = s.addFiles()
+		s.fileFolders = s.addFiles()
 	}
 	if err == nil {
 		s.addInventory()
@@ -166,7 +167,7 @@ func (s *stage) options() []string {
 // start runs ansible-playbook once. Its exit code is dropped, since outcomes come from events.
 func (s *stage) start(ctx context.Context, plays string, limit, options []string, report func(rollout.Event)) error {
 	forks := strconv.Itoa(min(cmp.Or(len(limit), len(s.machines)), maxForks))
-	command := slices.Concat(s.wrapper, []string{"ansible-playbook"}, options)
+	command := append([]string{"ansible-playbook"}, options...)
 	command = append(command, "--inventory="+s.inventoryLink, "--forks="+cmp.Or(s.project.setting("defaults", "forks"), forks))
 	if limit != nil {
 		command = append(command, "--limit=@"+s.add(s.path("limit"), strings.Join(limit, "\n")))
@@ -174,10 +175,11 @@ func (s *stage) start(ctx context.Context, plays string, limit, options []string
 	// Ansible looks for collections and plugins beside the file that it is given.
 	command = append(command, s.add(filepath.Join(s.project.playbooks, ".rollcall.yml"), plays))
 	environment := s.environment()
-	if err := s.write(); err != nil {
+	command, err := s.withMounts(command)
+	if err = errors.Join(err, s.write()); err != nil {
 		return fmt.Errorf("prepare the run: %w", err)
 	}
-	err := s.launch(ctx, s.project.folder, command, environment, func(event rollout.Event) {
+	err = s.launch(ctx, s.project.folder, command, environment, func(event rollout.Event) {
 		if event.Type == rollout.EventResult {
 			s.reportPins(report)
 		}

@@ -49,6 +49,7 @@ func (r *Runner) newWorkspace(run rollout.Run) (w *workspace, err error) {
 	}
 	w.addPins()
 	w.addFacts()
+	w.add(w.path(mountsFolder, ".keep"), "")
 	w.add(w.path("ansible.cfg"), "") // so that the server's own is not read
 	w.add(w.path("callback", "rollcall_events.py"), callbackPlugin)
 	w.add(w.path("cache", "rollcall_facts.py"), cachePlugin)
@@ -76,7 +77,7 @@ func (w *workspace) add(path, content string) string {
 func (w *workspace) write() error {
 	defer clear(w.unwritten)
 	for path, content := range w.unwritten {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		if err := w.writeFile(path, content); err != nil {
 			return err
 		}
 	}
