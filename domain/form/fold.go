@@ -1,0 +1,122 @@
+package form
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rollcall/domain/fault"
+)
+
+// A node set with more nodes or bytes than this is opened with most nodes folded away.
+const (
+	mostNodesUnfolded = 1000
+	mostTextUnfolded  = 32 << 10
+	nodesLeftInView   = 10
+)
+
+// A fold is a comment that stands for lines of the saved text.
+const foldFormat = "# Lines %d to %d hold more nodes. They stay as they are; keep this comment.\n"
+
+var foldComment = regexp.MustCompile(`^\s*# Lines (\d{1,9}) to (\d{1,9}) hold more nodes\.`)
+
+// Fold returns the text of a node set as it is opened for editing. Of many nodes
+// only the last few are left, after which new ones belong. If a node is named,
+// that and the very last are left, also of more than a form shows.
+func Fold(text, node string) string {
+	d, err := open(text)
+	if err != nil {
+		return text
+	}
+	nodes := d.entriesAt("spec", "nodes")
+	inView := nodesLeftInView
+	switch {
+	case node != "" && len(nodes) > MostRows:
+		inView = 1
+	case len(nodes) <= inView || len(nodes) <= mostNodesUnfolded && len(text) <= mostTextUnfolded:
+		return text
+	}
+	var out strings.Builder
+	d.copy(&out, 0, nodes[0].above)
+	next := nodes[0].above
+	for i, entry := range nodes {
+		if entry.key.Value != node && i < len(nodes)-inView {
+			continue
+		}
+		if next < entry.above {
+			fmt.Fprintf(&out, "%*s"+foldFormat, entry.key.Column-1, "", next+1, entry.above)
+		}
+		d.copy(&out, entry.above, entry.to)
+		next = entry.to
+	}
+	d.copy(&out, next, len(d.lines))
+	return out.String()
+}
+
+func (d *draft) entriesAt(path ...string) []entry {
+	at := entry{value: d.original, to: d.startOfBetween(len(d.lines))}
+	for _, name := range path {
+		i := keyIndex(at.value, name)
+		if i < 0 || !isBlockMapping(at.value) {
+			return nil
+		}
+		at = d.entries(at.value, at.to)[i/2]
+	}
+	if !isBlockMapping(at.value) {
+		return nil
+	}
+	return d.entries(at.value, at.to)
+}
+
+// Folds counts the comments in a text that stand for folded lines.
+func Folds(text string) (count int) {
+	for line := range strings.Lines(text) {
+		if foldComment.MatchString(line) {
+			count++
+		}
+	}
+	return count
+}
+
+// Unfolded is an edited text with its folded lines put back.
+type Unfolded struct {
+	Text string
+	// edited has for each line its number in the edited text.
+	edited []int
+}
+
+// Unfold puts back the lines that Fold took out of saved.
+func Unfold(edited, saved string) (Unfolded, error) {
+	savedLines := slices.Collect(strings.Lines(saved))
+	var whole Unfolded
+	var out strings.Builder
+	number, next := 0, 1
+	for line := range strings.Lines(edited) {
+		number++
+		lines := []string{line}
+		if fold := foldComment.FindStringSubmatch(line); fold != nil {
+			from, _ := strconv.Atoi(fold[1])
+			to, _ := strconv.Atoi(fold[2])
+			if from < next || to < from || to > len(savedLines) {
+				return whole, fault.New(fault.Invalid, "The comment on line %d stands for nodes that are not shown, and was changed or repeated; undo that.", number)
+			}
+			lines, next = savedLines[from-1:to], to+1
+		}
+		for _, line := range lines {
+			out.WriteString(line)
+			whole.edited = append(whole.edited, number)
+		}
+	}
+	whole.Text = out.String()
+	return whole, nil
+}
+
+// EditedLine returns the line of the edited text that a line of the whole came from.
+func (u Unfolded) EditedLine(line int) int {
+	if line < 1 || len(u.edited) == 0 {
+		return 0
+	}
+	return u.edited[min(line, len(u.edited))-1]
+}

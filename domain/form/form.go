@@ -1,0 +1,138 @@
+// Package form shows a document as fields, and writes edited fields back into
+// its text. Lines that no edit touches stay as their author wrote them, and so
+// do comments and the order of keys.
+//
+// Nothing is validated here. What was typed reaches the document even when it
+// is wrong, so that the document's own checks report it, at its field.
+package form
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// MostRows is how many rows of a table a form shows. It leaves the others alone.
+const MostRows = 50
+
+// Section is fields that belong together.
+type Section struct {
+	Title, Hint string
+	Fields      []Field
+	// Rare sections are folded while they are empty.
+	Rare bool
+	// If and Unless are paths, whose presence decides whether the section is shown.
+	If, Unless string
+}
+
+// Field is one control, or a table of them.
+type Field struct {
+	Label string
+	// Path is dotted. A column's starts at its row, and is empty for the row itself.
+	Path          string
+	Type          Type
+	Hint, Example string
+	// Choices are all that the field can hold, the default first.
+	Choices []string
+	// Suggest names the list from which the field is usually filled: a kind of document, say.
+	Suggest string
+
+	// Columns make the field a table, of Nouns. It is a mapping if the first column has the type Key, and else a list.
+	Columns []Field
+	Noun    string
+	// Cards shows each row as a card, for columns that are too many for one line.
+	Cards bool
+	// Paste turns pasted text into further rows.
+	Paste func(text string) ([][]string, error)
+
+	// Value, Rows and More are what Read found. More counts the rows past MostRows.
+	Value string
+	Rows  []Row
+	More  int
+}
+
+// Row is one row of a table.
+type Row struct {
+	// Path is where problems with the row are reported.
+	Path  string
+	Cells []string
+}
+
+// InputNames returns the names under which each row of a table submits its index,
+// which is empty if it is new, and its cells. The table submits its Path too.
+func (f Field) InputNames() (index string, cells []string) {
+	for i := range f.Columns {
+		cells = append(cells, f.Path+":"+strconv.Itoa(i))
+	}
+	return f.Path + ":row", cells
+}
+
+// PasteName returns the name under which pasted rows are submitted.
+func (f Field) PasteName() string { return f.Path + ":paste" }
+
+// Filled reports whether any field of the section has a value.
+func (s Section) Filled() bool {
+	return slices.ContainsFunc(s.Fields, func(f Field) bool { return f.Value != "" || len(f.Rows) > 0 })
+}
+
+// Read returns the sections that apply to a document, with its values. The
+// error says why a text cannot be shown as a form.
+func Read(text string, sections []Section) ([]Section, error) {
+	draft, err := open(text)
+	if err != nil {
+		return nil, err
+	}
+	sections = applicable(sections, draft.root)
+	for i := range sections {
+		fields := slices.Clone(sections[i].Fields)
+		for j := range fields {
+			if node := find(draft.root, fields[j].Path); fields[j].Columns != nil {
+				fields[j].readRows(node)
+			} else {
+				fields[j].Value = fields[j].Type.show(node)
+			}
+		}
+		sections[i].Fields = fields
+	}
+	return sections, nil
+}
+
+// Write returns the text with the submitted values that differ from what Read gives.
+func Write(text string, sections []Section, submitted url.Values) (string, error) {
+	draft, err := open(text)
+	if err != nil {
+		return "", err
+	}
+	for _, section := range applicable(sections, draft.root) {
+		for _, field := range section.Fields {
+			switch values := submitted[field.Path]; {
+			case len(values) == 0:
+			case field.Columns != nil:
+				rows, err := field.submittedRows(submitted)
+				if err != nil {
+					return "", err
+				}
+				field.writeRows(draft.root, rows)
+			default:
+				field.write(draft.root, values[len(values)-1]) // a ticked checkbox follows its hidden "off"
+			}
+		}
+	}
+	return draft.text(), nil
+}
+
+func applicable(sections []Section, root *yaml.Node) []Section {
+	return slices.DeleteFunc(slices.Clone(sections), func(s Section) bool {
+		return s.If != "" && find(root, s.If) == nil || s.Unless != "" && find(root, s.Unless) != nil
+	})
+}
+
+func (f Field) write(parent *yaml.Node, typed string) {
+	typed = strings.ReplaceAll(typed, "\r\n", "\n")
+	if typed != f.Type.show(find(parent, f.Path)) {
+		put(parent, f.Path, f.Type.parse(typed))
+	}
+}

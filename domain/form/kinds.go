@@ -1,0 +1,138 @@
+package form
+
+import (
+	"fmt"
+	"slices"
+
+	"rollcall/domain/document"
+)
+
+// Of returns the form of a kind, or nil if it has none. Only a new document's has its name.
+func Of(kind document.Kind, isNew bool) []Section {
+	if !isNew || sectionsOf[kind] == nil {
+		return sectionsOf[kind]
+	}
+	return slices.Concat([]Section{{Fields: []Field{{Label: "Name", Path: "metadata.name"}}}}, sectionsOf[kind])
+}
+
+var sectionsOf = map[document.Kind][]Section{
+	document.KindNodeSet: nodeSetSections,
+	document.KindVarSet:  {{Title: "Variables", Hint: valueHint, Fields: []Field{variables("Variables", "spec.vars")}}},
+	document.KindSecret: {{Title: "Values", Hint: "A value that is left masked stays as it is.", Fields: []Field{
+		{Label: "Values", Path: "spec.values", Noun: "value", Columns: []Field{{Label: "Name", Type: Key}, {Label: "Content", Type: Lines}}},
+	}}},
+	document.KindGroup: {
+		{Title: "Variables", Hint: valueHint, Fields: []Field{variables("Variables", "spec.vars")}},
+		{Title: "Overrides", Rare: true, Hint: "These win over the variables of every group, as files in group_vars do.", Fields: []Field{
+			{Label: "Overrides", Path: "spec.overrides", Noun: "override", Columns: variables("", "").Columns},
+		}},
+		{Title: "Members", Fields: []Field{
+			{Label: "Child groups", Path: "spec.children", Type: List},
+			{Label: "Machines", Path: "spec.hosts", Type: List, Hint: "These come first, in this order."},
+			{Label: "Priority", Path: "spec.priority", Type: Number, Example: "1"},
+		}},
+	},
+	document.KindNetwork: {
+		{Title: "Network", Fields: []Field{
+			{Label: "DNS domain", Path: "spec.domain", Example: "ctl.example.test"},
+			{Label: "Name servers", Path: "spec.nameservers", Type: List},
+			{Label: "MTU", Path: "spec.mtu", Type: Number, Example: "1500"},
+		}},
+		{Title: "Subnets", Fields: []Field{
+			{Label: "Subnets", Path: "spec.subnets", Noun: "subnet", Cards: true, Columns: []Field{
+				{Label: "Name", Path: "name"},
+				{Label: "CIDR block", Path: "cidr", Example: "192.0.2.0/24"},
+				{Label: "Gateway", Path: "gateway"},
+				{Label: "VLAN", Path: "vlan", Type: Number},
+				{Label: "Excluded addresses", Path: "exclude", Type: List},
+				{Label: "Zones", Path: "zones", Type: List},
+				{Label: "Ranges to allocate from", Path: "ranges", Type: Ranges, Example: "192.0.2.10-192.0.2.49"},
+				{Label: "Routes", Path: "routes", Type: Routes, Example: "198.51.100.0/24 via 192.0.2.2"},
+			}},
+		}},
+	},
+	document.KindPlaybook: {
+		{Title: "Plays", Unless: "spec.git", Fields: []Field{{Label: "Playbook text", Path: "spec.inline", Type: Script}}},
+		{Title: "Repository", If: "spec.git", Fields: []Field{
+			{Label: "Repository URL", Path: "spec.git.url"},
+			{Label: "Branch, tag or commit", Path: "spec.git.ref"},
+			{Label: "Path of the playbook", Path: "spec.path", Example: "site.yml"},
+			{Label: "Credentials", Path: "spec.git.secret", Suggest: secrets},
+			{Label: "Paths that matter", Path: "spec.watch", Type: List, Example: "all"},
+		}},
+		{Title: "Options", Rare: true, Fields: []Field{
+			{Label: "Only these tags", Path: "spec.tags", Type: List},
+			{Label: "Skip these tags", Path: "spec.skipTags", Type: List},
+			{Label: "Vault passwords", Path: "spec.vaultSecret", Suggest: secrets},
+			{Label: "Run as root", Path: "spec.become", Type: Flag},
+			variables("Extra variables", "spec.extraVars"),
+		}},
+	},
+	document.KindImageStream: {
+		{Title: "Tags", Hint: "A tag points at one image, or follows one in a registry.", Fields: []Field{
+			{Label: "Tags", Path: "spec.tags", Noun: "tag", Columns: []Field{
+				{Label: "Name", Type: Key},
+				{Label: "Image", Path: "ref"},
+				{Label: "Or follows", Path: "follow"},
+				{Label: "Every", Path: "every", Type: Number},
+			}},
+			{Label: "Registry credentials", Path: "spec.credentials", Suggest: secrets},
+		}},
+	},
+	document.KindCloud: {
+		{Title: "vCenter", Fields: []Field{
+			{Label: "URL", Path: "spec.vsphere.url", Example: "https://vcenter/sdk"},
+			{Label: "Credentials", Path: "spec.vsphere.credentials", Suggest: secrets, Hint: "A secret with username and password."},
+			{Label: "Folder", Path: "spec.vsphere.folder"},
+			{Label: "Default network", Path: "spec.vsphere.network"},
+			{Label: "Region", Path: "spec.region"},
+		}},
+		{Title: "Zones", Fields: []Field{{Label: "Zones", Path: "spec.zones", Noun: "zone", Columns: []Field{
+			{Label: "Name", Path: "name"}, {Label: "Datacenter", Path: "datacenter"}, {Label: "Cluster", Path: "computeCluster"}, {Label: "Datastore", Path: "datastore"},
+		}}}},
+		{Title: "Machine types", Fields: []Field{{Label: "Machine types", Path: "spec.machineTypes", Noun: "machine type", Columns: []Field{
+			{Label: "Name", Path: "name"}, {Label: "CPUs", Path: "cpus", Type: Number}, {Label: "Memory", Path: "memory", Example: "4Gi"}, {Label: "Disk", Path: "disk"},
+		}}}},
+		{Title: "Images", Fields: []Field{{Label: "Images", Path: "spec.images", Noun: "image", Columns: []Field{
+			{Label: "Name", Path: "name"}, {Label: "Version", Path: "version"}, {Label: "Template", Path: "template"},
+		}}}},
+	},
+}
+
+// Starter is what a new document begins as.
+type Starter struct {
+	Name, Label string
+	spec        string
+}
+
+var starters = map[document.Kind][]Starter{
+	document.KindNodeSet: {
+		{"hosts", "Existing hosts", ""},
+		{"pool", "Pool of VMs", "  pool:\n    min: 1\n"},
+	},
+	document.KindSecret: {
+		{"values", "Any values", "  values:\n    password: \"\"\n"},
+		{"key", "SSH key", "  values:\n    " + document.PrivateKeyValue + ": \"\"\n"},
+	},
+	document.KindPlaybook: {
+		{"inline", "Written here", "  inline: |\n    - hosts: all\n      gather_facts: false\n      tasks:\n        - name: Check that the machine answers\n          ansible.builtin.ping:\n"},
+		{"git", "From Git", "  git:\n    url: \"\"\n"},
+	},
+}
+
+// Starters returns the ways to begin a document of a kind, the usual one first.
+func Starters(kind document.Kind) []Starter {
+	if starters[kind] == nil {
+		return []Starter{{}}
+	}
+	return starters[kind]
+}
+
+// Text returns the new document. Its name may be empty.
+func (s Starter) Text(kind document.Kind, name string) string {
+	written := `""`
+	if name != "" {
+		written = oneLine(text(name))
+	}
+	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata:\n  name: %s\nspec:\n%s", document.APIVersion, kind, written, s.spec)
+}

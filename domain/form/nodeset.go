@@ -1,0 +1,126 @@
+package form
+
+import "rollcall/domain/document"
+
+// What a field's Suggest can name, besides a kind of document.
+const (
+	Zones         = "zones"
+	MachineTypes  = "machineTypes"
+	Images        = "images"
+	ImageVersions = "imageVersions"
+)
+
+const (
+	clouds    = string(document.KindCloud)
+	networks  = string(document.KindNetwork)
+	playbooks = string(document.KindPlaybook)
+	secrets   = string(document.KindSecret)
+	varSets   = string(document.KindVarSet)
+)
+
+const valueHint = `Values are typed as Ansible types them: 8080, true, [a, b], {key: value}, or text. Quote "8080" to keep it text.`
+
+func variables(label, path string) Field {
+	return Field{Label: label, Path: path, Noun: "variable", Columns: []Field{{Label: "Name", Type: Key}, {Label: "Value", Type: Value}}}
+}
+
+var nodeSetSections = []Section{
+	{Title: "Variables", Hint: valueHint, Fields: []Field{
+		variables("Variables", "spec.template.vars"),
+		{Label: "Shared variables", Path: "spec.template.varsFrom", Noun: "source", Hint: "A later source wins over an earlier one, and the variables above win over all.", Columns: []Field{
+			{Label: "Variable set", Path: "varSet", Suggest: varSets},
+			{Label: "Or secret", Path: "secret", Suggest: secrets},
+			{Label: "Prefix", Path: "prefix"},
+		}},
+	}},
+	{Title: "Hosts", Unless: "spec.pool", Fields: []Field{
+		{Label: "Hosts", Path: "spec.nodes", Noun: "host", Paste: pasteNodes, Columns: []Field{
+			nameColumn:    {Label: "Name", Type: Key},
+			addressColumn: {Label: "Address", Path: "address"},
+			portColumn:    {Label: "Port", Path: "ssh.port", Type: Number},
+			labelsColumn:  {Label: "Labels", Path: "labels", Type: Pairs},
+			varsColumn:    {Label: "Own variables", Path: "vars", Type: Pairs},
+		}, Hint: "Labels and variables are written as rack: a, port: 80."},
+	}},
+	{Title: "Pool", If: "spec.pool", Hint: "A new image, machine type or disk replaces the machines.", Fields: []Field{
+		{Label: "Cloud", Path: "spec.pool.cloud", Suggest: clouds},
+		{Label: "Zones", Path: "spec.pool.zones", Type: List, Suggest: Zones},
+		{Label: "Machine type", Path: "spec.pool.machineType", Suggest: MachineTypes},
+		{Label: "Image", Path: "spec.pool.image.name", Suggest: Images},
+		{Label: "Image version", Path: "spec.pool.image.version", Suggest: ImageVersions},
+		{Label: "Disk", Path: "spec.pool.disk", Example: "40Gi"},
+		{Label: "Fewest machines", Path: "spec.pool.min", Type: Number},
+		{Label: "Machines", Path: "spec.pool.replicas", Type: Number},
+		{Label: "Most machines", Path: "spec.pool.max", Type: Number},
+		{Label: "Identity", Path: "spec.pool.identity", Choices: []string{string(document.IdentityChanging), string(document.IdentityStable)}},
+		{Label: "Repair", Path: "spec.pool.repair", Choices: []string{string(document.RepairAuto), string(document.RepairManual)}},
+	}},
+	{Title: "First boot", If: "spec.pool", Rare: true, Fields: []Field{
+		{Label: "SSH public keys", Path: "spec.pool.sshPublicKeys", Noun: "public key", Columns: []Field{{Label: "Key"}}},
+		{Label: "User data", Path: "spec.pool.userData", Type: Lines, Example: "#cloud-config"},
+	}},
+	{Title: "Playbooks", Fields: []Field{
+		{Label: "Playbooks", Path: "spec.playbooks", Noun: "playbook", Hint: "They run in this order.", Columns: []Field{{Label: "Name", Suggest: playbooks}}},
+	}},
+	{Title: "Connection", Fields: []Field{
+		{Label: "SSH user", Path: "spec.template.ssh.user"},
+		{Label: "SSH port", Path: "spec.template.ssh.port", Type: Number, Example: "22"},
+		{Label: "SSH key", Path: "spec.template.ssh.keySecret", Suggest: secrets, Hint: "A secret with the value privateKey."},
+		{Label: "SSH password", Path: "spec.template.ssh.passwordSecret", Suggest: secrets, Hint: "A secret with the value password."},
+		{Label: "Password for sudo", Path: "spec.template.ssh.becomeSecret", Suggest: secrets, Hint: "A secret with the value password."},
+		{Label: "Jump host", Path: "spec.template.ssh.jump", Example: "user@bastion:22"},
+	}},
+	{Title: "Rollout policy", Rare: true, Hint: "Without a batch size or a canary, Ansible runs once, on every machine.", Fields: []Field{
+		{Label: "Batch size", Path: "spec.rollout.batchSize", Type: Number, Example: "all", Hint: "A count, or a share: 25%."},
+		{Label: "Canary", Path: "spec.rollout.canary", Type: Number, Example: "0", Hint: "How many go first, alone."},
+		{Label: "Failures allowed", Path: "spec.rollout.maxFailures", Type: Number, Example: "0"},
+		{Label: "Wait between batches", Path: "spec.rollout.soak", Type: Number, Example: "0s"},
+		{Label: "On failure", Path: "spec.rollout.onFailure", Choices: []string{"stop", "rollback"}},
+		{Label: "Approval", Path: "spec.rollout.approval", Choices: []string{"none", "required"}},
+		{Label: "Roll out whenever a change is saved", Path: "spec.triggers.configChange", Type: Flag},
+		{Label: "Health checks", Path: "spec.rollout.checks", Noun: "check", Columns: []Field{
+			{Label: "URL", Path: "http", Example: "http://{address}/healthz"},
+			{Label: "Or TCP port", Path: "tcp"},
+			{Label: "Or playbook", Path: "playbook", Suggest: playbooks},
+			{Label: "Timeout", Path: "timeout", Type: Number, Example: "1m"},
+		}},
+		{Label: "Maintenance windows", Path: "spec.rollout.windows", Noun: "window", Columns: []Field{
+			{Label: "Days", Path: "days", Type: List, Example: "Mon, Tue"},
+			{Label: "From", Path: "from", Example: "22:00"},
+			{Label: "To", Path: "to", Example: "04:00"},
+			{Label: "Time zone", Path: "timeZone", Example: "UTC"},
+		}},
+	}},
+	{Title: "Replacing machines", If: "spec.pool", Rare: true, Fields: []Field{
+		{Label: "Extra machines allowed", Path: "spec.rollout.maxSurge", Type: Number},
+		{Label: "Missing machines allowed", Path: "spec.rollout.maxUnavailable", Type: Number},
+	}},
+	{Title: "Networks", Rare: true, Fields: []Field{
+		{Label: "Networks", Path: "spec.template.networks", Noun: "network", Hint: "Each machine leases an address on each.", Columns: []Field{
+			{Label: "Name", Path: "name", Suggest: networks},
+			{Label: "Subnet", Path: "subnet"},
+			{Label: "Default route", Path: "defaultRoute", Type: Flag},
+		}},
+		{Label: "Management network", Path: "spec.template.managementNetwork", Suggest: networks, Hint: "Where Ansible reaches a machine that has no address of its own."},
+	}},
+	{Title: "Groups and labels", Rare: true, Fields: []Field{
+		{Label: "Groups", Path: "spec.template.groups", Type: List, Example: "frontends, europe"},
+		{Label: "Labels of every machine", Path: "spec.template.labels", Type: Pairs, Example: "team: shop"},
+	}},
+	{Title: "Images", Rare: true, Fields: []Field{
+		{Label: "Image variables", Path: "spec.template.images", Noun: "image", Columns: []Field{{Label: "Name", Type: Key}, {Label: "Reference"}}},
+		{Label: "Image triggers", Path: "spec.triggers.images", Noun: "trigger", Columns: []Field{
+			{Label: "Stream and tag", Path: "from", Example: "app:stable"},
+			{Label: "Sets", Path: "to", Type: List, Example: "app_image"},
+			{Label: "Rolls out", Path: "automatic", Type: Flag},
+		}},
+	}},
+	{Title: "Schedules", Rare: true, Fields: []Field{
+		{Label: "Schedules", Path: "spec.schedules", Noun: "schedule", Columns: []Field{
+			{Label: "When", Path: "cron", Example: "0 3 * * Sun"},
+			{Label: "Playbook", Path: "playbook", Suggest: playbooks},
+			{Label: "Check only", Path: "check", Type: Flag},
+			{Label: "Probe only", Path: "probe", Type: Flag},
+		}},
+	}},
+}
