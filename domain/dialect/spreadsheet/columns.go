@@ -43,6 +43,7 @@ var meanings = map[role]string{
 var (
 	notInHeader   = regexp.MustCompile(`[-_.\s\p{Z}]+`)
 	notInVariable = regexp.MustCompile(`[^\pL\pN_]+`)
+	variableName  = regexp.MustCompile(`^[a-z_]\w*$`)
 	prefixed      = regexp.MustCompile(`(?i)^(label|var)s?\s*[:.]\s*(.+)$`)
 )
 
@@ -59,6 +60,8 @@ type column struct {
 	role   role
 	name   string // of a variable or a label
 	typing typing
+	// mixed is set if the column is text, although some of its cells are not.
+	mixed bool
 }
 
 func roleOf(header string) role {
@@ -77,7 +80,7 @@ func understand(headers []string) []column {
 		case parts != nil:
 			c.name = parts[2]
 		case c.role == roleVariable:
-			if c.name = header; notInVariable.MatchString(header) || header != strings.ToLower(header) && !strings.Contains(header, "_") {
+			if c.name = header; !variableName.MatchString(header) {
 				c.name = strings.Trim(notInVariable.ReplaceAllString(strings.ToLower(header), "_"), "_")
 			}
 			if c.name == "" || isExport && slices.Contains(exportHeaders, header) {
@@ -125,11 +128,19 @@ var typings = []typing{
 	{"text", func(cell string) (value.Value, bool) { return value.Literal(cell), true }},
 }
 
-func typingOf(rows []row, i int) typing {
+func (t typing) fits(cell string) bool {
+	_, fits := t.read(cell)
+	return fits
+}
+
+// typingOf returns the first typing that fits every cell.
+func typingOf(cells ...string) typing {
 	return typings[slices.IndexFunc(typings, func(t typing) bool {
-		return !slices.ContainsFunc(rows, func(r row) bool {
-			_, fits := t.read(r.cell(i))
-			return !fits && r.cell(i) != ""
-		})
+		return !slices.ContainsFunc(cells, func(cell string) bool { return !t.fits(cell) })
 	})]
+}
+
+func (c *column) chooseTyping(cells []string) {
+	c.typing = typingOf(cells...)
+	c.mixed = slices.ContainsFunc(cells, func(cell string) bool { return typingOf(cell).name != c.typing.name })
 }

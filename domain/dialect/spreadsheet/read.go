@@ -105,6 +105,8 @@ func (c column) remark(cell string) string {
 		return "the column is read as " + c.typing.name + ", with " + cell + " as it stands; if a spreadsheet formatted that number, save it with no separators but a decimal point"
 	case value.Literal(cell).Kind() == value.KindUnsafe:
 		return "braces in a cell reach the host as they are; write a template in a document instead"
+	case c.mixed && typingOf(cell).name == c.typing.name:
+		return "this cell is no plain number or boolean, so the whole column is read as text; correct it if that is not meant"
 	}
 	return ""
 }
@@ -154,7 +156,7 @@ func (h *host) take(c column, cell string, at fault.Position, report *fault.Repo
 		}
 	case rolePort:
 		var err error
-		if h.SSH.Port, err = strconv.Atoi(cell); err != nil || h.SSH.Port == 0 {
+		if h.SSH.Port, err = strconv.Atoi(strings.TrimSuffix(cell, ".0")); err != nil || h.SSH.Port == 0 {
 			report.Errorf(at, "%.80q is not a port; write a whole number, such as 22", cell)
 		}
 	case roleGroups:

@@ -85,11 +85,14 @@ type row struct {
 	cells []string
 }
 
-func (r row) cell(i int) string {
-	if i >= len(r.cells) {
-		return ""
+func (s *sheet) filledCells(column int) []string {
+	var cells []string
+	for _, r := range s.rows {
+		if column < len(r.cells) && r.cells[column] != "" {
+			cells = append(cells, r.cells[column])
+		}
 	}
-	return r.cells[i]
+	return cells
 }
 
 // parse returns nil if the file is no table of hosts.
@@ -116,7 +119,7 @@ func parse(file source.File, report *fault.Report) *sheet {
 	s.rows = slices.DeleteFunc(rows[1:], func(r row) bool { return slices.Equal(r.cells, headers) })
 	s.columns = understand(headers)
 	for i := range s.columns {
-		s.columns[i].typing = typingOf(s.rows, i)
+		s.columns[i].chooseTyping(s.filledCells(i))
 	}
 	return s
 }
@@ -153,8 +156,8 @@ func Columns(file source.File) []Column {
 	columns := make([]Column, len(s.columns))
 	for i, c := range s.columns {
 		columns[i] = Column{Header: c.header, Meaning: c.meaning()}
-		if filled := slices.IndexFunc(s.rows, func(r row) bool { return r.cell(i) != "" }); filled >= 0 {
-			columns[i].Example = s.rows[filled].cell(i)
+		if cells := s.filledCells(i); len(cells) > 0 {
+			columns[i].Example = cells[0]
 		}
 	}
 	return columns

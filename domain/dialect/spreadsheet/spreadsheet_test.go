@@ -17,12 +17,12 @@ import (
 
 const clean = `name,address,groups,ssh port,label:rack,http_port,version,mode,enabled,note
 web-1,192.0.2.1,web eu,2222,a,80,1.10,0644,true,café
-web-2,192.0.2.2,web,,b,8080,1.9,,false,
+web-2,192.0.2.2,web,,b,8080,1.20,,false,
 `
 
 const cleanNodes = `{"web-1":{"address":"192.0.2.1","ssh":{"port":2222},"groups":["web","eu"],"labels":{"rack":"a"},` +
 	`"vars":{"http_port":80,"version":"1.10","mode":"0644","enabled":true,"note":"café"}},` +
-	`"web-2":{"address":"192.0.2.2","groups":["web"],"labels":{"rack":"b"},"vars":{"http_port":8080,"version":"1.9","enabled":false}}}`
+	`"web-2":{"address":"192.0.2.2","groups":["web"],"labels":{"rack":"b"},"vars":{"http_port":8080,"version":"1.20","enabled":false}}}`
 
 func file(name, content string) source.File { return source.File{Name: name, Content: []byte(content)} }
 
@@ -46,7 +46,7 @@ func TestSheetsAsPeopleSaveThemReadAlike(t *testing.T) {
 		"separator line": "sep=;\n" + replace(",", ";"), "titles": "Our hosts,,,\nAs of: May\n\n" + clean, "spaces": replace(",", " , "),
 		"empty rows and columns": replace("\n", ",,\n,,,\n\n"), "quoted": `"` + strings.TrimSuffix(replace(",", `","`, "\n", "\"\n\""), `"`),
 		"other headers": replace("name", "Host Name", "address", "IP", "ssh port", "SSH_Port", "http_port", "HTTP Port", "note", "Note"),
-		"capitals":      replace("true", "TRUE", "false", "No"), "kept zeros": replace("0644", `"=""0644"""`), "pages": replace("web-2", header+"\nweb-2"),
+		"capitals":      replace(header, "NAME,ADDRESS,GROUPS,SSH PORT,LABEL:rack,HTTP_PORT,Version,Mode,Enabled,Note", "true", "TRUE", "false", "No"), "kept zeros": replace("0644", `"=""0644"""`), "pages": replace("web-2", header+"\nweb-2"),
 	} {
 		if got, report := nodes(saved); got != cleanNodes || report.Failed() || len(report.Warnings()) > 0 {
 			t.Errorf("%s: got %s, %v, %v", name, got, report.Err(), report.Warnings())
@@ -94,8 +94,8 @@ func TestDoubtfulSheetsAreRefusedWithPlaceAndCause(t *testing.T) {
 
 func TestDoubtfulCellsStayTextWithAWarning(t *testing.T) {
 	t.Parallel()
-	got, report := nodes("name;ratio;motd;;x\na;1,5;{{ 7*7 }};stray;\n")
-	if want := `{"a":{"vars":{"ratio":"1,5","motd":{"__ansible_unsafe":"{{ 7*7 }}"}}}}`; got != want || len(report.Warnings()) != 3 {
+	got, report := nodes("name;ratio;motd;;cpus\na;1,5;{{ 7*7 }};stray;n/a\nb;;;;4\n")
+	if want := `{"a":{"vars":{"ratio":"1,5","motd":{"__ansible_unsafe":"{{ 7*7 }}"},"cpus":"n/a"}},"b":{"vars":{"cpus":"4"}}}`; got != want || len(report.Warnings()) != 4 {
 		t.Errorf("got %s with %v", got, report.Warnings())
 	}
 }
