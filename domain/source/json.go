@@ -34,6 +34,8 @@ type jsonParser struct {
 	text    string
 	line    int
 	counted int64 // how much of text line accounts for
+	// spare nodes are allocated together, since a large file has millions.
+	spare []yaml.Node
 }
 
 func (p *jsonParser) node() (*yaml.Node, error) {
@@ -43,7 +45,11 @@ func (p *jsonParser) node() (*yaml.Node, error) {
 	}
 	p.line += strings.Count(p.text[p.counted:p.in.InputOffset()], "\n")
 	p.counted = p.in.InputOffset()
-	node := &yaml.Node{Kind: yaml.ScalarNode, Line: p.line, Value: token.String()}
+	if len(p.spare) == 0 {
+		p.spare = make([]yaml.Node, min(len(p.text)/16+1, 200))
+	}
+	node := &p.spare[0]
+	node.Kind, node.Line, node.Value, p.spare = yaml.ScalarNode, p.line, token.String(), p.spare[1:]
 	switch token.Kind() {
 	case '"':
 		node.Style = yaml.DoubleQuotedStyle

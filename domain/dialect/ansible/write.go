@@ -1,9 +1,7 @@
 package ansible
 
 import (
-	"fmt"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"slices"
 
 	"rollcall/domain/inventory"
 	"rollcall/domain/value"
@@ -17,7 +15,7 @@ func YAML(inv *inventory.Inventory) ([]byte, error) {
 // JSON returns the same structure as YAML, for a file named *.json. Ansible
 // reads it several times faster.
 func JSON(inv *inventory.Inventory) ([]byte, error) {
-	return indented(Tree(inv.Layout()))
+	return append(appendIndented(nil, Tree(inv.Layout()), 0), '\n'), nil
 }
 
 // Tree returns sections in the structure of a YAML inventory.
@@ -42,13 +40,8 @@ func Tree(sections []inventory.Section) value.Value {
 
 // Script returns what ansible-inventory --list prints, and an inventory script must.
 func Script(inv *inventory.Inventory) ([]byte, error) {
-	var hostVars value.Map
-	for _, set := range inv.Sets {
-		for _, host := range set.Hosts {
-			hostVars.Add(host.Name, value.Mapping(inv.HostVars(set, host)))
-		}
-	}
-	listing := value.Map{{Name: "_meta", Value: value.Mapping(value.Map{{Name: "hostvars", Value: value.Mapping(hostVars)}})}}
+	out := appendHostVars([]byte("{\n  \"_meta\": {\n    \"hostvars\": {"), inv)
+	out = append(out, "}\n  }"...)
 	for _, section := range underAll(inv.Outline()) {
 		hosts := make([]string, len(section.Hosts))
 		for i, host := range section.Hosts {
@@ -58,9 +51,32 @@ func Script(inv *inventory.Inventory) ([]byte, error) {
 		addUnlessEmpty(&group, "hosts", value.Strings(hosts))
 		addUnlessEmpty(&group, "children", value.Strings(section.Children))
 		// Ansible would take an empty group for a host. Its parent names it.
-		addUnlessEmpty(&listing, section.Name, value.Mapping(group))
+		if len(group) > 0 {
+			out = appendMember(append(out, ','), value.Member{Name: section.Name, Value: value.Mapping(group)}, 1)
+		}
 	}
-	return indented(value.Mapping(listing))
+	return append(out, "\n}\n"...), nil
+}
+
+// appendHostVars writes one host at a time, since all their effective variables
+// together are several times the size of the text.
+func appendHostVars(out []byte, inv *inventory.Inventory) []byte {
+	start := len(out)
+	for _, set := range inv.Sets {
+		for _, host := range set.Hosts {
+			if len(out) > start {
+				out = append(out, ',')
+			}
+			if cap(out)-len(out) < len(out)/16 {
+				out = slices.Grow(out, len(out)) // append would grow it by only a quarter
+			}
+			out = appendMember(out, value.Member{Name: host.Name, Value: value.Mapping(inv.HostVars(set, host))}, 3)
+		}
+	}
+	if len(out) > start {
+		out = appendLine(out, 2)
+	}
+	return out
 }
 
 // underAll spells out the group all, with every group that has no parent as its child.
@@ -90,10 +106,38 @@ func addUnlessEmpty(parent *value.Map, name string, content value.Value) {
 	}
 }
 
-func indented(tree value.Value) ([]byte, error) {
-	encoded := jsontext.Value(tree.AppendJSON(nil))
-	if err := encoded.Indent(jsontext.WithIndent("  ")); err != nil {
-		return nil, fmt.Errorf("indent the inventory: %w", err)
+// appendIndented appends JSON with a line for each member.
+func appendIndented(out []byte, v value.Value, depth int) []byte {
+	if len(v.Members()) == 0 {
+		return v.AppendJSON(out)
 	}
-	return append(encoded, '\n'), nil
+	brackets := "{}"
+	if v.Kind() == value.KindList {
+		brackets = "[]"
+	}
+	out = append(out, brackets[0])
+	for i, member := range v.Members() {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		if v.Kind() == value.KindList {
+			out = appendIndented(appendLine(out, depth+1), member.Value, depth+1)
+		} else {
+			out = appendMember(out, member, depth+1)
+		}
+	}
+	return append(appendLine(out, depth), brackets[1])
+}
+
+func appendMember(out []byte, member value.Member, depth int) []byte {
+	out = value.String(member.Name).AppendJSON(appendLine(out, depth))
+	return appendIndented(append(out, ": "...), member.Value, depth)
+}
+
+func appendLine(out []byte, depth int) []byte {
+	out = append(out, '\n')
+	for range depth {
+		out = append(out, "  "...)
+	}
+	return out
 }
