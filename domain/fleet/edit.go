@@ -1,0 +1,141 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+
+	"rollcall/domain/dialect"
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/revision"
+	"rollcall/domain/source"
+)
+
+// Edit is a change to documents, to be planned or applied. Make one with Import,
+// Put, Delete, Rewrite, PutNode or DeleteNode.
+type Edit struct {
+	// Base, if set, is the version of its document that the edit was made from,
+	// or 0 if there was none. Any other current version makes the edit stale.
+	Base *int
+	// PlanID, if set, is the plan that was reviewed. Any other plan makes the edit stale.
+	PlanID string
+
+	target document.Key // of an edit to one document
+	// change is called again whenever another writer was faster.
+	change func(ctx context.Context, tx Tx, report *fault.Report) (change, error)
+}
+
+// change is what an edit comes to, given the stored state.
+type change struct {
+	put    []*document.Document
+	remove []document.Key
+
+	// The rest is for changing state that is laid over documents.
+
+	// recompile names further documents whose node sets are compiled again.
+	recompile []document.Key
+	// adjust puts the new state in the compiler's input.
+	adjust func(*revision.Input)
+	// save stores it, in the transaction that stores the result.
+	save func(context.Context, Tx, *draft) error
+}
+
+// Import saves every document in the files, which may be in any dialect.
+func Import(files []source.File, options dialect.Options) Edit {
+	return Edit{change: func(_ context.Context, _ Tx, report *fault.Report) (change, error) {
+		return readFiles(files, options, report)
+	}}
+}
+
+// Put saves the one document in a file, which must have the given key.
+func Put(key document.Key, file source.File) Edit {
+	return Edit{target: key, change: func(_ context.Context, _ Tx, report *fault.Report) (change, error) {
+		return readOne(key, file, report)
+	}}
+}
+
+// Delete removes a document. The machines of a node set become retiring.
+func Delete(key document.Key) Edit {
+	return Edit{target: key, change: func(ctx context.Context, tx Tx, _ *fault.Report) (change, error) {
+		_, err := tx.Version(ctx, key, 0)
+		return change{remove: []document.Key{key}}, err
+	}}
+}
+
+// Rewrite saves what rewrite makes of a document's current, masked text.
+func Rewrite(key document.Key, rewrite func(*source.Editor) (string, error)) Edit {
+	return Edit{target: key, change: func(ctx context.Context, tx Tx, report *fault.Report) (change, error) {
+		text, err := currentText(ctx, tx, key)
+		if err != nil {
+			return change{}, err
+		}
+		editor, err := source.Edit(text)
+		if err != nil {
+			return change{}, fmt.Errorf("edit %s: %w", key, err)
+		}
+		if text, err = rewrite(editor); err != nil {
+			return change{}, err
+		}
+		return readOne(key, source.File{Name: key.String(), Content: []byte(text)}, report)
+	}}
+}
+
+// PutNode adds or replaces one node of a set. The file holds what stands under its key.
+func PutNode(set document.Key, node string, file source.File) Edit {
+	return Rewrite(set, func(editor *source.Editor) (string, error) {
+		body, err := document.DecodeNode(file, new(fault.Report))
+		if err != nil {
+			return "", err
+		}
+		return editor.With(body, "spec", "nodes", node)
+	})
+}
+
+// DeleteNode takes one node out of a set.
+func DeleteNode(set document.Key, node string) Edit {
+	return Rewrite(set, func(editor *source.Editor) (string, error) {
+		if _, found, err := editor.Get("spec", "nodes", node); err != nil {
+			return "", err
+		} else if !found {
+			return "", fault.New(fault.NotFound, "%s has no node %.80q.", set, node)
+		}
+		return editor.Without("spec", "nodes", node)
+	})
+}
+
+func readFiles(files []source.File, options dialect.Options, report *fault.Report) (change, error) {
+	docs := dialect.Read(files, options, report)
+	if len(docs) == 0 {
+		return change{}, report.Err()
+	}
+	return change{put: docs}, nil
+}
+
+func readOne(key document.Key, file source.File, report *fault.Report) (change, error) {
+	read, err := readFiles([]source.File{file}, dialect.Options{Environment: key.Environment}, report)
+	for _, doc := range read.put {
+		if doc.Key() != key {
+			report.Errorf(doc.At("metadata", "name"), "this is %s, but %s is being saved; correct it, or import it to add it", doc.Key(), key)
+			return change{}, report.Err()
+		}
+	}
+	return read, err
+}
+
+// checkBase refuses an edit that was made from another version than the current one.
+func (e Edit) checkBase(ctx context.Context, tx Tx) error {
+	if e.Base == nil {
+		return nil
+	}
+	current, err := tx.Version(ctx, e.target, 0)
+	switch {
+	case err != nil && !fault.Is(err, fault.NotFound):
+		return err
+	case current.Number == *e.Base:
+		return nil
+	case current.Number == 0:
+		return fault.New(fault.Stale, "%s does not exist any more; save it as a new document.", e.target)
+	default:
+		return fault.New(fault.Stale, "%s has changed: %s saved version %d. Read it again, and repeat your edit on that.", e.target, current.Author, current.Number)
+	}
+}

@@ -1,0 +1,170 @@
+// Package fleet is Rollcall's services, a method a use case, and the engine that
+// carries out rollouts. Pages, routes and commands all come through here. It
+// checks permissions and owns every transaction; the decisions are made by the
+// pure packages that it calls.
+package fleet
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"rollcall/domain/access"
+	"rollcall/domain/audit"
+	"rollcall/domain/blob"
+	"rollcall/domain/document"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+	"rollcall/domain/secret"
+)
+
+const (
+	// previewsAtOnce keeps people who are typing from starving everything else.
+	previewsAtOnce  = 4
+	cachedRevisions = 32
+)
+
+// Store runs transactions.
+type Store interface {
+	// View reads one consistent state, and holds up no writer.
+	View(ctx context.Context, read func(Tx) error) error
+	// Update saves all that write does, or nothing. Updates run one at a time.
+	Update(ctx context.Context, write func(Tx) error) error
+	// Stage stores blobs in short writes, ahead of the update that points to them.
+	Stage(ctx context.Context, blobs blob.Batch) error
+}
+
+// Tx is the stored state within one transaction. Asking for one thing that is
+// absent gives a NotFound fault.
+type Tx interface {
+	audit.Log
+	blob.Source
+	DocumentTx
+	NodeSetTx
+	MachineTx
+	LeaseTx
+	RolloutTx
+}
+
+// Config is what a Service is made of.
+type Config struct {
+	Store  Store
+	Keys   *secret.Keys
+	Runner rollout.Runner
+	Logger *slog.Logger
+	// Now is the clock of everything but claims. By default it is time.Now.
+	Now func() time.Time
+}
+
+// Service is every use case of the fleet.
+type Service struct {
+	config Config
+	// saving spares this process's writers from compiling only to find that another was faster.
+	saving    chan struct{}
+	previews  chan struct{}
+	revisions *lru.Cache[blob.Hash, *revision.Revision]
+}
+
+// New returns a service. Rollouts move only while Run does, and a queue calls Advance.
+func New(config Config) *Service {
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	revisions, _ := lru.New[blob.Hash, *revision.Revision](cachedRevisions) // fails only for a size below 1
+	return &Service{config: config, saving: make(chan struct{}, 1), previews: make(chan struct{}, previewsAtOnce), revisions: revisions}
+}
+
+// RunnerProblem returns why no playbook can run on this server, with the remedy, or nil.
+func (s *Service) RunnerProblem() error { return s.config.Runner.Check() }
+
+// chore is background work. Several servers may do it at once, so it must be safe to repeat.
+type chore struct {
+	name  string
+	every time.Duration
+	do    func(context.Context) error
+}
+
+func (s *Service) chores() []chore {
+	return []chore{
+		{"wake rollouts", time.Second, s.wakeRollouts},
+	}
+}
+
+// Run does the background work until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	ctx = asSystem(ctx)
+	var running sync.WaitGroup
+	for _, chore := range s.chores() {
+		running.Go(func() {
+			repeat(ctx, chore.every, func() {
+				if err := chore.do(ctx); err != nil && ctx.Err() == nil {
+					s.config.Logger.ErrorContext(ctx, "cannot "+chore.name, "error", err)
+				}
+			})
+		})
+	}
+	running.Wait()
+}
+
+// repeat calls do at once, and then at intervals until ctx ends.
+func repeat(ctx context.Context, every time.Duration, do func()) {
+	for ticks := time.Tick(every); ctx.Err() == nil; {
+		do()
+		select {
+		case <-ctx.Done():
+		case <-ticks:
+		}
+	}
+}
+
+// SystemName is the author of what Rollcall does by itself. No user can have it.
+const SystemName = "Rollcall"
+
+func asSystem(ctx context.Context) context.Context {
+	return access.WithActor(ctx, access.Actor{Name: SystemName, Role: access.Admin})
+}
+
+// inEnvironment is the scope of what concerns a whole environment.
+func inEnvironment(environment string) document.Key {
+	return document.KindNodeSet.Key(environment, "")
+}
+
+// mayRead and mayChange are the permission checks. A scope is a document, or inEnvironment.
+func mayRead(ctx context.Context, _ document.Key) error { return access.Require(ctx, access.Operator) }
+
+func mayChange(ctx context.Context, _ document.Key) error {
+	return access.Require(ctx, access.Operator)
+}
+
+// view runs a read for someone who may see the scope.
+func view[T any](ctx context.Context, s *Service, scope document.Key, read func(Tx) (T, error)) (result T, err error) {
+	if err := mayRead(ctx, scope); err != nil {
+		return result, err
+	}
+	err = s.config.Store.View(ctx, func(tx Tx) (err error) {
+		result, err = read(tx)
+		return err
+	})
+	return result, err
+}
+
+// update runs a write for someone who may change the scope.
+func (s *Service) update(ctx context.Context, scope document.Key, write func(Tx) error) error {
+	if err := mayChange(ctx, scope); err != nil {
+		return err
+	}
+	return s.config.Store.Update(ctx, write)
+}
+
+// enter waits for one of a limited number of places.
+func enter(ctx context.Context, places chan struct{}) (leave func(), err error) {
+	select {
+	case places <- struct{}{}:
+		return func() { <-places }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

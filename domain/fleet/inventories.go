@@ -1,0 +1,83 @@
+package fleet
+
+import (
+	"context"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/inventory"
+)
+
+// InventoryQuery asks for an inventory.
+type InventoryQuery struct {
+	Environment string
+	// NodeSet is empty for the whole environment.
+	NodeSet string
+	// Version, if set, asks for what that rollout of the node set shipped.
+	Version int
+	// Reveal asks for secret values. That is for admins, and is audited.
+	Reveal bool
+}
+
+// Inventory returns an inventory, ready for a dialect to write.
+func (s *Service) Inventory(ctx context.Context, query InventoryQuery) (*inventory.Inventory, error) {
+	key := document.KindNodeSet.Key(query.Environment, query.NodeSet)
+	var shipped []Frozen
+	inv, err := view(ctx, s, key, func(tx Tx) (inv *inventory.Inventory, err error) {
+		if shipped, err = inventoryContents(ctx, tx, key, query.Version); err != nil {
+			return nil, err
+		}
+		inv = &inventory.Inventory{}
+		for _, frozen := range shipped {
+			compiled, err := s.readRevision(ctx, tx, frozen.Revision)
+			if err != nil {
+				return nil, err
+			}
+			inv.Sets = append(inv.Sets, compiled.Inventory)
+		}
+		if query.NodeSet == "" {
+			groups, err := s.allOf(ctx, tx, document.KindGroup, key.Environment)
+			if err != nil {
+				return nil, err
+			}
+			inv.Groups = inventory.NewHierarchy(groups.Sorted(document.KindGroup), new(fault.Report)).Groups()
+		}
+		if query.Reveal {
+			values, err := s.readSecrets(ctx, tx, shipped...)
+			inv.Reveal = func(_ *inventory.Set, variable inventory.Var) (string, bool) { return values.of(variable) }
+			return inv, err
+		}
+		return inv, nil
+	})
+	if err == nil && query.Reveal {
+		err = s.recordReveal(ctx, "inventory of "+key.String())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return inv, nil
+}
+
+func inventoryContents(ctx context.Context, tx Tx, key document.Key, version int) ([]Frozen, error) {
+	switch {
+	case version != 0 && key.Name == "":
+		return nil, fault.New(fault.Invalid, "Rollouts are numbered for each node set; ask for the inventory of one set.")
+	case version != 0:
+		record, err := tx.Rollout(ctx, key, version)
+		if err != nil {
+			return nil, err
+		}
+		return []Frozen{record.Frozen}, nil
+	case key.Name != "":
+		frozen, err := freeze(ctx, tx, key)
+		return []Frozen{frozen}, err
+	}
+	heads, err := tx.NodeSets(ctx, key.Environment)
+	contents := make([]Frozen, len(heads))
+	for i, head := range heads {
+		if contents[i], err = freeze(ctx, tx, head.Key); err != nil {
+			break
+		}
+	}
+	return contents, err
+}

@@ -1,0 +1,149 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/paging"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+)
+
+// NodeSetTx stores which revision each node set's documents compile to.
+type NodeSetTx interface {
+	NodeSet(ctx context.Context, key document.Key) (Head, error)
+	// NodeSets returns those of an environment, by name.
+	NodeSets(ctx context.Context, environment string) ([]Head, error)
+	PutNodeSet(ctx context.Context, head Head) error
+	DeleteNodeSet(ctx context.Context, key document.Key) error
+}
+
+// Census counts machines.
+type Census struct {
+	Total   int                  `json:"total"`
+	ByState map[MachineState]int `json:"byState"`
+	// OutOfDate counts those that a rollout would run, the retiring included.
+	OutOfDate int `json:"outOfDate"`
+}
+
+// Status is how a node set stands.
+type Status struct {
+	Name     string `json:"name"`
+	Machines Census `json:"machines"`
+	// Latest is its last rollout, with counts in place of machines, or nil.
+	Latest *rollout.Rollout `json:"latest"`
+}
+
+// Statuses returns how each node set of an environment stands, by name.
+func (s *Service) Statuses(ctx context.Context, environment string) ([]Status, error) {
+	scope := inEnvironment(environment)
+	return view(ctx, s, scope, func(tx Tx) ([]Status, error) {
+		heads, err := tx.NodeSets(ctx, scope.Environment)
+		if err != nil {
+			return nil, err
+		}
+		statuses := make([]Status, len(heads))
+		for i, head := range heads {
+			if statuses[i], err = statusOf(ctx, tx, head.Key); err != nil {
+				return nil, err
+			}
+		}
+		return statuses, nil
+	})
+}
+
+// Status returns how one node set stands.
+func (s *Service) Status(ctx context.Context, key document.Key) (Status, error) {
+	return view(ctx, s, key, func(tx Tx) (Status, error) {
+		if _, err := tx.NodeSet(ctx, key); err != nil {
+			return Status{}, err
+		}
+		return statusOf(ctx, tx, key)
+	})
+}
+
+func statusOf(ctx context.Context, tx Tx, key document.Key) (Status, error) {
+	census, err := tx.Census(ctx, key)
+	if err != nil {
+		return Status{}, err
+	}
+	status := Status{Name: key.Name, Machines: census}
+	latest, err := tx.Rollouts(ctx, key, paging.Request{Limit: 1})
+	if err != nil || len(latest.Items) == 0 {
+		return status, err
+	}
+	status.Latest = &latest.Items[0].Rollout
+	return status, tx.CountMachines(ctx, status.Latest)
+}
+
+// Revision returns what a node set compiles to or, given a version, what that rollout shipped.
+func (s *Service) Revision(ctx context.Context, key document.Key, version int) (*revision.Revision, error) {
+	return view(ctx, s, key, func(tx Tx) (*revision.Revision, error) {
+		if version == 0 {
+			return s.currentRevision(ctx, tx, key)
+		}
+		record, err := tx.Rollout(ctx, key, version)
+		if err != nil {
+			return nil, err
+		}
+		return s.readRevision(ctx, tx, record.Frozen.Revision)
+	})
+}
+
+// Pending returns what a rollout would do now: the difference between what is
+// saved and what each machine was last given.
+func (s *Service) Pending(ctx context.Context, key document.Key) (NodeSetPlan, error) {
+	return view(ctx, s, key, func(tx Tx) (NodeSetPlan, error) {
+		if _, err := tx.NodeSet(ctx, key); err != nil {
+			return NodeSetPlan{}, err
+		}
+		machines, err := tx.MachinesOf(ctx, key)
+		if err != nil {
+			return NodeSetPlan{}, err
+		}
+		plans, err := pendingFor(ctx, tx, machines)
+		return NodeSetPlan{Name: key.Name, Environment: key.Environment, Machines: plans, Untouched: len(machines) - len(plans)}, err
+	})
+}
+
+// pendingFor returns a plan for each of the machines that is out of date.
+func pendingFor(ctx context.Context, tx Tx, machines []*Machine) ([]MachinePlan, error) {
+	plans := []MachinePlan{}
+	var changed []*Machine
+	var desired []Snapshot
+	for _, machine := range machines {
+		switch {
+		case machine.UpToDate:
+		case machine.Applied.Host == "" || machine.Retiring():
+			plans = append(plans, newMachinePlan(machine.Name, machine.action()))
+		default:
+			changed, desired = append(changed, machine), append(desired, machine.Desired)
+		}
+	}
+	after, err := readSnapshots(ctx, tx, desired...)
+	if err != nil {
+		return nil, err
+	}
+	comparisons := make([]comparison, len(changed))
+	for i, machine := range changed {
+		comparisons[i] = comparison{before: machine.Applied, after: after[i]}
+	}
+	compared, err := compare(ctx, tx, comparisons)
+	for i := range compared {
+		if changed[i].Applied.Fingerprint == unknownFingerprint {
+			compared[i].Reasons = append(compared[i].Reasons, "unfinished run")
+		}
+	}
+	return slices.Concat(plans, compared), err
+}
+
+// refuseIfActive refuses what cannot be done while a node set has a rollout under way.
+func refuseIfActive(ctx context.Context, tx Tx, key document.Key) error {
+	active, err := tx.ActiveRollout(ctx, key)
+	if active != nil {
+		return fault.New(fault.Conflict, "Rollout %d of %s is under way; wait for it to end, or cancel it.", active.Version, key)
+	}
+	return err
+}
