@@ -1,8 +1,10 @@
 package document
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
-	"reflect"
+	"maps"
 	"strings"
 
 	"rollcall/domain/fault"
@@ -75,17 +77,22 @@ func Parse(key Key, text string) (*Document, error) {
 	return doc, nil
 }
 
-// Same reports whether two documents would be stored alike.
-func Same(a, b *Document) (bool, error) {
-	if a.Kind == KindSecret {
-		return reflect.DeepEqual(a.Metadata, b.Metadata) && reflect.DeepEqual(a.Spec, b.Spec), nil
+// Same reports whether a submitted document adds nothing to the stored one. One
+// that has no text of its own is compared by content, so that sending back what
+// was read as JSON keeps the stored comments.
+func Same(stored, submitted *Document) (bool, error) {
+	if submitted.text != "" {
+		return strings.TrimSpace(stored.text) == strings.TrimSpace(submitted.text), nil
 	}
-	first, err := a.YAML()
+	if !maps.Equal(stored.Metadata.Labels, submitted.Metadata.Labels) || !maps.Equal(stored.Metadata.Annotations, submitted.Metadata.Annotations) {
+		return false, nil
+	}
+	first, err := json.Marshal(stored.Spec)
 	if err != nil {
 		return false, err
 	}
-	second, err := b.YAML()
-	return strings.TrimSpace(first) == strings.TrimSpace(second), err
+	second, err := json.Marshal(submitted.Spec)
+	return stored.Metadata.Name == submitted.Metadata.Name && bytes.Equal(first, second), err
 }
 
 // DecodeNode reads what stands under a node's key, and returns it as YAML.

@@ -5,6 +5,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -23,8 +24,9 @@ import (
 
 const (
 	// previewsAtOnce keeps people who are typing from starving everything else.
-	previewsAtOnce  = 4
-	cachedRevisions = 32
+	previewsAtOnce   = 4
+	cachedRevisions  = 32
+	defaultClaimTime = 20 * time.Second
 )
 
 // Store runs transactions.
@@ -42,11 +44,15 @@ type Store interface {
 type Tx interface {
 	audit.Log
 	blob.Source
+	// PutBlobs is for the few that only a transaction can know. Stage the others.
+	PutBlobs(ctx context.Context, blobs blob.Batch) error
 	DocumentTx
 	NodeSetTx
 	MachineTx
 	LeaseTx
 	RolloutTx
+	LogTx
+	GuardTx
 }
 
 // Config is what a Service is made of.
@@ -54,9 +60,13 @@ type Config struct {
 	Store  Store
 	Keys   *secret.Keys
 	Runner rollout.Runner
+	Prober Prober
 	Logger *slog.Logger
 	// Now is the clock of everything but claims. By default it is time.Now.
 	Now func() time.Time
+	// ClaimTime is how long a worker's claim on a rollout lasts unless it is renewed.
+	// By default it is 20 seconds, which a takeover waits out.
+	ClaimTime time.Duration
 }
 
 // Service is every use case of the fleet.
@@ -73,6 +83,7 @@ func New(config Config) *Service {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
+	config.ClaimTime = cmp.Or(config.ClaimTime, defaultClaimTime)
 	revisions, _ := lru.New[blob.Hash, *revision.Revision](cachedRevisions) // fails only for a size below 1
 	return &Service{config: config, saving: make(chan struct{}, 1), previews: make(chan struct{}, previewsAtOnce), revisions: revisions}
 }
@@ -133,10 +144,19 @@ func inEnvironment(environment string) document.Key {
 }
 
 // mayRead and mayChange are the permission checks. A scope is a document, or inEnvironment.
-func mayRead(ctx context.Context, _ document.Key) error { return access.Require(ctx, access.Operator) }
+func mayRead(ctx context.Context, scope document.Key) error {
+	switch {
+	case scope.Environment == "":
+		return access.RequireSomewhere(ctx, access.Viewer)
+	case scope.Name == "":
+		return access.RequireIn(ctx, access.Viewer, scope.Environment)
+	default:
+		return access.RequireOn(ctx, access.Viewer, scope)
+	}
+}
 
-func mayChange(ctx context.Context, _ document.Key) error {
-	return access.Require(ctx, access.Operator)
+func mayChange(ctx context.Context, scope document.Key) error {
+	return access.RequireOn(ctx, access.Operator, scope)
 }
 
 // view runs a read for someone who may see the scope.

@@ -7,6 +7,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
+	"rollcall/domain/revision"
 )
 
 // Frozen is all that a rollout ships. It is stored as JSON, so its tags are a format.
@@ -16,6 +17,8 @@ type Frozen struct {
 	Seen map[string]blob.Hash `json:"seen,omitempty"`
 	// Secrets are the versions of the Secrets that it names.
 	Secrets map[string]int `json:"secrets,omitempty"`
+	// Playbook is that of a job which names one.
+	Playbook *revision.Playbook `json:"playbook,omitempty"`
 }
 
 // freeze returns what a rollout of a node set would ship now.
@@ -72,6 +75,18 @@ func (s *Service) readSecrets(ctx context.Context, tx Tx, shipped ...Frozen) (se
 		}
 	}
 	return values, nil
+}
+
+// loadSecret adds a Secret's current values, unless it has no name or is there already. A missing one is empty.
+func (s *Service) loadSecret(ctx context.Context, tx Tx, values secretValues, name string) error {
+	if name == "" || values[name] != nil {
+		return nil
+	}
+	stored, err := s.current(ctx, tx, document.KindSecret.Key("", name))
+	if values[name] = new(document.Secret); stored.Document != nil {
+		values[name] = stored.Document.Spec.(*document.Secret)
+	}
+	return err
 }
 
 func (v secretValues) get(secret, key string) (string, bool) {

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"net/netip"
 	"slices"
 
 	"rollcall/domain/access"
@@ -47,6 +46,11 @@ type Machine struct {
 	Message string `json:"message,omitempty"`
 	// HostKey is pinned at first contact.
 	HostKey string `json:"hostKey,omitempty"`
+	// Reachable is what the last run of any kind found, or nil before the first.
+	Reachable *bool `json:"reachable,omitempty"`
+	// Drifted is set when a dry run would change a machine that is up to date.
+	Drifted bool  `json:"drifted"`
+	Hold    *Hold `json:"hold,omitempty"`
 
 	Desired Snapshot `json:"-"`
 	// Applied is the last configuration that succeeded, if any, but its
@@ -95,19 +99,28 @@ type MachineTx interface {
 	PutMachines(ctx context.Context, machines []*Machine) error
 	// SetFingerprints sets the applied fingerprint of machines, and nothing else.
 	SetFingerprints(ctx context.Context, environment string, names []string, fingerprint string) error
+	// PutOutcomes also clears the drift of machines that have succeeded.
 	PutOutcomes(ctx context.Context, environment string, outcomes []Outcome) error
 	SetHostKey(ctx context.Context, environment, name, key string) error
+	SetReachable(ctx context.Context, environment, name string, reachable bool) error
+	SetDrifted(ctx context.Context, environment, name string, drifted bool) error
+	SetHold(ctx context.Context, environment, name string, hold *Hold) error
 	// DeleteMachine also deletes its leases.
 	DeleteMachine(ctx context.Context, environment, name string) error
 }
 
 func newMachine(compiled *revision.Revision, host *inventory.Host, desired Snapshot) *Machine {
 	set, key := compiled.Inventory, compiled.Key()
-	profile := Profile{Address: host.Name, Addresses: host.Addresses, Labels: host.Labels, Groups: set.GroupNames(host)}
-	if address, found := inventory.Find(set.Vars(host), inventory.HostVariable); found {
-		profile.Address = address.Value.Text()
-	}
+	profile := Profile{Address: addressOf(host, set.Vars(host)), Addresses: host.Addresses, Labels: host.Labels, Groups: set.GroupNames(host)}
 	return &Machine{Name: host.Name, Environment: key.Environment, NodeSet: key.Name, Profile: profile, Desired: desired}
+}
+
+// addressOf returns where Ansible connects to a host that has the variables.
+func addressOf(host *inventory.Host, vars []inventory.Var) string {
+	if address, found := inventory.Find(vars, inventory.HostVariable); found {
+		return address.Value.Text()
+	}
+	return host.Name
 }
 
 // Set returns the key of the machine's node set.
@@ -115,15 +128,6 @@ func (m *Machine) Set() document.Key { return document.KindNodeSet.Key(m.Environ
 
 // Retiring reports whether the machine has left its node set.
 func (m *Machine) Retiring() bool { return m.State == Retiring }
-
-// IPs returns the machine's leased addresses.
-func (p Profile) IPs() []netip.Addr {
-	ips := make([]netip.Addr, len(p.Addresses))
-	for i, address := range p.Addresses {
-		ips[i] = address.IP
-	}
-	return ips
-}
 
 func (m *Machine) holder() ipam.Holder {
 	return ipam.Holder{Environment: m.Environment, Machine: m.Name}

@@ -26,6 +26,10 @@ type Census struct {
 	ByState map[MachineState]int `json:"byState"`
 	// OutOfDate counts those that a rollout would run, the retiring included.
 	OutOfDate int `json:"outOfDate"`
+	Drifted   int `json:"drifted"`
+	Held      int `json:"held"`
+	// Unreachable counts those that did not answer the last run of any kind.
+	Unreachable int `json:"unreachable"`
 }
 
 // Status is how a node set stands.

@@ -30,22 +30,28 @@ type Snapshot struct {
 
 // encodeRevision adds a revision to blobs, and returns its head and a snapshot of each host.
 func encodeRevision(compiled *revision.Revision, blobs blob.Batch) (Head, []Snapshot, error) {
-	shared, err := json.Marshal(compiled)
+	shared, snapshots, err := encodeHosts(compiled, compiled.Inventory.Hosts, blobs)
+	parts := []blob.Hash{shared}
+	for _, snapshot := range snapshots {
+		parts = append(parts, snapshot.Host)
+	}
+	return Head{Key: compiled.Key(), Revision: blobs.PutList(parts), Shared: shared}, snapshots, err
+}
+
+// encodeHosts adds some hosts of a revision to blobs, with what they share.
+func encodeHosts(compiled *revision.Revision, hosts []*inventory.Host, blobs blob.Batch) (blob.Hash, []Snapshot, error) {
+	encoded, err := json.Marshal(compiled)
 	if err != nil {
-		return Head{}, nil, fmt.Errorf("encode %s: %w", compiled.Key(), err)
+		return "", nil, fmt.Errorf("encode %s: %w", compiled.Key(), err)
 	}
-	head := Head{Key: compiled.Key(), Shared: blobs.Put(shared)}
-	parts, snapshots := []blob.Hash{head.Shared}, make([]Snapshot, len(compiled.Inventory.Hosts))
-	for i, host := range compiled.Inventory.Hosts {
-		encoded, err := json.Marshal(host)
-		if err != nil {
-			return Head{}, nil, fmt.Errorf("encode %s of %s: %w", host.Name, compiled.Key(), err)
+	shared, snapshots := blobs.Put(encoded), make([]Snapshot, len(hosts))
+	for i, host := range hosts {
+		if encoded, err = json.Marshal(host); err != nil {
+			return "", nil, fmt.Errorf("encode %s of %s: %w", host.Name, compiled.Key(), err)
 		}
-		snapshots[i] = Snapshot{Fingerprint: compiled.Fingerprint(host), Shared: head.Shared, Host: blobs.Put(encoded)}
-		parts = append(parts, snapshots[i].Host)
+		snapshots[i] = Snapshot{Fingerprint: compiled.Fingerprint(host), Shared: shared, Host: blobs.Put(encoded)}
 	}
-	head.Revision = blobs.PutList(parts)
-	return head, snapshots, nil
+	return shared, snapshots, nil
 }
 
 func (s *Service) currentRevision(ctx context.Context, tx Tx, key document.Key) (*revision.Revision, error) {

@@ -24,6 +24,18 @@ const (
 	ByAddress Order = "address"
 )
 
+// Condition is something that a machine is, whatever its state.
+type Condition string
+
+// The conditions.
+const (
+	IsOutdated    Condition = "outdated"
+	IsCurrent     Condition = "current"
+	IsDrifted     Condition = "drifted"
+	IsHeld        Condition = "held"
+	IsUnreachable Condition = "unreachable"
+)
+
 // MachineQuery asks for machines.
 type MachineQuery struct {
 	Environment string
@@ -41,7 +53,7 @@ type Search struct {
 	Words       []string // in lower case
 	Sets        []string
 	States      []MachineState
-	UpToDate    *bool
+	Conditions  []Condition
 	Labels      []string // "name" or "name=value"
 	Groups      []string
 	Order       Order
@@ -101,10 +113,10 @@ func (s *Search) add(term string) error {
 		}
 		s.States = append(s.States, MachineState(lower))
 	case "is":
-		if lower != "outdated" && lower != "current" {
-			return fault.New(fault.Invalid, "There is no filter %.40q; use is:outdated or is:current.", term)
+		if !slices.Contains([]Condition{IsOutdated, IsCurrent, IsDrifted, IsHeld, IsUnreachable}, Condition(lower)) {
+			return fault.New(fault.Invalid, "There is no filter %.40q; after is: write outdated, current, drifted, held or unreachable.", term)
 		}
-		s.UpToDate = new(lower == "current")
+		s.Conditions = append(s.Conditions, Condition(lower))
 	case "label":
 		s.Labels = append(s.Labels, wanted)
 	case "group":

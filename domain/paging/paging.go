@@ -15,6 +15,9 @@ const (
 	MaxLimit     = 10000
 )
 
+// Newest is above the number of every item in a newest-first list.
+const Newest = 1<<31 - 1
+
 // Request asks for a page.
 type Request struct {
 	Limit int
@@ -52,7 +55,7 @@ func (r Request) After() (string, error) {
 func (r Request) Below() (int, error) {
 	key, err := r.After()
 	if key == "" {
-		return 1<<31 - 1, err
+		return Newest, err
 	}
 	number, err := strconv.Atoi(key)
 	if err != nil {

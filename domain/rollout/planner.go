@@ -9,48 +9,67 @@ import (
 	"rollcall/domain/document"
 )
 
-// AssignBatches numbers the batches from 1, keeping the machines' order.
-// Removals run another playbook, so they come last, in batches of their own.
+// AssignBatches numbers the batches from 1, keeping the machines' order. The
+// canary goes first. Removals run another playbook, so they come last, in
+// batches of their own. A machine that is skipped from the start is in none.
 func AssignBatches(machines []Machine, policy document.Policy) []Machine {
-	isRemoval := func(machine Machine) bool { return machine.Action == Remove }
-	staying := slices.DeleteFunc(slices.Clone(machines), isRemoval)
-	leaving := slices.DeleteFunc(slices.Clone(machines), func(machine Machine) bool { return !isRemoval(machine) })
-	size := len(machines)
-	if policy.BatchSize != nil {
-		size = policy.BatchSize.Of(len(machines))
+	var skipped, staying, leaving []Machine
+	for _, machine := range machines {
+		switch {
+		case machine.State == StateSkipped:
+			skipped = append(skipped, machine)
+		case machine.Action == Remove:
+			leaving = append(leaving, machine)
+		default:
+			staying = append(staying, machine)
+		}
 	}
+	total := len(staying) + len(leaving)
+	size := total
+	if policy.BatchSize != nil {
+		size = policy.BatchSize.Of(total)
+	}
+	canaries := min(policy.Canary.OfRoundedUp(total), len(staying))
 	number := 0
-	for _, group := range [][]Machine{staying, leaving} {
+	assign := func(group []Machine, size int, canary bool) {
 		for batch := range slices.Chunk(group, max(size, 1)) {
 			number++
 			for i := range batch {
-				batch[i].Batch = number
+				batch[i].Batch, batch[i].Canary = number, canary
 			}
 		}
 	}
-	return append(staying, leaving...)
+	assign(staying[:canaries], canaries, true)
+	assign(staying[canaries:], size, false)
+	assign(leaving, size, false)
+	return slices.Concat(skipped, staying, leaving)
 }
 
-// Step is what to do next: run Batch or, if that is empty, end in Phase.
+// Step is what to do next. At most one of its fields besides Reason is set.
 type Step struct {
-	Batch  []Machine
-	Phase  Phase
+	// Batch is machines to run playbooks on.
+	Batch []Machine
+	// Verify says to check the batch that is on trial.
+	Verify bool
+	Wait   *Wait
+	// End is the phase to end in.
+	End    Phase
 	Reason string
 }
 
-// Next decides the next step of a rollout that is under way.
-func Next(r *Rollout) Step {
-	if r.Ending != "" {
-		return Step{Phase: r.Ending, Reason: r.Reason}
-	}
+// NextBatch decides which listed machines run next, or how the rollout ends. It knows of no guard: see Guard.
+func NextBatch(r *Rollout) Step {
 	// A machine is running here only if a worker died during its batch.
 	if interrupted := firstBatch(r, StateRunning); len(interrupted) > 0 {
 		return Step{Batch: interrupted, Reason: fmt.Sprintf("Batch %d was interrupted, so it runs again.", interrupted[0].Batch)}
 	}
+	if i := slices.IndexFunc(r.Machines, func(machine Machine) bool { return machine.Canary && machine.State.Failure() }); i >= 0 {
+		return Step{End: Failed, Reason: fmt.Sprintf("The canary %s failed, so no other machine was touched.", r.Machines[i].Name)}
+	}
 	failures, budget := r.Count(StateFailed, StateUnreachable), r.Policy.MaxFailures.Of(len(r.Machines))
 	failed := english.Plural(failures, "machine", "") + " failed"
 	if failures > budget {
-		return Step{Phase: Failed, Reason: fmt.Sprintf("%s, and maxFailures allows %d.", failed, budget)}
+		return Step{End: Failed, Reason: fmt.Sprintf("%s, and maxFailures allows %d.", failed, budget)}
 	}
 	if batch := firstBatch(r, StatePending); len(batch) > 0 {
 		last := r.Machines[len(r.Machines)-1].Batch
@@ -58,15 +77,15 @@ func Next(r *Rollout) Step {
 	}
 	switch {
 	case len(r.Machines) == 0:
-		return Step{Phase: Succeeded, Reason: "Every machine was up to date already."}
+		return Step{End: Succeeded, Reason: "Every machine was up to date already."}
 	case failures == len(r.Machines):
-		return Step{Phase: Failed, Reason: "Every machine failed."}
+		return Step{End: Failed, Reason: "Every machine failed."}
 	case failures > 0:
-		return Step{Phase: Succeeded, Reason: fmt.Sprintf("%s, which is within the %d that maxFailures allows.", failed, budget)}
+		return Step{End: Succeeded, Reason: fmt.Sprintf("%s, which is within the %d that maxFailures allows.", failed, budget)}
 	case r.Count(StateSkipped) > 0:
-		return Step{Phase: Succeeded, Reason: fmt.Sprintf("%d done and %d skipped.", r.Count(StateDone), r.Count(StateSkipped))}
+		return Step{End: Succeeded, Reason: fmt.Sprintf("%d done and %d skipped.", r.Count(StateDone), r.Count(StateSkipped))}
 	default:
-		return Step{Phase: Succeeded, Reason: "Every machine is done."}
+		return Step{End: Succeeded, Reason: "Every machine is done."}
 	}
 }
 

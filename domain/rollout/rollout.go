@@ -1,31 +1,36 @@
 // Package rollout holds the states of a rollout and decides its next step. It
 // does no I/O: the engine in package fleet acts on what it decides.
 //
-//	waiting ──▶ running ──▶ succeeded | failed | cancelled
-//	   ▲                                  │
+//	waiting ◀──▶ running ──▶ succeeded | failed | cancelled
+//	   ▲  ▲         ▲                     │
+//	   │  └▶ paused ◀                     │
 //	   └───────────── retry ──────────────┘
 package rollout
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"rollcall/domain/document"
+	"rollcall/domain/value"
 )
 
 // Phase is how far a rollout has come.
 type Phase string
 
-// The phases. A waiting rollout has not been picked up by a worker yet.
+// The phases. A guard holds a waiting rollout, and a person a paused one.
 const (
 	Waiting   Phase = "waiting"
 	Running   Phase = "running"
+	Paused    Phase = "paused"
 	Succeeded Phase = "succeeded"
 	Failed    Phase = "failed"
 	Cancelled Phase = "cancelled"
 )
 
 // Active reports whether the rollout is still under way.
-func (p Phase) Active() bool { return p == Waiting || p == Running }
+func (p Phase) Active() bool { return p == Waiting || p == Running || p == Paused }
 
 // State is how far one machine has come in a rollout.
 type State string
@@ -49,12 +54,13 @@ func (s State) Failure() bool { return s == StateFailed || s == StateUnreachable
 // Action is what a plan or a rollout does to a machine.
 type Action string
 
-// The actions.
+// The actions. Visit is that of a job.
 const (
 	Create      Action = "create"
 	Replace     Action = "replace"
 	Reconfigure Action = "reconfigure"
 	Remove      Action = "remove"
+	Visit       Action = "run"
 )
 
 // Cause is why a rollout started.
@@ -63,7 +69,8 @@ type Cause struct {
 	From string `json:"from,omitempty"`
 }
 
-// Rollout is a numbered attempt to bring machines to one frozen revision.
+// Rollout is a numbered attempt to bring machines to one frozen revision, or to
+// run a job on them. It is stored as JSON, so its tags are a format.
 type Rollout struct {
 	Environment string  `json:"environment"`
 	NodeSet     string  `json:"nodeSet"`
@@ -71,44 +78,102 @@ type Rollout struct {
 	Phase       Phase   `json:"phase"`
 	Message     string  `json:"message"`
 	Causes      []Cause `json:"causes"`
-	// Reason says why the rollout ended as it did, or what it is waiting for.
-	Reason     string          `json:"reason,omitempty"`
-	Author     string          `json:"author"`
+	// Reason says why the rollout ended as it did, what it is doing, or what it is waiting for.
+	Reason string `json:"reason,omitempty"`
+	Author string `json:"author"`
+	// Revision identifies what is shipped.
+	Revision   string          `json:"revision"`
 	CreatedAt  time.Time       `json:"createdAt"`
+	StartedAt  time.Time       `json:"startedAt,omitzero"`
 	FinishedAt time.Time       `json:"finishedAt,omitzero"`
 	Policy     document.Policy `json:"policy"`
-	Machines   []Machine       `json:"machines"`
 
+	Job      *Job      `json:"job,omitempty"`
+	Rollback *Rollback `json:"rollback,omitempty"`
+	Approval *Approval `json:"approval,omitempty"`
+	Wait     *Wait     `json:"waiting,omitempty"`
+	Trial    *Trial    `json:"trial,omitempty"`
 	// Ending is set when the rollout must end in that phase, for Reason, as soon as it can.
-	Ending Phase `json:"-"`
+	Ending Phase `json:"ending,omitempty"`
+
+	Counts   map[State]int `json:"counts"`
+	Machines []Machine     `json:"machines"`
 }
 
-// Machine is one machine's part in a rollout.
+// Job is a run that changes no fingerprint.
+type Job struct {
+	// Playbook is empty for those of the node set.
+	Playbook  string    `json:"playbook,omitempty"`
+	Tags      []string  `json:"tags,omitempty"`
+	ExtraVars value.Map `json:"extraVars,omitempty"`
+	// Check makes it a dry run.
+	Check bool `json:"check,omitempty"`
+	// Probe only signs in.
+	Probe bool `json:"probe,omitempty"`
+}
+
+// Inspects reports whether the job only looks: a probe, or a dry run of the node set's own playbooks.
+func (j *Job) Inspects() bool {
+	return j != nil && (j.Probe || j.Check && j.Playbook == "" && len(j.ExtraVars) == 0)
+}
+
+// Rollback marks a rollout of an earlier one's revision.
+type Rollback struct {
+	ToVersion int  `json:"toVersion"`
+	Automatic bool `json:"automatic,omitempty"`
+}
+
+// Approval is a second person's consent.
+type Approval struct {
+	By string    `json:"by"`
+	At time.Time `json:"at"`
+}
+
+// Trial is a batch that has run, and has yet to prove healthy.
+type Trial struct {
+	Batch int `json:"batch"`
+	// SoakUntil is set once its checks have passed. They run again then.
+	SoakUntil time.Time `json:"soakUntil,omitzero"`
+}
+
+// Machine is one machine's part in a rollout. It is stored as JSON too.
 type Machine struct {
 	Name   string `json:"name"`
 	Action Action `json:"action"`
 	State  State  `json:"state"`
 	Batch  int    `json:"batch"`
+	Canary bool   `json:"canary,omitempty"`
 	// Message explains the state: for a failure, the task and what it said.
-	Message string `json:"message,omitempty"`
+	Message    string    `json:"message,omitempty"`
+	StartedAt  time.Time `json:"startedAt,omitzero"`
+	FinishedAt time.Time `json:"finishedAt,omitzero"`
 }
 
-// Count returns how many machines are in any of the states.
+// Key returns the key of the node set.
+func (r *Rollout) Key() document.Key { return document.KindNodeSet.Key(r.Environment, r.NodeSet) }
+
+// SetMachines sets Machines, and Counts to match.
+func (r *Rollout) SetMachines(machines []Machine) {
+	r.Machines, r.Counts = append([]Machine{}, machines...), map[State]int{}
+	for _, machine := range machines {
+		r.Counts[machine.State]++
+	}
+}
+
+// Count returns how many machines are in any of the states or, for none, in all.
 func (r *Rollout) Count(states ...State) int {
-	count := 0
-	for _, machine := range r.Machines {
-		for _, state := range states {
-			if machine.State == state {
-				count++
-			}
+	total := 0
+	for state, count := range r.Counts {
+		if len(states) == 0 || slices.Contains(states, state) {
+			total += count
 		}
 	}
-	return count
+	return total
 }
 
 // Retryable reports whether the rollout has ended with something left to do.
 func (r *Rollout) Retryable() bool {
-	return !r.Phase.Active() && r.Count(StateDone, StateSkipped) < len(r.Machines)
+	return !r.Phase.Active() && (r.Phase != Succeeded || r.Count(StateDone, StateSkipped) < r.Count())
 }
 
 // Line is one entry of a rollout's log. Its text is masked.
@@ -120,4 +185,17 @@ type Line struct {
 	Task    string `json:"task,omitempty"`
 	Status  Status `json:"status,omitempty"`
 	Text    string `json:"text,omitempty"`
+}
+
+// String gives the line as a plain-text log has it.
+func (l Line) String() string {
+	text := l.At.UTC().Format(time.RFC3339)
+	if l.Machine != "" {
+		text += " " + l.Machine + " " + string(l.Status) + " [" + l.Task + "]"
+	}
+	if l.Text != "" {
+		// Indented, so that no text can pass for a line of its own.
+		text += " " + strings.ReplaceAll(l.Text, "\n", "\n    ")
+	}
+	return text
 }

@@ -1,0 +1,242 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"rollcall/domain/blob"
+	"rollcall/domain/fault"
+	"rollcall/domain/inventory"
+	"rollcall/domain/ipam"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+)
+
+// errBusy means that another node set's rollout is still running on a machine that has moved.
+var errBusy = errors.New("a machine is running in another rollout")
+
+// runBatch runs playbooks on one batch, and records what became of each machine.
+func (w *worker) runBatch(ctx context.Context, batch []rollout.Machine) error {
+	run, err := w.prepare(ctx, w.playFor(batch))
+	if refusal, cannotRun := errors.AsType[*fault.Error](err); cannotRun {
+		return w.fail(ctx, refusal.Message)
+	} else if err != nil {
+		return err
+	}
+	if batch, err = w.begin(ctx, batch); errors.Is(err, errBusy) {
+		time.Sleep(pollEvery)
+		return nil
+	} else if err != nil || len(batch) == 0 {
+		return err
+	}
+	run.Limit = namesOf(batch)
+	tally, err := w.run(ctx, run)
+	if ctx.Err() != nil {
+		return context.Cause(ctx) // the machines stay running, for whoever ends or resumes the rollout
+	}
+	return w.finish(ctx, batch, tally, err)
+}
+
+func (w *worker) playFor(batch []rollout.Machine) play {
+	p := play{revision: w.shipped, playbooks: w.shipped.Playbooks, machines: namesOf(batch), job: w.record.Job}
+	switch {
+	case batch[0].Action == rollout.Remove:
+		p.playbooks = []revision.Playbook{*w.shipped.RemovePlaybook}
+	case p.job != nil && p.job.Probe:
+		p.playbooks = []revision.Playbook{rollout.Probe()}
+	case w.record.Frozen.Playbook != nil:
+		p.playbooks = []revision.Playbook{*w.record.Frozen.Playbook}
+	}
+	return p
+}
+
+// begin commits the intent to touch a batch, and returns the machines that are
+// still to be touched. From here on their fingerprints are unknown, so one that
+// is left half configured is out of date even if the change is reverted.
+func (w *worker) begin(ctx context.Context, batch []rollout.Machine) (running []rollout.Machine, err error) {
+	err = w.write(ctx, func(ctx context.Context, tx Tx, record *Record) error {
+		stored, err := tx.MachinesNamed(ctx, w.set.Environment, namesOf(batch))
+		if err != nil {
+			return err
+		}
+		elsewhere, err := tx.RunningMachines(ctx, w.set.Environment)
+		if err != nil {
+			return err
+		}
+		machines := byName(stored)
+		if slices.ContainsFunc(elsewhere, func(visit Visit) bool { return visit.NodeSet != w.set.Name && machines[visit.Name] != nil }) {
+			return errBusy
+		}
+		for i := range batch {
+			visit := &batch[i]
+			visit.State, visit.StartedAt = rollout.StateSkipped, w.config.Now()
+			if visit.Message = w.reasonToSkip(*visit, machines[visit.Name]); visit.Message == "" {
+				visit.State = rollout.StateRunning
+				running = append(running, *visit)
+			}
+		}
+		if record.Job == nil {
+			if err := tx.SetFingerprints(ctx, w.set.Environment, namesOf(running), unknownFingerprint); err != nil {
+				return err
+			}
+		}
+		return tx.PutRolloutMachines(ctx, &record.Rollout, batch)
+	})
+	return running, err
+}
+
+// reasonToSkip covers what has happened to a machine, which may be nil, since the rollout began.
+func (w *worker) reasonToSkip(visit rollout.Machine, machine *Machine) string {
+	switch removing := visit.Action == rollout.Remove; {
+	case machine == nil:
+		return "It has been forgotten."
+	case machine.NodeSet != w.set.Name:
+		return "It has moved to " + machine.NodeSet + "."
+	case removing && !machine.Retiring():
+		return "It has been added again."
+	case !removing && machine.Retiring():
+		return "It has been removed from the node set."
+	case machine.Hold != nil:
+		return machine.Hold.String()
+	}
+	return ""
+}
+
+// finish records a batch's results. runErr is the runner's own error, if any.
+func (w *worker) finish(ctx context.Context, batch []rollout.Machine, tally *rollout.Tally, runErr error) error {
+	snapshots, err := snapshotsOf(w.shipped, namesOf(batch))
+	if err != nil {
+		return err
+	}
+	for i := range batch {
+		batch[i].State, batch[i].Message = tally.Outcome(batch[i].Name)
+		batch[i].FinishedAt = w.config.Now()
+	}
+	return w.write(ctx, func(ctx context.Context, tx Tx, record *Record) error {
+		if slices.ContainsFunc(batch, func(visit rollout.Machine) bool { return visit.State == rollout.StatePending }) {
+			cause := "a play ended early"
+			if runErr != nil {
+				cause = runErr.Error()
+			}
+			failWith(record, fmt.Sprintf("Ansible stopped before it reached every machine: %s", cmp.Or(tally.Complaint(), cause)))
+		}
+		if batch[0].Action != rollout.Remove && (len(record.Policy.Checks) > 0 || record.Policy.Soak.Duration > 0) {
+			record.Trial = &rollout.Trial{Batch: batch[0].Batch}
+		}
+		if err := noteFindings(ctx, tx, record, batch, tally); err != nil {
+			return err
+		}
+		return putResults(ctx, tx, record, batch, snapshots)
+	})
+}
+
+// putResults saves what became of machines, in the rollout and, unless that is a
+// job, on the machines. snapshots has the configuration of those that succeeded.
+func putResults(ctx context.Context, tx Tx, record *Record, results []rollout.Machine, snapshots map[string]Snapshot) error {
+	if err := tx.PutRolloutMachines(ctx, &record.Rollout, results); err != nil || record.Job != nil {
+		return err
+	}
+	var outcomes []Outcome
+	var finished []string
+	for _, result := range results {
+		switch {
+		case result.State == rollout.StateUnreachable:
+			outcomes = append(outcomes, Outcome{Name: result.Name, State: Unreachable, Message: result.Message})
+		case result.State == rollout.StateFailed:
+			outcomes = append(outcomes, Outcome{Name: result.Name, State: Failed, Message: result.Message})
+		case result.State.Finished() && result.Action != rollout.Remove:
+			outcomes = append(outcomes, Outcome{Name: result.Name, State: Ready, Applied: new(snapshots[result.Name])})
+			finished = append(finished, result.Name)
+		case result.State.Finished():
+			if err := retire(ctx, tx, record.Environment, result.Name); err != nil {
+				return err
+			}
+		}
+	}
+	if err := tx.PutOutcomes(ctx, record.Environment, outcomes); err != nil {
+		return err
+	}
+	return freeSuperseded(ctx, tx, record.Environment, finished)
+}
+
+// retire deletes a machine whose removal has succeeded, unless it was added again meanwhile.
+func retire(ctx context.Context, tx Tx, environment, name string) error {
+	machine, err := tx.Machine(ctx, environment, name)
+	if err != nil || !machine.Retiring() {
+		return err
+	}
+	return deleteMachine(ctx, tx, environment, name)
+}
+
+// freeSuperseded frees the earlier addresses of those machines that now have their current ones.
+func freeSuperseded(ctx context.Context, tx Tx, environment string, names []string) error {
+	machines, err := tx.MachinesNamed(ctx, environment, names)
+	if err != nil {
+		return err
+	}
+	var holders []ipam.Holder
+	for _, machine := range machines {
+		if machine.UpToDate {
+			holders = append(holders, machine.holder())
+		}
+	}
+	if freed, err := tx.DeleteSuperseded(ctx, holders); err != nil || freed == 0 {
+		return err
+	}
+	return tx.NextGeneration(ctx)
+}
+
+// noteFindings records which machines answered and, after a dry run of what they should have, which have drifted.
+func noteFindings(ctx context.Context, tx Tx, record *Record, results []rollout.Machine, tally *rollout.Tally) error {
+	stored, err := tx.MachinesNamed(ctx, record.Environment, namesOf(results))
+	if err != nil {
+		return err
+	}
+	machines := byName(stored)
+	seeksDrift := record.Job.Inspects() && record.Job.Check && len(record.Job.Tags) == 0
+	for _, result := range results {
+		machine := machines[result.Name]
+		if machine == nil || result.State != rollout.StateDone && !result.State.Failure() {
+			continue
+		}
+		err := tx.SetReachable(ctx, record.Environment, result.Name, result.State != rollout.StateUnreachable)
+		if err == nil && seeksDrift && machine.UpToDate && result.State == rollout.StateDone {
+			err = tx.SetDrifted(ctx, record.Environment, result.Name, tally.Changed(result.Name) > 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// snapshotsOf returns a snapshot of those of the names that a stored revision has.
+func snapshotsOf(shipped *revision.Revision, names []string) (map[string]Snapshot, error) {
+	hosts := hostsNamed(shipped.Inventory, names)
+	_, encoded, err := encodeHosts(shipped, hosts, blob.Batch{})
+	snapshots := make(map[string]Snapshot, len(encoded))
+	for i, snapshot := range encoded {
+		snapshots[hosts[i].Name] = snapshot
+	}
+	return snapshots, err
+}
+
+func hostsNamed(set *inventory.Set, names []string) []*inventory.Host {
+	wanted := make(map[string]bool, len(names))
+	for _, name := range names {
+		wanted[name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(set.Hosts), func(host *inventory.Host) bool { return !wanted[host.Name] })
+}
+
+func namesOf(machines []rollout.Machine) []string {
+	names := make([]string, len(machines))
+	for i, machine := range machines {
+		names[i] = machine.Name
+	}
+	return names
+}

@@ -1,0 +1,170 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/inventory"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+)
+
+const (
+	probesAtOnce = 256
+	// probeAgainAfter spaces the attempts on a service that is still starting.
+	probeAgainAfter = 500 * time.Millisecond
+)
+
+// Prober makes one attempt at a health check.
+type Prober interface {
+	HTTP(ctx context.Context, url string) error
+	TCP(ctx context.Context, hostPort string) error
+}
+
+// verify checks the batch that is on trial. If that passes, the batch soaks and is then checked again.
+func (w *worker) verify(ctx context.Context) error {
+	trial := *w.record.Trial
+	batch := slices.DeleteFunc(slices.Clone(w.record.Machines), func(visit rollout.Machine) bool {
+		return visit.Batch != trial.Batch || visit.State != rollout.StateDone
+	})
+	complaints, err := w.check(ctx, w.shipped, namesOf(batch))
+	if err != nil {
+		return err
+	}
+	sick := slices.DeleteFunc(batch, func(visit rollout.Machine) bool { return complaints[visit.Name] == "" })
+	for i := range sick {
+		sick[i].State, sick[i].Message = rollout.StateFailed, complaints[sick[i].Name]
+	}
+	return w.write(ctx, func(ctx context.Context, tx Tx, record *Record) error {
+		// With nothing to follow and nothing to check, a soak would prove nothing.
+		matters := len(record.Policy.Checks) > 0 || w.record.Count(rollout.StatePending) > 0
+		if record.Trial = nil; matters && trial.SoakUntil.IsZero() && record.Policy.Soak.Duration > 0 {
+			record.Trial = &rollout.Trial{Batch: trial.Batch, SoakUntil: w.config.Now().Add(record.Policy.Soak.Duration)}
+		}
+		if record.Job == nil {
+			if err := tx.SetFingerprints(ctx, w.set.Environment, namesOf(sick), unknownFingerprint); err != nil {
+				return err
+			}
+		}
+		return putResults(ctx, tx, record, sick, nil)
+	})
+}
+
+// check runs the policy's checks in order, and returns what is wrong with each machine that fails one.
+func (w *worker) check(ctx context.Context, shipped *revision.Revision, names []string) (map[string]string, error) {
+	complaints := map[string]string{}
+	for _, check := range w.record.Policy.Checks {
+		hosts := hostsNamed(shipped.Inventory, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return complaints[name] != "" }))
+		try := w.probe
+		if check.Playbook != "" {
+			try = w.playCheck
+		}
+		failures, err := try(ctx, check, shipped, hosts)
+		if err != nil || ctx.Err() != nil {
+			return nil, errors.Join(err, context.Cause(ctx))
+		}
+		for i, host := range hosts {
+			line := rollout.Line{At: w.config.Now(), Machine: host.Name, Task: check.String(), Status: rollout.StatusOK}
+			if failures[i] != nil {
+				line.Status, line.Text = rollout.StatusFailed, failures[i].Error()
+				complaints[host.Name] = fmt.Sprintf("%s: %s", check, line.Text)
+			}
+			w.log.add(line)
+		}
+	}
+	return complaints, nil
+}
+
+// probe returns for each host why it did not pass an HTTP or TCP check in time, or nil.
+func (w *worker) probe(ctx context.Context, check document.Check, shipped *revision.Revision, hosts []*inventory.Host) ([]error, error) {
+	attempt := w.config.Prober.TCP
+	if check.HTTP != "" {
+		attempt = w.config.Prober.HTTP
+	}
+	failures := make([]error, len(hosts))
+	var group errgroup.Group
+	group.SetLimit(probesAtOnce)
+	for i, host := range hosts {
+		vars := shipped.Inventory.Vars(host)
+		target, err := check.Target(host.Name, addressOf(host, vars), func(name string) (string, bool) {
+			variable, found := inventory.Find(vars, name)
+			return variable.Value.Text(), found && variable.Secret == nil
+		})
+		if failures[i] = err; err == nil {
+			group.Go(func() error {
+				failures[i] = persist(ctx, check, func(ctx context.Context) error { return attempt(ctx, target) })
+				return nil
+			})
+		}
+	}
+	return failures, group.Wait()
+}
+
+// persist repeats an attempt until it passes or the check's time is up, and then returns the last real failure.
+func persist(ctx context.Context, check document.Check, attempt func(context.Context) error) (failure error) {
+	ctx, stop := context.WithTimeout(ctx, check.Timeout.Or(document.DefaultCheckTimeout))
+	defer stop()
+	failure = errors.New("there was no answer in time")
+	repeat(ctx, probeAgainAfter, func() {
+		if err := attempt(ctx); err == nil {
+			failure = nil
+			stop()
+		} else if ctx.Err() == nil {
+			failure = err
+		}
+	})
+	return failure
+}
+
+// playCheck runs a check's playbook once, since a playbook has its own ways to wait and retry.
+func (w *worker) playCheck(ctx context.Context, check document.Check, shipped *revision.Revision, hosts []*inventory.Host) ([]error, error) {
+	if len(hosts) == 0 {
+		return nil, nil
+	}
+	playbook, err := w.checkPlaybook(ctx, shipped, check.Playbook)
+	if err != nil {
+		return nil, err
+	}
+	p := play{revision: shipped, playbooks: []revision.Playbook{playbook}}
+	for _, host := range hosts {
+		p.machines = append(p.machines, host.Name)
+	}
+	run, err := w.prepare(ctx, p)
+	if err != nil {
+		if fault.CodeOf(err) == fault.Internal {
+			return nil, err
+		}
+		return slices.Repeat([]error{err}, len(hosts)), nil
+	}
+	ctx, stop := context.WithTimeout(ctx, check.Timeout.Or(document.DefaultCheckTimeout))
+	defer stop()
+	tally, _ := w.run(ctx, run) // a run that is cut short leaves its machines unfinished
+	failures := make([]error, len(hosts))
+	for i, host := range hosts {
+		if state, message := tally.Outcome(host.Name); !state.Finished() {
+			failures[i] = errors.New(message)
+		}
+	}
+	return failures, nil
+}
+
+// checkPlaybook falls back on the current revision, because a rollback's policy is newer than what it ships.
+func (w *worker) checkPlaybook(ctx context.Context, shipped *revision.Revision, name string) (revision.Playbook, error) {
+	current, err := w.Revision(ctx, w.set, 0)
+	if err != nil {
+		return revision.Playbook{}, err
+	}
+	for _, playbook := range slices.Concat(shipped.CheckPlaybooks, current.CheckPlaybooks) {
+		if playbook.Name == name {
+			return playbook, nil
+		}
+	}
+	return revision.Playbook{Name: name, Problem: "it is no check of the node set any more; start a new rollout"}, nil
+}

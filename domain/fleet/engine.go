@@ -1,0 +1,257 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"rollcall/domain/document"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+)
+
+const (
+	// pollEvery is how often a worker saves its log and looks for a cancellation.
+	pollEvery = 250 * time.Millisecond
+	// wakeAgainAfter keeps a busy queue from filling up with jobs for one rollout.
+	wakeAgainAfter = 10 * time.Second
+	// renewalsPerClaim lets a few renewals be late before a claim lapses.
+	renewalsPerClaim = 8
+)
+
+var (
+	errClaimLost = errors.New("the claim on the rollout has lapsed")
+	errEnding    = errors.New("the rollout is ending")
+)
+
+// wakeRollouts queues the rollouts whose worker has died, or whose wait is over or has changed.
+func (s *Service) wakeRollouts(ctx context.Context) error {
+	due, err := view(ctx, s, document.Key{}, func(tx Tx) (due []*Record, err error) {
+		active, err := tx.ActiveRollouts(ctx)
+		for _, record := range active {
+			if record.Claim.held() || time.Since(record.WokenAt) < wakeAgainAfter || record.Phase == rollout.Paused && record.Ending == "" {
+				continue
+			}
+			around, err := s.surroundings(ctx, tx, record)
+			if err != nil {
+				return nil, err
+			}
+			if wait := rollout.Gate(&record.Rollout, around); wait == nil || record.Ending != "" || wait.Reason != record.Reason {
+				due = append(due, record)
+			}
+		}
+		return due, err
+	})
+	for _, stale := range due {
+		err = errors.Join(err, s.config.Store.Update(ctx, func(tx Tx) error {
+			record, err := tx.Rollout(ctx, stale.Key(), stale.Version)
+			if err != nil {
+				return err
+			}
+			return s.changeRollout(ctx, tx, record, func() error { return wake(ctx, tx, record) })
+		}))
+	}
+	return err
+}
+
+// worker carries out one rollout for as long as it has the claim.
+type worker struct {
+	*Service
+	set            document.Key
+	version, epoch int
+	// record is the rollout as of the last decision.
+	record  *Record
+	shipped *revision.Revision
+	log     logBuffer
+	// claimedUntil is in Unix milliseconds.
+	claimedUntil atomic.Int64
+}
+
+// Advance carries a node set's rollout on until it ends, has to wait, or ctx
+// ends. It does nothing if another worker has the rollout, so it is safe to repeat.
+func (s *Service) Advance(ctx context.Context, set document.Key) error {
+	ctx = asSystem(ctx)
+	w, err := s.claim(ctx, set)
+	if w == nil {
+		return err
+	}
+	working, stop := context.WithCancelCause(ctx)
+	// The claim must outlive the work, since Ansible takes a moment to stop.
+	tending, stopTending := context.WithCancel(context.WithoutCancel(ctx))
+	tended := make(chan struct{})
+	go func() {
+		defer close(tended)
+		w.tend(tending, stop)
+	}()
+	err = w.work(working)
+	stop(nil)
+	stopTending()
+	<-tended
+	if ctx.Err() != nil || errors.Is(context.Cause(working), errEnding) {
+		err = nil
+	}
+	return errors.Join(err, w.leave(context.WithoutCancel(ctx), err))
+}
+
+func (s *Service) claim(ctx context.Context, set document.Key) (w *worker, err error) {
+	err = s.config.Store.Update(ctx, func(tx Tx) error {
+		record, err := tx.ActiveRollout(ctx, set)
+		if record == nil || record.Claim.held() {
+			return err
+		}
+		record.Claim, record.WokenAt = Claim{Epoch: record.Claim.Epoch + 1, Until: time.Now().Add(s.config.ClaimTime)}, time.Time{}
+		w = &worker{Service: s, set: set, version: record.Version, epoch: record.Claim.Epoch, record: record}
+		w.claimedUntil.Store(record.Claim.Until.UnixMilli())
+		return tx.PutRollout(ctx, record)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// write changes the rollout, and whatever else, only if the worker still has the claim.
+// It goes through when ctx has ended, since what was done to machines must be recorded.
+func (w *worker) write(ctx context.Context, change func(context.Context, Tx, *Record) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.config.ClaimTime)
+	defer cancel()
+	return w.log.flushWith(func(lines []rollout.Line) error {
+		return w.config.Store.Update(ctx, func(tx Tx) error {
+			record, err := tx.Rollout(ctx, w.set, w.version)
+			if err != nil {
+				return err
+			}
+			if record.Claim.Epoch != w.epoch || record.Claim.Until.IsZero() {
+				return errClaimLost
+			}
+			if err := tx.AddLines(ctx, &record.Rollout, lines); err != nil {
+				return err
+			}
+			return w.changeRollout(ctx, tx, record, func() error { return change(ctx, tx, record) })
+		})
+	})
+}
+
+// tend saves the log, renews the claim, and stops the work if the rollout must end or the claim is lost.
+func (w *worker) tend(ctx context.Context, stop context.CancelCauseFunc) {
+	repeat(ctx, pollEvery, func() {
+		var ending bool
+		var err error
+		if until := time.Now().Add(w.config.ClaimTime); w.log.pending() || until.Sub(w.claimEnd()) > w.config.ClaimTime/renewalsPerClaim {
+			err = w.write(ctx, func(_ context.Context, _ Tx, record *Record) error {
+				record.Claim.Until, ending = until, record.Ending != ""
+				return nil
+			})
+			if err == nil {
+				w.claimedUntil.Store(until.UnixMilli())
+			}
+		} else {
+			err = w.config.Store.View(ctx, func(tx Tx) error {
+				record, err := tx.Rollout(ctx, w.set, w.version)
+				ending = err == nil && record.Ending != ""
+				return err
+			})
+		}
+		switch {
+		case errors.Is(err, errClaimLost) || time.Now().After(w.deadline()):
+			stop(errClaimLost)
+		case ending:
+			stop(errEnding)
+		}
+	})
+}
+
+func (w *worker) claimEnd() time.Time { return time.UnixMilli(w.claimedUntil.Load()) }
+
+// deadline is when the work must stop, so that it is dead before another worker can take over.
+func (w *worker) deadline() time.Time {
+	return w.claimEnd().Add(-w.config.ClaimTime / renewalsPerClaim)
+}
+
+// leave gives up the claim, and ends a rollout that was told to. After an error
+// the claim is left to lapse, which spaces out the attempts.
+func (w *worker) leave(ctx context.Context, failure error) error {
+	err := w.write(ctx, func(ctx context.Context, tx Tx, record *Record) error {
+		switch {
+		case record.Ending != "":
+			return w.end(ctx, tx, record, record.Ending, record.Reason)
+		case failure == nil:
+			record.Claim.Until = time.Time{}
+		}
+		return nil
+	})
+	if errors.Is(err, errClaimLost) {
+		return nil
+	}
+	return err
+}
+
+// work takes steps until there is none to take for now.
+func (w *worker) work(ctx context.Context) (err error) {
+	if w.shipped, err = view(ctx, w.Service, w.set, func(tx Tx) (*revision.Revision, error) {
+		return w.readRevision(ctx, tx, w.record.Frozen.Revision)
+	}); err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		step, proceed, err := w.decide(ctx, rollout.NextBatch)
+		switch {
+		case err != nil || !proceed:
+			return err
+		case step.Verify:
+			err = w.verify(ctx)
+		default:
+			err = w.runBatch(ctx, step.Batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// decide puts a plan through the guards, and records the result. Unless it says
+// to proceed, the rollout has ended, waits or is paused, and the claim is given up.
+func (w *worker) decide(ctx context.Context, plan func(*rollout.Rollout) rollout.Step) (step rollout.Step, proceed bool, err error) {
+	err = w.write(ctx, func(ctx context.Context, tx Tx, record *Record) error {
+		around, err := w.surroundings(ctx, tx, record)
+		if err == nil {
+			err = tx.LoadMachines(ctx, &record.Rollout)
+		}
+		if err != nil {
+			return err
+		}
+		w.record, step = record, rollout.Guard(&record.Rollout, around, plan)
+		switch {
+		case step.End != "":
+			return w.end(ctx, tx, record, step.End, step.Reason)
+		case record.Phase == rollout.Paused:
+			record.Claim.Until = time.Time{}
+		case step.Wait != nil:
+			setWait(&record.Rollout, step.Wait)
+			record.Claim.Until, record.WokenAt = time.Time{}, time.Time{}
+		default:
+			setWait(&record.Rollout, nil)
+			if record.Reason, proceed = step.Reason, true; record.StartedAt.IsZero() {
+				record.StartedAt = around.Now
+			}
+		}
+		return nil
+	})
+	return step, proceed, err
+}
+
+// fail has the rollout end as failed at the next decision, unless it is ending already.
+func (w *worker) fail(ctx context.Context, reason string) error {
+	return w.write(ctx, func(_ context.Context, _ Tx, record *Record) error {
+		failWith(record, reason)
+		return nil
+	})
+}
+
+func failWith(record *Record, reason string) {
+	if record.Ending == "" {
+		record.Ending, record.Reason = rollout.Failed, reason
+	}
+}

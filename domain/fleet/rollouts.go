@@ -1,0 +1,138 @@
+package fleet
+
+import (
+	"context"
+	"time"
+
+	"rollcall/domain/document"
+	"rollcall/domain/paging"
+	"rollcall/domain/rollout"
+)
+
+// Record is a rollout with what only the engine needs of it.
+type Record struct {
+	rollout.Rollout
+	Frozen Frozen
+	Claim  Claim
+	// WokenAt is when a job was last queued for it, or zero once a worker has come.
+	WokenAt time.Time
+}
+
+// Claim is a worker's right to act on a rollout. Each new one has a higher epoch.
+type Claim struct {
+	Epoch int
+	Until time.Time
+}
+
+func (c Claim) held() bool { return time.Now().Before(c.Until) }
+
+// RolloutTx stores rollouts. A Record comes without its machines and their counts.
+type RolloutTx interface {
+	Rollout(ctx context.Context, set document.Key, version int) (*Record, error)
+	// Rollouts returns the newest first.
+	Rollouts(ctx context.Context, set document.Key, page paging.Request) (paging.Page[*Record], error)
+	// LastRollout returns the newest below a version that is no job and is in
+	// one of the phases or, given none, in any. It returns nil if there is none.
+	LastRollout(ctx context.Context, set document.Key, below int, phases ...rollout.Phase) (*Record, error)
+	// ActiveRollout returns the one that is under way, or nil.
+	ActiveRollout(ctx context.Context, set document.Key) (*Record, error)
+	ActiveRollouts(ctx context.Context) ([]*Record, error)
+	// PutRollout numbers a record whose version is 0. It leaves the machines alone.
+	PutRollout(ctx context.Context, record *Record) error
+
+	// LoadMachines fills in a rollout's machines, in the order in which they were first put, and its counts.
+	LoadMachines(ctx context.Context, r *rollout.Rollout) error
+	// CountMachines fills in only the counts.
+	CountMachines(ctx context.Context, r *rollout.Rollout) error
+	PutRolloutMachines(ctx context.Context, r *rollout.Rollout, machines []rollout.Machine) error
+	// RunningMachines returns the machines that rollouts are working on.
+	RunningMachines(ctx context.Context, environment string) ([]Visit, error)
+
+	// Wake queues a call of Service.Advance, if the transaction commits.
+	Wake(ctx context.Context, set document.Key) error
+}
+
+// Rollout returns a rollout with its machines.
+func (s *Service) Rollout(ctx context.Context, set document.Key, version int) (*rollout.Rollout, error) {
+	return view(ctx, s, set, func(tx Tx) (*rollout.Rollout, error) {
+		record, err := tx.Rollout(ctx, set, version)
+		if err != nil {
+			return nil, err
+		}
+		return &record.Rollout, tx.LoadMachines(ctx, &record.Rollout)
+	})
+}
+
+// Rollouts lists a node set's rollouts and jobs with their machines, newest first.
+func (s *Service) Rollouts(ctx context.Context, set document.Key, page paging.Request) (paging.Page[*rollout.Rollout], error) {
+	return s.listRollouts(ctx, set, page, Tx.LoadMachines)
+}
+
+// RolloutSummaries is Rollouts with only the counts of machines, which costs far less.
+func (s *Service) RolloutSummaries(ctx context.Context, set document.Key, page paging.Request) (paging.Page[*rollout.Rollout], error) {
+	return s.listRollouts(ctx, set, page, Tx.CountMachines)
+}
+
+func (s *Service) listRollouts(ctx context.Context, set document.Key, page paging.Request, fill func(Tx, context.Context, *rollout.Rollout) error) (paging.Page[*rollout.Rollout], error) {
+	return view(ctx, s, set, func(tx Tx) (none paging.Page[*rollout.Rollout], err error) {
+		records, err := tx.Rollouts(ctx, set, page)
+		if err == nil && records.Total == 0 {
+			_, err = tx.NodeSet(ctx, set)
+		}
+		if err != nil {
+			return none, err
+		}
+		return paging.Map(records, func(record *Record) (*rollout.Rollout, error) { return &record.Rollout, fill(tx, ctx, &record.Rollout) })
+	})
+}
+
+// changeRollout is the one way in which a stored rollout changes.
+func (s *Service) changeRollout(ctx context.Context, tx Tx, record *Record, change func() error) error {
+	before := record.Rollout
+	if err := change(); err != nil {
+		return err
+	}
+	if err := tx.PutRollout(ctx, record); err != nil {
+		return err
+	}
+	if record.Reason != before.Reason && record.Reason != "" {
+		if err := tx.AddLines(ctx, &record.Rollout, []rollout.Line{{At: s.config.Now(), Text: record.Reason}}); err != nil {
+			return err
+		}
+	}
+	if record.Phase == before.Phase {
+		return nil
+	}
+	return s.phaseChanged(ctx, tx, record)
+}
+
+// phaseChanged does what follows from a rollout's new phase, its first included, in the same transaction.
+func (s *Service) phaseChanged(ctx context.Context, tx Tx, record *Record) error {
+	if record.Phase.Active() {
+		return nil
+	}
+	return tx.LoadMachines(ctx, &record.Rollout)
+}
+
+// wake has a worker look at a rollout. Call it within changeRollout.
+func wake(ctx context.Context, tx Tx, record *Record) error {
+	record.WokenAt = time.Now()
+	return tx.Wake(ctx, record.Key())
+}
+
+// end closes a rollout. Call it within changeRollout. A machine that was cut short has failed.
+func (s *Service) end(ctx context.Context, tx Tx, record *Record, phase rollout.Phase, reason string) error {
+	if err := tx.LoadMachines(ctx, &record.Rollout); err != nil {
+		return err
+	}
+	var cut []rollout.Machine
+	for _, machine := range record.Machines {
+		if machine.State == rollout.StateRunning {
+			machine.State, machine.Message, machine.FinishedAt = rollout.StateFailed, "The rollout ended while this machine was running.", s.config.Now()
+			cut = append(cut, machine)
+		}
+	}
+	record.Phase, record.Reason, record.FinishedAt = phase, reason, s.config.Now()
+	record.Ending, record.Wait, record.Trial, record.Claim.Until = "", nil, nil, time.Time{}
+	return putResults(ctx, tx, record, cut, nil)
+}

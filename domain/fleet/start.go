@@ -1,0 +1,185 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"rollcall/domain/access"
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+)
+
+// Request asks for a rollout.
+type Request struct {
+	// Latest takes the images that the set's triggers follow.
+	Latest bool
+	// Force starts a rollout whether or not a trigger calls for one.
+	Force           bool
+	ExcludeTriggers []string
+	Selection
+}
+
+// Selection is the machines that a rollout runs. By default, those that are out of date.
+type Selection struct {
+	All   bool
+	Limit []string
+}
+
+// Instantiate starts a rollout of a node set, or returns nil if nothing calls for one.
+func (s *Service) Instantiate(ctx context.Context, set document.Key, request Request) (started *rollout.Rollout, err error) {
+	err = s.update(ctx, set, func(tx Tx) error {
+		frozen, err := freeze(ctx, tx, set)
+		if err != nil || !request.Force && !request.All && len(request.Limit) == 0 {
+			return err
+		}
+		record := &Record{Frozen: frozen, Rollout: rollout.Rollout{Message: "manual change", Causes: []rollout.Cause{{Type: "Manual"}}}}
+		started = &record.Rollout
+		return s.start(ctx, tx, set, record, request.Selection)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return started, nil
+}
+
+// start is how every rollout and job begins. The record has its message, its
+// causes and what it ships; start fills in the rest, and saves it.
+func (s *Service) start(ctx context.Context, tx Tx, set document.Key, record *Record, selection Selection) error {
+	shipped, err := s.readRevision(ctx, tx, record.Frozen.Revision)
+	if err != nil {
+		return err
+	}
+	current, err := s.currentRevision(ctx, tx, set)
+	if err != nil {
+		return err
+	}
+	if record.Author == "" {
+		record.Author = access.ActorOf(ctx).Name
+	}
+	record.Environment, record.NodeSet, record.Revision = set.Environment, set.Name, string(record.Frozen.Revision)
+	record.CreatedAt, record.Policy = s.config.Now(), policyFor(&record.Rollout, current.Policy)
+	machines, err := selectMachines(ctx, tx, record, shipped, selection)
+	if err != nil {
+		return err
+	}
+	if err := s.supersede(ctx, tx, record); err != nil {
+		return err
+	}
+	record.SetMachines(rollout.AssignBatches(machines, record.Policy))
+	// The first write numbers the record, which the others need.
+	if err := tx.PutRollout(ctx, record); err != nil {
+		return err
+	}
+	if err := tx.PutRolloutMachines(ctx, &record.Rollout, record.Machines); err != nil {
+		return err
+	}
+	if err := s.changeRollout(ctx, tx, record, func() error { return s.release(ctx, tx, record) }); err != nil {
+		return err
+	}
+	return recordRollout(ctx, tx, "start", record)
+}
+
+// policyFor returns the part of a node set's policy that applies to a rollout.
+func policyFor(r *rollout.Rollout, policy document.Policy) document.Policy {
+	if r.Job.Inspects() {
+		// One machine that does not answer should not hide how the others stand.
+		return document.Policy{BatchSize: policy.BatchSize, MaxFailures: document.Amount{Number: 100, Percent: true}}
+	}
+	if r.Job != nil && r.Job.Check {
+		policy.Checks, policy.Soak = nil, document.Duration{}
+	}
+	if r.Rollback != nil && r.Rollback.Automatic {
+		policy.Canary, policy.Soak, policy.Approval = document.Amount{}, document.Duration{}, ""
+	}
+	return policy
+}
+
+// release lets a rollout go on, as far as its guards allow. Call it within changeRollout.
+func (s *Service) release(ctx context.Context, tx Tx, record *Record) error {
+	around, err := s.surroundings(ctx, tx, record)
+	if err != nil {
+		return err
+	}
+	if setWait(&record.Rollout, rollout.Gate(&record.Rollout, around)); record.Wait == nil {
+		record.Reason = ""
+	}
+	return wake(ctx, tx, record)
+}
+
+// supersede makes way for a rollout. Only one that a guard has kept from starting gives way.
+func (s *Service) supersede(ctx context.Context, tx Tx, successor *Record) error {
+	active, err := tx.ActiveRollout(ctx, successor.Key())
+	if active == nil {
+		return err
+	}
+	repeats := active.Job == nil && active.Revision == successor.Revision
+	if active.Phase != rollout.Waiting || !active.StartedAt.IsZero() || successor.Job != nil || repeats {
+		return refuseIfActive(ctx, tx, successor.Key())
+	}
+	return s.changeRollout(ctx, tx, active, func() error {
+		return s.end(ctx, tx, active, rollout.Cancelled, fmt.Sprintf("Rollout %d superseded it while it was waiting.", active.Version+1))
+	})
+}
+
+// selectMachines returns a rollout's machines in the order of its inventory, and then those that it removes.
+func selectMachines(ctx context.Context, tx Tx, record *Record, shipped *revision.Revision, selection Selection) ([]rollout.Machine, error) {
+	stored, err := tx.MachinesOf(ctx, record.Key())
+	if err != nil {
+		return nil, err
+	}
+	members := byName(stored)
+	named := make(map[string]bool, len(selection.Limit))
+	for _, name := range selection.Limit {
+		if named[name] = true; members[name] == nil {
+			return nil, fault.New(fault.Invalid, "%s has no machine %.80q; correct the limit.", record.Key(), name)
+		}
+	}
+	var machines []rollout.Machine
+	consider := func(machine *Machine, outOfDate bool) {
+		if named[machine.Name] || len(named) == 0 && (outOfDate || selection.All) {
+			machines = append(machines, newVisit(machine, record.Job != nil))
+		}
+	}
+	for _, host := range shipped.Inventory.Hosts {
+		if machine := members[host.Name]; machine != nil && !machine.Retiring() {
+			consider(machine, record.Job != nil || record.Rollback == nil && !machine.UpToDate ||
+				record.Rollback != nil && machine.Applied.Fingerprint != shipped.Fingerprint(host))
+		}
+	}
+	if record.Job == nil && record.Rollback == nil && shipped.RemovePlaybook != nil {
+		for _, machine := range slices.DeleteFunc(stored, func(machine *Machine) bool { return !machine.Retiring() }) {
+			consider(machine, true)
+		}
+	}
+	return machines, nil
+}
+
+func newVisit(machine *Machine, isJob bool) rollout.Machine {
+	visit := rollout.Machine{Name: machine.Name, Action: machine.action(), State: rollout.StatePending}
+	if isJob {
+		visit.Action = rollout.Visit
+	}
+	if machine.Hold != nil {
+		visit.State, visit.Message = rollout.StateSkipped, machine.Hold.String()
+	}
+	return visit
+}
+
+func byName(machines []*Machine) map[string]*Machine {
+	named := make(map[string]*Machine, len(machines))
+	for _, machine := range machines {
+		named[machine.Name] = machine
+	}
+	return named
+}
+
+func recordRollout(ctx context.Context, tx Tx, verb string, record *Record) error {
+	noun := "rollout"
+	if record.Job != nil {
+		noun = "job"
+	}
+	return access.Record(ctx, tx, verb+" "+noun, record.Key().String(), fmt.Sprintf("version %d, %s", record.Version, record.Message))
+}
