@@ -108,10 +108,6 @@ func (w *worker) reasonToSkip(visit rollout.Machine, machine *Machine) string {
 
 // finish records a batch's results. runErr is the runner's own error, if any.
 func (w *worker) finish(ctx context.Context, batch []rollout.Machine, tally *rollout.Tally, runErr error) error {
-	snapshots, err := snapshotsOf(w.shipped, namesOf(batch))
-	if err != nil {
-		return err
-	}
 	for i := range batch {
 		batch[i].State, batch[i].Message = tally.Outcome(batch[i].Name)
 		batch[i].FinishedAt = w.config.Now()
@@ -130,13 +126,13 @@ func (w *worker) finish(ctx context.Context, batch []rollout.Machine, tally *rol
 		if err := noteFindings(ctx, tx, record, batch, tally); err != nil {
 			return err
 		}
-		return putResults(ctx, tx, record, batch, snapshots)
+		return putResults(ctx, tx, record, batch, w.shipped)
 	})
 }
 
 // putResults saves what became of machines, in the rollout and, unless that is a
-// job, on the machines. snapshots has the configuration of those that succeeded.
-func putResults(ctx context.Context, tx Tx, record *Record, results []rollout.Machine, snapshots map[string]Snapshot) error {
+// job, on the machines. shipped may be nil if none of them succeeded.
+func putResults(ctx context.Context, tx Tx, record *Record, results []rollout.Machine, shipped *revision.Revision) error {
 	if err := tx.PutRolloutMachines(ctx, &record.Rollout, results); err != nil || record.Job != nil {
 		return err
 	}
@@ -149,7 +145,6 @@ func putResults(ctx context.Context, tx Tx, record *Record, results []rollout.Ma
 		case result.State == rollout.StateFailed:
 			outcomes = append(outcomes, Outcome{Name: result.Name, State: Failed, Message: result.Message})
 		case result.State.Finished() && result.Action != rollout.Remove:
-			outcomes = append(outcomes, Outcome{Name: result.Name, State: Ready, Applied: new(snapshots[result.Name])})
 			finished = append(finished, result.Name)
 		case result.State.Finished():
 			if err := retire(ctx, tx, record.Environment, result.Name); err != nil {
@@ -157,10 +152,31 @@ func putResults(ctx context.Context, tx Tx, record *Record, results []rollout.Ma
 			}
 		}
 	}
-	if err := tx.PutOutcomes(ctx, record.Environment, outcomes); err != nil {
+	if err := tx.PutOutcomes(ctx, record.Environment, outcomes); err != nil || len(finished) == 0 {
 		return err
 	}
-	return freeSuperseded(ctx, tx, record.Environment, finished)
+	return putApplied(ctx, tx, shipped, finished)
+}
+
+// putApplied records that machines have the configuration that a revision gives them.
+func putApplied(ctx context.Context, tx Tx, shipped *revision.Revision, names []string) error {
+	hosts, blobs, environment := hostsNamed(shipped.Inventory, names), blob.Batch{}, shipped.Key().Environment
+	_, snapshots, err := encodeHosts(shipped, hosts, blobs)
+	if err != nil {
+		return err
+	}
+	outcomes := make([]Outcome, len(hosts))
+	for i, host := range hosts {
+		outcomes[i] = Outcome{Name: host.Name, State: Ready, Applied: &snapshots[i]}
+	}
+	// These are stored already, unless another release encoded the revision.
+	if err := tx.PutBlobs(ctx, blobs); err != nil {
+		return err
+	}
+	if err := tx.PutOutcomes(ctx, environment, outcomes); err != nil {
+		return err
+	}
+	return freeSuperseded(ctx, tx, environment, names)
 }
 
 // retire deletes a machine whose removal has succeeded, unless it was added again meanwhile.
@@ -212,17 +228,6 @@ func noteFindings(ctx context.Context, tx Tx, record *Record, results []rollout.
 		}
 	}
 	return nil
-}
-
-// snapshotsOf returns a snapshot of those of the names that a stored revision has.
-func snapshotsOf(shipped *revision.Revision, names []string) (map[string]Snapshot, error) {
-	hosts := hostsNamed(shipped.Inventory, names)
-	_, encoded, err := encodeHosts(shipped, hosts, blob.Batch{})
-	snapshots := make(map[string]Snapshot, len(encoded))
-	for i, snapshot := range encoded {
-		snapshots[hosts[i].Name] = snapshot
-	}
-	return snapshots, err
 }
 
 func hostsNamed(set *inventory.Set, names []string) []*inventory.Host {

@@ -1,0 +1,107 @@
+package store
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"rollcall/domain/access"
+	"rollcall/domain/audit"
+	"rollcall/domain/fault"
+	"rollcall/domain/paging"
+)
+
+const (
+	userFields  = `users.name, role, password_hash, users.created_at`
+	tokenFields = `id, name, user_name, created_at`
+)
+
+var errNoCredential = fault.New(fault.NotFound, "There is no such session or token.")
+
+func userColumns(u *access.User) []any {
+	return []any{&u.Name, &u.Role, &u.PasswordHash, millis{&u.CreatedAt}}
+}
+
+func tokenColumns(k *access.Token) []any { return []any{&k.ID, &k.Name, &k.User, millis{&k.CreatedAt}} }
+
+func (t *tx) User(ctx context.Context, name string) (access.User, error) {
+	return one(ctx, t, userColumns, fault.New(fault.NotFound, "There is no user %.100q.", name), `SELECT `+userFields+` FROM users WHERE name = $1`, name)
+}
+
+func (t *tx) Users(ctx context.Context, page paging.Request) (paging.Page[access.User], error) {
+	return listing[access.User]{
+		into: userColumns, fields: userFields, from: `users WHERE TRUE`,
+		key: "name", keyOf: func(u access.User) string { return u.Name },
+	}.page(ctx, t, page)
+}
+
+func (t *tx) PutUser(ctx context.Context, u access.User) error {
+	return t.exec(ctx, `
+		INSERT INTO users (name, role, password_hash, created_at) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (name) DO UPDATE SET role = excluded.role, password_hash = excluded.password_hash`,
+		u.Name, u.Role, u.PasswordHash, millis{&u.CreatedAt})
+}
+
+func (t *tx) DeleteUser(ctx context.Context, name string) error {
+	return t.exec(ctx, `DELETE FROM users WHERE name = $1`, name)
+}
+
+func (t *tx) SessionUser(ctx context.Context, hash string) (access.User, error) {
+	return one(ctx, t, userColumns, errNoCredential,
+		`SELECT `+userFields+` FROM sessions JOIN users ON users.name = user_name WHERE hash = $1 AND expires_at > $2`, hash, time.Now().UnixMilli())
+}
+
+func (t *tx) AddSession(ctx context.Context, hash, user string, expires time.Time) error {
+	if err := t.exec(ctx, `DELETE FROM sessions WHERE expires_at <= $1`, time.Now().UnixMilli()); err != nil {
+		return err
+	}
+	return t.exec(ctx, `INSERT INTO sessions (hash, user_name, expires_at) VALUES ($1, $2, $3)`, hash, user, millis{&expires})
+}
+
+func (t *tx) DeleteSession(ctx context.Context, hash string) error {
+	return t.exec(ctx, `DELETE FROM sessions WHERE hash = $1`, hash)
+}
+
+func (t *tx) DeleteSessionsOf(ctx context.Context, user string) error {
+	return t.exec(ctx, `DELETE FROM sessions WHERE user_name = $1`, user)
+}
+
+func (t *tx) TokenUser(ctx context.Context, hash string) (access.User, error) {
+	return one(ctx, t, userColumns, errNoCredential, `SELECT `+userFields+` FROM tokens JOIN users ON users.name = user_name WHERE hash = $1`, hash)
+}
+
+func (t *tx) Token(ctx context.Context, id string) (access.Token, error) {
+	return one(ctx, t, tokenColumns, errNoCredential, `SELECT `+tokenFields+` FROM tokens WHERE id = $1`, id)
+}
+
+func (t *tx) Tokens(ctx context.Context, user string, page paging.Request) (paging.Page[access.Token], error) {
+	return listing[access.Token]{
+		into: tokenColumns, fields: tokenFields, from: `tokens WHERE $1 IN ('', user_name)`,
+		key: "id", keyOf: func(k access.Token) string { return k.ID },
+	}.page(ctx, t, page, user)
+}
+
+func (t *tx) AddToken(ctx context.Context, k access.Token, hash string) error {
+	return t.exec(ctx, `INSERT INTO tokens (id, hash, name, user_name, created_at) VALUES ($1, $2, $3, $4, $5)`, k.ID, hash, k.Name, k.User, millis{&k.CreatedAt})
+}
+
+func (t *tx) DeleteToken(ctx context.Context, id string) error {
+	return t.exec(ctx, `DELETE FROM tokens WHERE id = $1`, id)
+}
+
+func (t *tx) Record(ctx context.Context, e audit.Entry) error {
+	return t.exec(ctx, `
+		INSERT INTO audit_entries (id, recorded_at, actor, action, subject, detail)
+		VALUES ((SELECT COALESCE(MAX(id), 0) + 1 FROM audit_entries), $1, $2, $3, $4, $5)`,
+		time.Now().UnixMilli(), e.Actor, e.Action, e.Subject, e.Detail)
+}
+
+func (t *tx) Entries(ctx context.Context, page paging.Request) (paging.Page[audit.Entry], error) {
+	return listing[audit.Entry]{
+		into: func(e *audit.Entry) []any {
+			return []any{&e.ID, millis{&e.At}, &e.Actor, &e.Action, &e.Subject, &e.Detail}
+		},
+		fields: `id, recorded_at, actor, action, subject, detail`, from: `audit_entries WHERE TRUE`,
+		key: "id", keyOf: func(e audit.Entry) string { return strconv.Itoa(e.ID) }, newestFirst: true,
+	}.page(ctx, t, page)
+}

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"context"
+
+	"rollcall/domain/blob"
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet"
+)
+
+const (
+	machineState    = `CASE WHEN retired_from = '' THEN result ELSE 'retiring' END`
+	machineUpToDate = `(retired_from = '' AND applied_fingerprint = fingerprint)`
+	// A member shares what its set does now, so an edit to that rewrites no row whose fingerprint stays.
+	machineShared = `COALESCE(NULLIF(retired_from, ''),
+		(SELECT shared_hash FROM node_sets s WHERE s.environment = machines.environment AND s.name = machines.node_set))`
+	selectMachines = `SELECT environment, name, node_set, ` + machineState + `, ` + machineUpToDate + `, profile, message, host_key, reachable, drifted, hold,
+		fingerprint, ` + machineShared + `, host_hash, applied_fingerprint, applied_shared_hash, applied_host_hash FROM machines`
+	isMachine = ` WHERE environment = $1 AND name = $2`
+)
+
+func machineColumns(into **fleet.Machine) []any {
+	m := new(fleet.Machine)
+	*into = m
+	return []any{
+		&m.Environment, &m.Name, &m.NodeSet, &m.State, &m.UpToDate, asJSON{&m.Profile}, &m.Message, &m.HostKey, &m.Reachable, &m.Drifted, asJSON{&m.Hold},
+		&m.Desired.Fingerprint, &m.Desired.Shared, &m.Desired.Host, &m.Applied.Fingerprint, &m.Applied.Shared, &m.Applied.Host,
+	}
+}
+
+func (t *tx) Machine(ctx context.Context, environment, name string) (*fleet.Machine, error) {
+	absent := fault.New(fault.NotFound, "There is no machine %.260q in environment %.260s.", name, environment)
+	return one(ctx, t, machineColumns, absent, selectMachines+isMachine, environment, name)
+}
+
+func (t *tx) MachinesOf(ctx context.Context, set document.Key) ([]*fleet.Machine, error) {
+	return all(ctx, t, machineColumns, selectMachines+` WHERE environment = $1 AND node_set = $2 ORDER BY name`, set.Environment, set.Name)
+}
+
+func (t *tx) MachinesNamed(ctx context.Context, environment string, names []string) ([]*fleet.Machine, error) {
+	return allIn(ctx, t, machineColumns, selectMachines+` WHERE environment = $1 AND name IN`, names, environment)
+}
+
+func (t *tx) Census(ctx context.Context, set document.Key) (fleet.Census, error) {
+	type row struct {
+		state fleet.MachineState
+		fleet.Census
+	}
+	rows, err := all(ctx, t, func(r *row) []any {
+		return []any{&r.state, &r.Total, &r.OutOfDate, &r.Drifted, &r.Held, &r.Unreachable}
+	}, `
+		SELECT `+machineState+`, COUNT(*), COUNT(*) FILTER (WHERE NOT `+machineUpToDate+`),
+			COUNT(*) FILTER (WHERE drifted), COUNT(hold), COUNT(*) FILTER (WHERE NOT reachable)
+		FROM machines WHERE environment = $1 AND node_set = $2 GROUP BY 1`, set.Environment, set.Name)
+	census := fleet.Census{ByState: map[fleet.MachineState]int{}}
+	for _, r := range rows {
+		census.ByState[r.state] = r.Total
+		census.Total += r.Total
+		census.OutOfDate += r.OutOfDate
+		census.Drifted += r.Drifted
+		census.Held += r.Held
+		census.Unreachable += r.Unreachable
+	}
+	return census, err
+}
+
+func (t *tx) PutMachines(ctx context.Context, machines []*fleet.Machine) error {
+	return each(ctx, t, `
+		INSERT INTO machines (environment, name, node_set, fingerprint, host_hash, retired_from, address, profile, keywords, facets)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (environment, name) DO UPDATE SET
+			node_set = excluded.node_set, fingerprint = excluded.fingerprint, host_hash = excluded.host_hash, retired_from = excluded.retired_from,
+			address = excluded.address, profile = excluded.profile, keywords = excluded.keywords, facets = excluded.facets`, machines,
+		func(m *fleet.Machine) []any {
+			var retiredFrom blob.Hash
+			if m.Retiring() {
+				retiredFrom = m.Desired.Shared
+			}
+			return []any{m.Environment, m.Name, m.NodeSet, m.Desired.Fingerprint, m.Desired.Host, retiredFrom, m.Address, asJSON{m.Profile}, keywordsOf(m), facetsOf(m)}
+		})
+}
+
+func (t *tx) SetFingerprints(ctx context.Context, environment string, names []string, fingerprint string) error {
+	return each(ctx, t, `UPDATE machines SET applied_fingerprint = $3`+isMachine, names,
+		func(name string) []any { return []any{environment, name, fingerprint} })
+}
+
+func (t *tx) PutOutcomes(ctx context.Context, environment string, outcomes []fleet.Outcome) error {
+	return each(ctx, t, `
+		UPDATE machines SET result = $3, message = $4, drifted = drifted AND $3 <> 'ready',
+			applied_fingerprint = COALESCE($5, applied_fingerprint),
+			applied_shared_hash = COALESCE($6, applied_shared_hash),
+			applied_host_hash = COALESCE($7, applied_host_hash)`+isMachine, outcomes,
+		func(o fleet.Outcome) []any {
+			if o.Applied == nil {
+				return []any{environment, o.Name, o.State, o.Message, nil, nil, nil}
+			}
+			return []any{environment, o.Name, o.State, o.Message, o.Applied.Fingerprint, o.Applied.Shared, o.Applied.Host}
+		})
+}
+
+func (t *tx) SetHostKey(ctx context.Context, environment, name, key string) error {
+	return t.exec(ctx, `UPDATE machines SET host_key = $3`+isMachine, environment, name, key)
+}
+
+func (t *tx) SetReachable(ctx context.Context, environment, name string, reachable bool) error {
+	return t.exec(ctx, `UPDATE machines SET reachable = $3`+isMachine, environment, name, reachable)
+}
+
+func (t *tx) SetDrifted(ctx context.Context, environment, name string, drifted bool) error {
+	return t.exec(ctx, `UPDATE machines SET drifted = $3`+isMachine, environment, name, drifted)
+}
+
+func (t *tx) SetHold(ctx context.Context, environment, name string, hold *fleet.Hold) error {
+	return t.exec(ctx, `UPDATE machines SET hold = $3`+isMachine, environment, name, asJSON{hold})
+}
+
+func (t *tx) DeleteMachine(ctx context.Context, environment, name string) error {
+	if err := t.exec(ctx, `DELETE FROM leases WHERE environment = $1 AND machine = $2`, environment, name); err != nil {
+		return err
+	}
+	return t.exec(ctx, `DELETE FROM machines`+isMachine, environment, name)
+}

@@ -1,0 +1,34 @@
+package store
+
+import (
+	"context"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fleet"
+)
+
+const selectHeads = `SELECT environment, name, revision_hash, shared_hash FROM node_sets WHERE environment = $1`
+
+func headColumns(h *fleet.Head) []any {
+	h.Key.Kind = document.KindNodeSet
+	return []any{&h.Key.Environment, &h.Key.Name, &h.Revision, &h.Shared}
+}
+
+func (t *tx) NodeSet(ctx context.Context, key document.Key) (fleet.Head, error) {
+	return one(ctx, t, headColumns, noDocument(key), selectHeads+` AND name = $2`, key.Environment, key.Name)
+}
+
+func (t *tx) NodeSets(ctx context.Context, environment string) ([]fleet.Head, error) {
+	return all(ctx, t, headColumns, selectHeads+` ORDER BY name`, environment)
+}
+
+func (t *tx) PutNodeSet(ctx context.Context, head fleet.Head) error {
+	return t.exec(ctx, `
+		INSERT INTO node_sets (environment, name, revision_hash, shared_hash) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (environment, name) DO UPDATE SET revision_hash = excluded.revision_hash, shared_hash = excluded.shared_hash`,
+		head.Key.Environment, head.Key.Name, head.Revision, head.Shared)
+}
+
+func (t *tx) DeleteNodeSet(ctx context.Context, key document.Key) error {
+	return t.exec(ctx, `DELETE FROM node_sets WHERE environment = $1 AND name = $2`, key.Environment, key.Name)
+}

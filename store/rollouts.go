@@ -1,0 +1,147 @@
+package store
+
+import (
+	"context"
+	"strconv"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet"
+	"rollcall/domain/paging"
+	"rollcall/domain/rollout"
+)
+
+const (
+	recordFields  = `details, frozen, claim_epoch, claim_until, woken_at`
+	selectRecords = `SELECT ` + recordFields + ` FROM rollouts`
+	ofSet         = ` WHERE environment = $1 AND node_set = $2`
+	ofRollout     = ofSet + ` AND version = $3`
+	// isActive is spelt as the index one_active_rollout is, so that it is used.
+	isActive     = `phase IN ('waiting', 'running', 'paused')`
+	selectVisits = `SELECT node_set, version, details FROM rollout_machines WHERE environment = $1`
+)
+
+func recordColumns(into **fleet.Record) []any {
+	r := new(fleet.Record)
+	*into = r
+	return []any{asJSON{&r.Rollout}, asJSON{&r.Frozen}, &r.Claim.Epoch, millis{&r.Claim.Until}, millis{&r.WokenAt}}
+}
+
+func rolloutArgs(r *rollout.Rollout, more ...any) []any {
+	return append([]any{r.Environment, r.NodeSet, r.Version}, more...)
+}
+
+func (t *tx) Rollout(ctx context.Context, set document.Key, version int) (*fleet.Record, error) {
+	absent := fault.New(fault.NotFound, "%.300s has no rollout %d.", set, version)
+	return one(ctx, t, recordColumns, absent, selectRecords+ofRollout, set.Environment, set.Name, version)
+}
+
+func (t *tx) Rollouts(ctx context.Context, set document.Key, page paging.Request) (paging.Page[*fleet.Record], error) {
+	return listing[*fleet.Record]{
+		into: recordColumns, fields: recordFields, from: `rollouts` + ofSet,
+		key: "version", keyOf: func(r *fleet.Record) string { return strconv.Itoa(r.Version) }, newestFirst: true,
+	}.page(ctx, t, page, set.Environment, set.Name)
+}
+
+func (t *tx) LastRollout(ctx context.Context, set document.Key, below int, phases ...rollout.Phase) (*fleet.Record, error) {
+	args, query := params{set.Environment, set.Name, below}, selectRecords+ofSet+` AND version < $3 AND NOT is_job`
+	if len(phases) > 0 {
+		query += ` AND phase IN ` + listOf(&args, phases)
+	}
+	return one(ctx, t, recordColumns, nil, query+` ORDER BY version DESC LIMIT 1`, args...)
+}
+
+func (t *tx) ActiveRollout(ctx context.Context, set document.Key) (*fleet.Record, error) {
+	return one(ctx, t, recordColumns, nil, selectRecords+ofSet+` AND `+isActive, set.Environment, set.Name)
+}
+
+func (t *tx) ActiveRollouts(ctx context.Context) ([]*fleet.Record, error) {
+	return all(ctx, t, recordColumns, selectRecords+` WHERE `+isActive)
+}
+
+func (t *tx) PutRollout(ctx context.Context, r *fleet.Record) (err error) {
+	if r.Version == 0 {
+		if r.Version, err = number(ctx, t, `SELECT COALESCE(MAX(version), 0) + 1 FROM rollouts`+ofSet, r.Environment, r.NodeSet); err != nil {
+			return err
+		}
+	}
+	details := r.Rollout
+	details.Machines, details.Counts = nil, nil
+	return t.exec(ctx, `
+		INSERT INTO rollouts (environment, node_set, version, phase, is_job, details, frozen, claim_epoch, claim_until, woken_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (environment, node_set, version) DO UPDATE SET phase = excluded.phase, details = excluded.details, frozen = excluded.frozen,
+			claim_epoch = excluded.claim_epoch, claim_until = excluded.claim_until, woken_at = excluded.woken_at`,
+		rolloutArgs(&details, r.Phase, r.Job != nil, asJSON{details}, asJSON{r.Frozen}, r.Claim.Epoch, millis{&r.Claim.Until}, millis{&r.WokenAt})...)
+}
+
+func (t *tx) LoadMachines(ctx context.Context, r *rollout.Rollout) error {
+	machines, err := all(ctx, t, func(m *rollout.Machine) []any { return []any{asJSON{m}} },
+		`SELECT details FROM rollout_machines`+ofRollout+` ORDER BY position`, rolloutArgs(r)...)
+	r.SetMachines(machines)
+	return err
+}
+
+func (t *tx) CountMachines(ctx context.Context, r *rollout.Rollout) error {
+	type row struct {
+		state rollout.State
+		count int
+	}
+	rows, err := all(ctx, t, func(r *row) []any { return []any{&r.state, &r.count} },
+		`SELECT state, COUNT(*) FROM rollout_machines`+ofRollout+` GROUP BY state`, rolloutArgs(r)...)
+	r.Counts = map[rollout.State]int{}
+	for _, row := range rows {
+		r.Counts[row.state] = row.count
+	}
+	return err
+}
+
+func (t *tx) PutRolloutMachines(ctx context.Context, r *rollout.Rollout, machines []rollout.Machine) error {
+	position, err := number(ctx, t, `SELECT COALESCE(MAX(position), 0) FROM rollout_machines`+ofRollout, rolloutArgs(r)...)
+	if err != nil {
+		return err
+	}
+	return each(ctx, t, `
+		INSERT INTO rollout_machines (environment, node_set, version, name, position, created_at, state, details)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (environment, node_set, version, name) DO UPDATE SET state = excluded.state, details = excluded.details`, machines,
+		func(m rollout.Machine) []any {
+			position++
+			return rolloutArgs(r, m.Name, position, millis{&r.CreatedAt}, m.State, asJSON{m})
+		})
+}
+
+func visitColumns(v *fleet.Visit) []any { return []any{&v.NodeSet, &v.Version, asJSON{&v.Machine}} }
+
+func (t *tx) RunningMachines(ctx context.Context, environment string) ([]fleet.Visit, error) {
+	return all(ctx, t, visitColumns, selectVisits+` AND state = 'running'`, environment)
+}
+
+func (t *tx) Visits(ctx context.Context, environment, name string, limit int) ([]fleet.Visit, error) {
+	return all(ctx, t, visitColumns, selectVisits+` AND name = $2 ORDER BY created_at DESC, version DESC LIMIT $3`, environment, name, limit)
+}
+
+func (t *tx) AddLines(ctx context.Context, r *rollout.Rollout, lines []rollout.Line) error {
+	sequence, err := number(ctx, t, `SELECT COALESCE(MAX(sequence), 0) FROM log_lines`+ofRollout, rolloutArgs(r)...)
+	if err != nil {
+		return err
+	}
+	return each(ctx, t, `
+		INSERT INTO log_lines (environment, node_set, version, sequence, logged_at, machine, task, status, text)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, lines,
+		func(l rollout.Line) []any {
+			sequence++
+			return rolloutArgs(r, sequence, millis{&l.At}, l.Machine, l.Task, l.Status, l.Text)
+		})
+}
+
+func (t *tx) Lines(ctx context.Context, r *rollout.Rollout, query fleet.LogQuery) ([]rollout.Line, error) {
+	args, where := params(rolloutArgs(r, query.After, query.Limit)), ofRollout+` AND sequence > $4`
+	if query.Machine != "" {
+		where += ` AND machine = ` + args.add(query.Machine)
+	}
+	return all(ctx, t, func(l *rollout.Line) []any {
+		return []any{&l.Sequence, millis{&l.At}, &l.Machine, &l.Task, &l.Status, &l.Text}
+	},
+		`SELECT sequence, logged_at, machine, task, status, text FROM log_lines`+where+` ORDER BY sequence LIMIT $5`, args...)
+}

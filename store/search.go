@@ -1,0 +1,101 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"rollcall/domain/fleet"
+	"rollcall/domain/paging"
+)
+
+var conditions = map[fleet.Condition]string{
+	fleet.IsCurrent:     machineUpToDate,
+	fleet.IsOutdated:    "NOT " + machineUpToDate,
+	fleet.IsDrifted:     "drifted",
+	fleet.IsHeld:        "hold IS NOT NULL",
+	fleet.IsUnreachable: "NOT reachable",
+}
+
+// orders gives the column of each order, and a machine's value of it.
+var orders = map[fleet.Order]struct {
+	column string
+	of     func(*fleet.Machine) string
+}{
+	fleet.ByName:    {"name", func(m *fleet.Machine) string { return m.Name }},
+	fleet.ByNodeSet: {"node_set", func(m *fleet.Machine) string { return m.NodeSet }},
+	fleet.ByState:   {machineState, func(m *fleet.Machine) string { return string(m.State) }},
+	fleet.ByAddress: {"address", func(m *fleet.Machine) string { return m.Address }},
+}
+
+func keywordsOf(m *fleet.Machine) string {
+	keywords := []string{m.Name, m.Address}
+	for _, lease := range m.Addresses {
+		keywords = append(keywords, lease.IP.String())
+	}
+	return strings.ToLower(strings.Join(keywords, "\n"))
+}
+
+// facetsOf has a line break on both sides of each facet, so that one can be matched whole.
+func facetsOf(m *fleet.Machine) string {
+	var facets strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(m.Labels)) {
+		fmt.Fprintf(&facets, "\nlabel:%s=%s", name, m.Labels[name])
+	}
+	for _, group := range m.Groups {
+		facets.WriteString("\ngroup:" + group)
+	}
+	return strings.ToLower(facets.String()) + "\n"
+}
+
+func (t *tx) SearchMachines(ctx context.Context, search fleet.Search, page paging.Request) (none paging.Page[*fleet.Machine], err error) {
+	var args params
+	where := " WHERE " + strings.Join(filters(search, &args), " AND ")
+	total, err := number(ctx, t, `SELECT COUNT(*) FROM machines`+where, args...)
+	if err != nil {
+		return none, err
+	}
+	cursor, err := page.After()
+	if err != nil {
+		return none, err
+	}
+	order, comparison, direction := orders[search.Order], ">", ""
+	if search.Descending {
+		comparison, direction = "<", "DESC"
+	}
+	if name, value, found := strings.Cut(cursor, "\n"); found {
+		where += fmt.Sprintf(" AND (%s, name) %s (%s, %s)", order.column, comparison, args.add(value), args.add(name))
+	}
+	machines, err := all(ctx, t, machineColumns,
+		fmt.Sprintf("%s%s ORDER BY %s %s, name %s LIMIT %d", selectMachines, where, order.column, direction, direction, page.Size()+1), args...)
+	return paging.Cut(page, machines, total, func(m *fleet.Machine) string { return m.Name + "\n" + order.of(m) }), err
+}
+
+func filters(search fleet.Search, args *params) []string {
+	where := []string{"environment = " + args.add(search.Environment)}
+	if len(search.Sets) > 0 {
+		where = append(where, "node_set IN "+listOf(args, search.Sets))
+	}
+	if len(search.States) > 0 {
+		where = append(where, machineState+" IN "+listOf(args, search.States))
+	}
+	for _, condition := range search.Conditions {
+		where = append(where, conditions[condition])
+	}
+	for _, word := range search.Words {
+		where = append(where, args.contains("keywords", word))
+	}
+	for _, label := range search.Labels {
+		end := "="
+		if strings.Contains(label, "=") {
+			end = "\n"
+		}
+		where = append(where, args.contains("facets", "\nlabel:"+strings.ToLower(label)+end))
+	}
+	for _, group := range search.Groups {
+		where = append(where, args.contains("facets", "\ngroup:"+strings.ToLower(group)+"\n"))
+	}
+	return where
+}

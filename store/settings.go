@@ -1,0 +1,50 @@
+package store
+
+import (
+	"context"
+
+	"rollcall/domain/rollout"
+)
+
+// setting returns a setting, or the zero value if it has none.
+func setting[T any](ctx context.Context, t *tx, name string) (T, error) {
+	return one(ctx, t, func(value *T) []any { return []any{asJSON{value}} }, nil, `SELECT value FROM settings WHERE name = $1`, name)
+}
+
+func (t *tx) putSetting(ctx context.Context, name string, value any) error {
+	return t.exec(ctx, `
+		INSERT INTO settings (name, value) VALUES ($1, COALESCE($2, 'null'))
+		ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, asJSON{value})
+}
+
+func (t *tx) Generation(ctx context.Context) (int, error) { return setting[int](ctx, t, "generation") }
+
+func (t *tx) NextGeneration(ctx context.Context) error {
+	generation, err := t.Generation(ctx)
+	if err != nil {
+		return err
+	}
+	return t.putSetting(ctx, "generation", generation+1)
+}
+
+func (t *tx) Freeze(ctx context.Context) (*rollout.Freeze, error) {
+	return setting[*rollout.Freeze](ctx, t, "freeze")
+}
+
+func (t *tx) SetFreeze(ctx context.Context, freeze *rollout.Freeze) error {
+	return t.putSetting(ctx, "freeze", freeze)
+}
+
+// Root returns the wrapped root of the database's keys. The first time, it stores what create returns.
+func (s *Store) Root(ctx context.Context, create func() ([]byte, error)) (root []byte, err error) {
+	err = s.update(ctx, func(t *tx) error {
+		if root, err = setting[[]byte](ctx, t, "root"); err != nil || root != nil {
+			return err
+		}
+		if root, err = create(); err != nil {
+			return err
+		}
+		return t.putSetting(ctx, "root", root)
+	})
+	return root, err
+}
