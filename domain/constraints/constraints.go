@@ -111,8 +111,8 @@ func canonical(key Key, written string) (string, error) {
 	switch {
 	case written == "":
 		return "", nil
-	case strings.ContainsFunc(written, unicode.IsControl):
-		return "", errors.New("use printable characters")
+	case strings.ContainsFunc(written, unicode.IsControl) || strings.HasSuffix(written, `\`):
+		return "", errors.New("use printable characters, and no backslash at the end")
 	case key == Arch:
 		return written, checkOneOf(written, Architectures)
 	case key == Container:

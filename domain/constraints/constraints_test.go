@@ -134,3 +134,20 @@ func TestBasesAndSeries(t *testing.T) {
 		}
 	}
 }
+
+func FuzzWhatIsReadIsWrittenBack(f *testing.F) {
+	f.Add(`mem=1.5G spaces=db,^dmz root-disk-source=a\ b`)
+	f.Add("ebs,1e3GiB,2")
+	f.Fuzz(func(t *testing.T, text string) {
+		if set, err := constraints.Parse(text); err == nil {
+			if again := parse(t, set.String()); !reflect.DeepEqual(again, set) {
+				t.Errorf("%q reads back as %q", set, again)
+			}
+		}
+		if directive, err := constraints.ParseDirective(text); err == nil {
+			if again, err := constraints.ParseDirective(directive.String()); again != directive {
+				t.Errorf("%q reads back as %q, %v", directive, again, err)
+			}
+		}
+	})
+}

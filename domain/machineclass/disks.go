@@ -1,18 +1,15 @@
 package machineclass
 
 import (
-	"strings"
-
 	"rollcall/domain/document"
 )
 
 // DataDisk is a disk beside the system disk. It is stored as JSON, so its tags are a format.
 type DataDisk struct {
 	// Name is the same on a machine and its replacement, such as osd/devices/0.
-	Name    string `json:"name"`
-	SizeMiB int    `json:"sizeMiB"`
-	// Datastore is empty for that of the VM.
-	Datastore string `json:"datastore,omitempty"`
+	Name      string `json:"name"`
+	SizeMiB   int    `json:"sizeMiB"`
+	Datastore string `json:"datastore"`
 }
 
 // Amend changes the class of every zone.
@@ -27,7 +24,7 @@ func (p *Pool) Amend(change func(*Class)) {
 func (c *Class) diskFields() []classField {
 	var fields []classField
 	for _, disk := range c.DataDisks {
-		value := strings.TrimSuffix(string(document.QuantityOf(disk.SizeMiB))+" on "+disk.Datastore, " on ")
+		value := string(document.QuantityOf(disk.SizeMiB)) + " on " + disk.Datastore
 		fields = append(fields, classField{name: "dataDisks." + disk.Name, value: value, source: "dataDisks"})
 	}
 	return fields

@@ -38,6 +38,8 @@ type Provider interface {
 	Tag(ctx context.Context, id string, tags map[string]string) error
 	// Destroy shuts the VM down and deletes it. Only nil says that it is gone.
 	Destroy(ctx context.Context, spec Spec) error
+	// DeleteDisks deletes data disks that no VM has any more.
+	DeleteDisks(ctx context.Context, set DiskSet) error
 	Close()
 }
 
@@ -53,6 +55,9 @@ type Spec struct {
 	// Addresses are the machine's leases. Each card takes the one within its CIDR.
 	Addresses []netip.Addr
 	Tags      map[string]string
+	// Disks holds the class's data disks. They outlive the VM unless DiscardDisks is set.
+	Disks        DiskSet
+	DiscardDisks bool
 }
 
 // VM is what a cloud shows of a VM.

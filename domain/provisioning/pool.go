@@ -190,10 +190,18 @@ func (m *machine) checkBuildable(attached []document.Attachment) {
 			}
 		}
 	}
-	for i, disk := range m.dataDisks() {
+	for _, zone := range m.set.Pool.Zones {
+		m.checkDisks(m.set.member(zone).dataDisks(), zone)
+	}
+}
+
+func (m *machine) checkDisks(disks []disk, zone string) {
+	for i, disk := range disks {
 		switch {
 		case disk.pool.Provider != vsphereProvider:
 			m.report(refused, disk.origin, "a pool's disks need the provider %s, not %s; name a storage pool of cloud %s that has it", vsphereProvider, disk.pool.Provider, m.cloudName)
+		case disk.pool.Attributes[datastoreAttribute] == "":
+			m.report(refused, disk.origin, "a data disk needs a datastore on which to outlive its VM, and zone %s has none of its own; name a storage pool with the attribute datastore", zone)
 		case disk.ID != "":
 			m.report(refused, disk.origin, "a pool's VMs get disks of their own; remove the id, or move the volume to a listed node")
 		case disk.Size > largestDataDisk:

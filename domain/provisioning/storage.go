@@ -113,6 +113,9 @@ func (m *machine) storagePool(name string, at Origin) document.StoragePool {
 		name, at = m.cloud.Defaults.StoragePool, m.cloudOrigin("defaults", "storagePool")
 	}
 	if pool, found := m.definedPool(name); found {
+		if pool.Provider == vsphereProvider && len(pool.Attributes) == 0 {
+			pool.Attributes = m.zonePool().Attributes
+		}
 		return pool
 	}
 	if name == vsphereProvider || name == "" && (m.cloud.VSphere || m.set.Pool != nil) {

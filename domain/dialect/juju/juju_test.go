@@ -128,3 +128,13 @@ relations: [[many, absent], [many]]
 		"no application nowhere", "lost.to[2]", "there is no unit many/1", "depends on this one", `"mem=4g"`, `"ebs,10g"`,
 		"bad.colour: this field is not known", "relations[0][1]: the bundle has no application absent", "relations[1]: a relation has two ends")
 }
+
+func FuzzRead(f *testing.F) {
+	f.Add(bundle)
+	f.Fuzz(func(t *testing.T, text string) {
+		first, _ := read(text)
+		if second, _ := read(text); first != second {
+			t.Errorf("read once as\n%s\nand then as\n%s", first, second)
+		}
+	})
+}

@@ -37,6 +37,9 @@ func (p *provider) Create(ctx context.Context, spec pool.Spec) error {
 		if err := vm.fit(ctx, s, spec); err != nil {
 			return fmt.Errorf("setting up the hardware: %w", err)
 		}
+		if err := vm.attachDisks(ctx, s, spec); err != nil {
+			return err
+		}
 		if err := vm.seed(ctx, spec); err != nil {
 			return fmt.Errorf("passing cloud-init's data: %w", err)
 		}

@@ -19,8 +19,8 @@ func (p *provider) Destroy(ctx context.Context, spec pool.Spec) error {
 		if vm == nil || err != nil {
 			return err
 		}
-		if err := vm.stop(ctx); err != nil {
-			return fmt.Errorf("powering off: %w", err)
+		if err := vm.stopAndDetach(ctx, spec); err != nil {
+			return err
 		}
 		if err := finish(ctx)(vm.Destroy(ctx)); err != nil {
 			return fmt.Errorf("destroying the VM: %w", err)

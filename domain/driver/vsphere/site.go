@@ -48,6 +48,7 @@ func (p *provider) locate(ctx context.Context, class machineclass.Class) *site {
 	}
 	s.locateCompute(ctx, class)
 	s.locateStorage(ctx, class)
+	s.locateDiskStores(ctx, class)
 	for _, card := range class.Cards {
 		network, err := s.network(ctx, card.PortGroup, class.SwitchUUID)
 		s.found(err, "network", card.PortGroup)

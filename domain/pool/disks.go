@@ -1,0 +1,71 @@
+package pool
+
+import (
+	"slices"
+
+	"rollcall/domain/machineclass"
+)
+
+// DiskSet is the data disks that one machine has at a time. They live apart
+// from any VM, so that they can pass to its replacement. It is stored as JSON.
+type DiskSet struct {
+	// ID is a random UUID, which names the disks' folder on each datastore.
+	ID         string `json:"id"`
+	Cloud      string `json:"cloud"`
+	Datacenter string `json:"datacenter,omitempty"`
+	Zone       string `json:"zone"`
+	// Disks are all that were ever made, even if the class no longer has them.
+	Disks []machineclass.DataDisk `json:"disks"`
+	// Machine has the disks or, if they are spare, had them last.
+	Machine string `json:"machine"`
+	Spare   bool   `json:"spare"`
+}
+
+// Reaches reports whether a VM of a class can take the disks: in their own zone,
+// or in another that uses the same datastores.
+func (s DiskSet) Reaches(class *machineclass.Class) bool {
+	moved := func(wanted machineclass.DataDisk) bool {
+		made, exists := s.Disk(wanted.Name)
+		return exists && made.Datastore != wanted.Datastore
+	}
+	return s.Cloud == class.Cloud && s.Datacenter == class.Datacenter && (s.Zone == class.Zone || !slices.ContainsFunc(class.DataDisks, moved))
+}
+
+// Disk returns the disk of a name.
+func (s DiskSet) Disk(name string) (machineclass.DataDisk, bool) {
+	for _, disk := range s.Disks {
+		if disk.Name == name {
+			return disk, true
+		}
+	}
+	return machineclass.DataDisk{}, false
+}
+
+// AssignDisks returns the set for a new member: its predecessor's, else a spare
+// one of its zone that is promised to no other, else a new one with the given ID.
+// A disk that exists stays on its datastore, and never shrinks.
+func AssignDisks(sets []DiskSet, move Move, moves []Move, class *machineclass.Class, newID string) DiskSet {
+	usable := slices.DeleteFunc(slices.Clone(sets), func(s DiskSet) bool { return !s.Spare || !s.Reaches(class) })
+	chosen := slices.IndexFunc(usable, func(s DiskSet) bool { return s.Machine == move.Name || s.Machine == move.Successor })
+	if chosen < 0 {
+		chosen = slices.IndexFunc(usable, func(s DiskSet) bool {
+			promised := func(other Move) bool {
+				return other.Successor != "" && (other.Name == s.Machine || other.Successor == s.Machine)
+			}
+			return s.Zone == class.Zone && !slices.ContainsFunc(moves, promised)
+		})
+	}
+	set := DiskSet{ID: newID, Cloud: class.Cloud, Datacenter: class.Datacenter}
+	if chosen >= 0 {
+		set = usable[chosen]
+	}
+	set.Zone, set.Machine, set.Spare, set.Disks = class.Zone, move.Successor, false, slices.Clone(set.Disks)
+	for _, wanted := range class.DataDisks {
+		if i := slices.IndexFunc(set.Disks, func(made machineclass.DataDisk) bool { return made.Name == wanted.Name }); i >= 0 {
+			set.Disks[i].SizeMiB = max(set.Disks[i].SizeMiB, wanted.SizeMiB)
+		} else {
+			set.Disks = append(set.Disks, wanted)
+		}
+	}
+	return set
+}
