@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"rollcall/domain/access"
 	"rollcall/domain/audit"
@@ -12,17 +14,19 @@ import (
 )
 
 const (
-	userFields  = `users.name, role, password_hash, users.created_at`
-	tokenFields = `id, name, user_name, created_at`
+	userFields  = `users.name, role, grants, subject, password_hash, users.created_at`
+	tokenFields = `id, name, user_name, scope, created_at, expires_at, last_used_at`
 )
 
 var errNoCredential = fault.New(fault.NotFound, "There is no such session or token.")
 
 func userColumns(u *access.User) []any {
-	return []any{&u.Name, &u.Role, &u.PasswordHash, millis{&u.CreatedAt}}
+	return []any{&u.Name, &u.Role, asJSON{&u.Grants}, &u.Subject, &u.PasswordHash, millis{&u.CreatedAt}}
 }
 
-func tokenColumns(k *access.Token) []any { return []any{&k.ID, &k.Name, &k.User, millis{&k.CreatedAt}} }
+func tokenColumns(k *access.Token) []any {
+	return []any{&k.ID, &k.Name, &k.User, asJSON{&k.Scope}, millis{&k.CreatedAt}, millis{&k.ExpiresAt}, millis{&k.LastUsedAt}}
+}
 
 func (t *tx) User(ctx context.Context, name string) (access.User, error) {
 	return one(ctx, t, userColumns, fault.New(fault.NotFound, "There is no user %.100q.", name), `SELECT `+userFields+` FROM users WHERE name = $1`, name)
@@ -37,9 +41,9 @@ func (t *tx) Users(ctx context.Context, page paging.Request) (paging.Page[access
 
 func (t *tx) PutUser(ctx context.Context, u access.User) error {
 	return t.exec(ctx, `
-		INSERT INTO users (name, role, password_hash, created_at) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (name) DO UPDATE SET role = excluded.role, password_hash = excluded.password_hash`,
-		u.Name, u.Role, u.PasswordHash, millis{&u.CreatedAt})
+		INSERT INTO users (name, role, grants, subject, password_hash, created_at) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (name) DO UPDATE SET role = excluded.role, grants = excluded.grants, password_hash = excluded.password_hash`,
+		u.Name, u.Role, asJSON{u.Grants}, u.Subject, u.PasswordHash, millis{&u.CreatedAt})
 }
 
 func (t *tx) DeleteUser(ctx context.Context, name string) error {
@@ -66,8 +70,8 @@ func (t *tx) DeleteSessionsOf(ctx context.Context, user string) error {
 	return t.exec(ctx, `DELETE FROM sessions WHERE user_name = $1`, user)
 }
 
-func (t *tx) TokenUser(ctx context.Context, hash string) (access.User, error) {
-	return one(ctx, t, userColumns, errNoCredential, `SELECT `+userFields+` FROM tokens JOIN users ON users.name = user_name WHERE hash = $1`, hash)
+func (t *tx) TokenByHash(ctx context.Context, hash string) (access.Token, error) {
+	return one(ctx, t, tokenColumns, errNoCredential, `SELECT `+tokenFields+` FROM tokens WHERE hash = $1`, hash)
 }
 
 func (t *tx) Token(ctx context.Context, id string) (access.Token, error) {
@@ -82,7 +86,12 @@ func (t *tx) Tokens(ctx context.Context, user string, page paging.Request) (pagi
 }
 
 func (t *tx) AddToken(ctx context.Context, k access.Token, hash string) error {
-	return t.exec(ctx, `INSERT INTO tokens (id, hash, name, user_name, created_at) VALUES ($1, $2, $3, $4, $5)`, k.ID, hash, k.Name, k.User, millis{&k.CreatedAt})
+	return t.exec(ctx, `INSERT INTO tokens (hash, `+tokenFields+`) VALUES ($1, $2, $3, $4, $5, $6, $7, 0)`,
+		hash, k.ID, k.Name, k.User, asJSON{k.Scope}, millis{&k.CreatedAt}, millis{&k.ExpiresAt})
+}
+
+func (t *tx) SetTokenUse(ctx context.Context, id string, at time.Time) error {
+	return t.exec(ctx, `UPDATE tokens SET last_used_at = $2 WHERE id = $1`, id, millis{&at})
 }
 
 func (t *tx) DeleteToken(ctx context.Context, id string) error {
@@ -96,12 +105,31 @@ func (t *tx) Record(ctx context.Context, e audit.Entry) error {
 		time.Now().UnixMilli(), e.Actor, e.Action, e.Subject, e.Detail)
 }
 
-func (t *tx) Entries(ctx context.Context, page paging.Request) (paging.Page[audit.Entry], error) {
+func (t *tx) Entries(ctx context.Context, filter audit.Filter, page paging.Request) (paging.Page[audit.Entry], error) {
+	var args params
+	where := `recorded_at >= ` + args.add(millis{&filter.Since})
+	if !filter.Until.IsZero() {
+		where += ` AND recorded_at < ` + args.add(millis{&filter.Until})
+	}
+	if filter.Actor != "" {
+		where += ` AND actor = ` + args.add(filter.Actor)
+	}
+	for word := range strings.FieldsSeq(filter.Words) {
+		where += ` AND ` + args.contains(`LOWER(actor || ' ' || action || ' ' || subject || ' ' || detail)`, strings.Map(lowerASCII, word))
+	}
 	return listing[audit.Entry]{
 		into: func(e *audit.Entry) []any {
 			return []any{&e.ID, millis{&e.At}, &e.Actor, &e.Action, &e.Subject, &e.Detail}
 		},
-		fields: `id, recorded_at, actor, action, subject, detail`, from: `audit_entries WHERE TRUE`,
+		fields: `id, recorded_at, actor, action, subject, detail`, from: `audit_entries WHERE ` + where,
 		key: "id", keyOf: func(e audit.Entry) string { return strconv.Itoa(e.ID) }, newestFirst: true,
-	}.page(ctx, t, page)
+	}.page(ctx, t, page, args...)
+}
+
+// lowerASCII is what LOWER does in both databases.
+func lowerASCII(r rune) rune {
+	if r > unicode.MaxASCII {
+		return r
+	}
+	return unicode.ToLower(r)
 }

@@ -35,6 +35,20 @@ func (t *tx) SetFreeze(ctx context.Context, freeze *rollout.Freeze) error {
 	return t.putSetting(ctx, "freeze", freeze)
 }
 
+// ReplaceRoot stores what replace makes of the wrapped root.
+func (s *Store) ReplaceRoot(ctx context.Context, replace func([]byte) ([]byte, error)) error {
+	return s.update(ctx, func(t *tx) error {
+		root, err := setting[[]byte](ctx, t, "root")
+		if err == nil {
+			root, err = replace(root)
+		}
+		if err != nil {
+			return err
+		}
+		return t.putSetting(ctx, "root", root)
+	})
+}
+
 // Root returns the wrapped root of the database's keys. The first time, it stores what create returns.
 func (s *Store) Root(ctx context.Context, create func() ([]byte, error)) (root []byte, err error) {
 	err = s.update(ctx, func(t *tx) error {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"rollcall/domain/paging"
 )
@@ -25,8 +26,18 @@ type tx struct {
 }
 
 func (t *tx) exec(ctx context.Context, query string, args ...any) error {
-	_, err := t.sql.ExecContext(ctx, query, args...)
+	_, err := t.sql.ExecContext(ctx, query, storable(args)...)
 	return err
+}
+
+// storable replaces what PostgreSQL refuses in text, which a URL or a host's output can hold.
+func storable(args []any) []any {
+	for i, arg := range args {
+		if text, isText := arg.(string); isText && (!utf8.ValidString(text) || strings.Contains(text, "\x00")) {
+			args[i] = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+		}
+	}
+	return args
 }
 
 // columns points at the fields that a row is read into.
@@ -36,7 +47,7 @@ type columns[T any] func(*T) []any
 func itself[T any](value *T) []any { return []any{value} }
 
 func all[T any](ctx context.Context, t *tx, into columns[T], query string, args ...any) ([]T, error) {
-	rows, err := t.sql.QueryContext(ctx, query, args...)
+	rows, err := t.sql.QueryContext(ctx, query, storable(args)...)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +66,7 @@ func all[T any](ctx context.Context, t *tx, into columns[T], query string, args 
 // one returns the first row or, if there is none, a zero value and absent, which may be nil.
 func one[T any](ctx context.Context, t *tx, into columns[T], absent error, query string, args ...any) (T, error) {
 	var item, none T
-	switch err := t.sql.QueryRowContext(ctx, query, args...).Scan(into(&item)...); {
+	switch err := t.sql.QueryRowContext(ctx, query, storable(args)...).Scan(into(&item)...); {
 	case errors.Is(err, sql.ErrNoRows):
 		return none, absent
 	case err != nil:
@@ -95,7 +106,7 @@ func each[T any](ctx context.Context, t *tx, query string, items []T, args func(
 	// A context that can end costs a goroutine for each row. The transaction ends with ctx anyway.
 	ctx = context.WithoutCancel(ctx)
 	for _, item := range items {
-		if _, err := statement.ExecContext(ctx, args(item)...); err != nil {
+		if _, err := statement.ExecContext(ctx, storable(args(item))...); err != nil {
 			return err
 		}
 	}

@@ -13,18 +13,27 @@ import (
 
 // User is someone who can sign in.
 type User struct {
-	Name         string    `json:"name"`
-	Role         Role      `json:"role"`
+	Name string `json:"name"`
+	// Role holds everywhere. It is empty for someone who has only Grants.
+	Role   Role   `json:"role,omitempty"`
+	Grants Grants `json:"grants,omitempty"`
+	// Subject identifies someone at the single sign-on provider, whose groups decide their rights.
+	Subject      string    `json:"subject,omitempty"`
 	CreatedAt    time.Time `json:"createdAt"`
 	PasswordHash string    `json:"-"`
 }
 
 // Token is an API token, which acts as its user. Only its hash is stored.
 type Token struct {
-	ID        string    `json:"id"`
-	Name      string    `json:"name"`
-	User      string    `json:"user"`
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	User string `json:"user"`
+	// Scope narrows the user's rights, unless it is empty.
+	Scope     Grants    `json:"scope,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
+	ExpiresAt time.Time `json:"expiresAt"`
+	// LastUsedAt is right to within a minute.
+	LastUsedAt time.Time `json:"lastUsedAt,omitzero"`
 }
 
 // Store runs transactions on accounts.
@@ -36,6 +45,7 @@ type Store interface {
 // Tx is the accounts within one transaction. What is absent is a NotFound fault.
 type Tx interface {
 	audit.Log
+	audit.Reader
 
 	User(ctx context.Context, name string) (User, error)
 	Users(ctx context.Context, page paging.Request) (paging.Page[User], error)
@@ -49,10 +59,11 @@ type Tx interface {
 	DeleteSession(ctx context.Context, hash string) error
 	DeleteSessionsOf(ctx context.Context, user string) error
 
-	TokenUser(ctx context.Context, hash string) (User, error)
+	TokenByHash(ctx context.Context, hash string) (Token, error)
 	Token(ctx context.Context, id string) (Token, error)
 	// Tokens returns those of one user, or of all if user is empty.
 	Tokens(ctx context.Context, user string, page paging.Request) (paging.Page[Token], error)
 	AddToken(ctx context.Context, token Token, hash string) error
+	SetTokenUse(ctx context.Context, id string, at time.Time) error
 	DeleteToken(ctx context.Context, id string) error
 }

@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"slices"
+	"time"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
@@ -16,6 +17,8 @@ type Actor struct {
 	Grants Grants
 	// Scope is that of the API token in use. Unless it is empty, the actor may do only what it also allows.
 	Scope Grants
+	// until is when that token expires.
+	until time.Time
 }
 
 type actorKey struct{}

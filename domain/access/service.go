@@ -15,27 +15,34 @@ import (
 // AdminName is the user that an unattended first start creates.
 const AdminName = "admin"
 
-// Service manages accounts.
-type Service struct {
-	store Store
-	// adminToken is the hash of a token that is configured, not stored.
-	adminToken string
-	setupCode  string
+const longestSearch = 500
+
+// Config is what a Service is made of. All but Store may be left out.
+type Config struct {
+	Store Store
+	// AdminToken is an admin's API token that is configured, not stored.
+	AdminToken string
+	// Provider signs people in, and Groups says what they may then do.
+	Provider Provider
+	Groups   GroupGrants
 }
 
-// NewService returns a service that also accepts adminToken, if that is not empty.
-func NewService(store Store, adminToken string) *Service {
-	service := &Service{store: store, setupCode: rand.Text()}
-	if adminToken != "" {
-		service.adminToken = hash(adminToken)
-	}
-	return service
+// Service manages accounts.
+type Service struct {
+	config    Config
+	setupCode string
+	attempts  attempts
+}
+
+// NewService returns a service.
+func NewService(config Config) *Service {
+	return &Service{config: config, setupCode: rand.Text(), attempts: newAttempts()}
 }
 
 // SetupCode returns the code with which the first admin can be created, or ""
 // once there is a user. It lasts until then, or until this process ends.
 func (s *Service) SetupCode(ctx context.Context) (code string, err error) {
-	err = s.store.ViewAccounts(ctx, func(tx Tx) error {
+	err = s.config.Store.ViewAccounts(ctx, func(tx Tx) error {
 		users, err := tx.Users(ctx, paging.Request{Limit: 1})
 		if err == nil && users.Total == 0 {
 			code = s.setupCode
@@ -51,11 +58,11 @@ func (s *Service) Setup(ctx context.Context, code, name, password string) error 
 	if !sameText(code, s.setupCode) {
 		return errCode
 	}
-	user, err := newUser(name, password, Admin)
+	user, err := newUser(name, password, Admin, nil)
 	if err != nil {
 		return err
 	}
-	return s.store.UpdateAccounts(ctx, func(tx Tx) error {
+	return s.config.Store.UpdateAccounts(ctx, func(tx Tx) error {
 		users, err := tx.Users(ctx, paging.Request{Limit: 1})
 		if err != nil {
 			return err
@@ -67,13 +74,16 @@ func (s *Service) Setup(ctx context.Context, code, name, password string) error 
 	})
 }
 
-// AuditLog returns what people did, newest first. It is for admins.
-func (s *Service) AuditLog(ctx context.Context, page paging.Request) (entries paging.Page[audit.Entry], err error) {
+// AuditLog returns the entries that match, newest first. It is for admins.
+func (s *Service) AuditLog(ctx context.Context, filter audit.Filter, page paging.Request) (entries paging.Page[audit.Entry], err error) {
 	if err := Require(ctx, Admin); err != nil {
 		return entries, err
 	}
-	err = s.store.ViewAccounts(ctx, func(tx Tx) error {
-		entries, err = tx.Entries(ctx, page)
+	if len(filter.Words) > longestSearch {
+		return entries, fault.New(fault.Invalid, "A search can have at most %d characters; shorten it.", longestSearch)
+	}
+	err = s.config.Store.ViewAccounts(ctx, func(tx Tx) error {
+		entries, err = tx.Entries(ctx, filter, page)
 		return err
 	})
 	return entries, err

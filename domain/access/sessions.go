@@ -18,11 +18,15 @@ const SessionLifetime = 7 * 24 * time.Hour
 var decoyHash = sync.OnceValues(func() (string, error) { return hashPassword(rand.Text()) })
 
 func (s *Service) checkPassword(ctx context.Context, name, password string) (user User, err error) {
-	err = s.store.ViewAccounts(ctx, func(tx Tx) error {
+	succeeded, err := s.attempts.begin(ctx, normalName(name))
+	if err != nil {
+		return User{}, err
+	}
+	err = s.config.Store.ViewAccounts(ctx, func(tx Tx) error {
 		user, err = tx.User(ctx, normalName(name))
 		return err
 	})
-	if fault.Is(err, fault.NotFound) {
+	if fault.Is(err, fault.NotFound) || user.Subject != "" {
 		user.PasswordHash, err = decoyHash()
 	}
 	if err != nil {
@@ -31,42 +35,45 @@ func (s *Service) checkPassword(ctx context.Context, name, password string) (use
 	if bcrypt.CompareHashAndPassword([]byte(user.PasswordHash), []byte(password)) != nil {
 		return User{}, fault.New(fault.Unauthenticated, "The user name or password is not right.")
 	}
+	succeeded()
 	return user, nil
 }
 
-// SignIn starts a session and returns its secret.
-func (s *Service) SignIn(ctx context.Context, name, password string) (string, error) {
+// SignIn starts a session and returns its secret. Failed attempts are rate limited.
+func (s *Service) SignIn(ctx context.Context, name, password string) (session string, err error) {
 	user, err := s.checkPassword(ctx, name, password)
 	if err != nil {
 		return "", err
 	}
-	session := rand.Text()
-	return session, s.store.UpdateAccounts(ctx, func(tx Tx) error {
-		if err := tx.AddSession(ctx, hash(session), user.Name, time.Now().Add(SessionLifetime)); err != nil {
-			return err
-		}
-		return Record(WithActor(ctx, user.actor()), tx, "sign in", user.Name, "")
+	err = s.config.Store.UpdateAccounts(ctx, func(tx Tx) error {
+		session, err = startSession(WithActor(ctx, user.actor()), tx, SessionLifetime)
+		return err
 	})
+	return session, err
+}
+
+func startSession(ctx context.Context, tx Tx, lifetime time.Duration) (string, error) {
+	session, name := rand.Text(), ActorOf(ctx).Name
+	if err := tx.AddSession(ctx, hash(session), name, time.Now().Add(lifetime)); err != nil {
+		return "", err
+	}
+	return session, Record(ctx, tx, "sign in", name, "from "+ClientOf(ctx))
 }
 
 // SignOut ends a session.
 func (s *Service) SignOut(ctx context.Context, session string) error {
-	return s.store.UpdateAccounts(ctx, func(tx Tx) error { return tx.DeleteSession(ctx, hash(session)) })
+	return s.config.Store.UpdateAccounts(ctx, func(tx Tx) error { return tx.DeleteSession(ctx, hash(session)) })
 }
 
 // SessionActor returns who a session belongs to.
 func (s *Service) SessionActor(ctx context.Context, session string) (Actor, error) {
-	return s.actorBy(ctx, Tx.SessionUser, session, "Your session has ended; sign in again.")
-}
-
-func (s *Service) actorBy(ctx context.Context, find func(Tx, context.Context, string) (User, error), secret, refusal string) (Actor, error) {
 	var user User
-	err := s.store.ViewAccounts(ctx, func(tx Tx) (err error) {
-		user, err = find(tx, ctx, hash(secret))
+	err := s.config.Store.ViewAccounts(ctx, func(tx Tx) (err error) {
+		user, err = tx.SessionUser(ctx, hash(session))
 		return err
 	})
 	if fault.Is(err, fault.NotFound) {
-		return Actor{}, fault.New(fault.Unauthenticated, "%s", refusal)
+		return Actor{}, fault.New(fault.Unauthenticated, "Your session has ended; sign in again.")
 	}
 	return user.actor(), err
 }

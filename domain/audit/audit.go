@@ -23,6 +23,19 @@ type Entry struct {
 type Log interface {
 	// Record adds an entry, and gives it its ID and time.
 	Record(ctx context.Context, entry Entry) error
-	// Entries returns the newest first.
-	Entries(ctx context.Context, page paging.Request) (paging.Page[Entry], error)
+}
+
+// Reader finds entries.
+type Reader interface {
+	// Entries returns those that match, newest first.
+	Entries(ctx context.Context, filter Filter, page paging.Request) (paging.Page[Entry], error)
+}
+
+// Filter selects entries. What is left out matches all.
+type Filter struct {
+	// Words must each occur in the actor, action, subject or detail, in any case.
+	Words string
+	Actor string
+	// Since is included, and Until is not.
+	Since, Until time.Time
 }

@@ -54,10 +54,8 @@ func (s *Service) Apply(ctx context.Context, edit Edit) (*Plan, error) {
 
 // save stages the bulk of a draft, and then commits the rest in one short write.
 func (s *Service) save(ctx context.Context, d *draft) error {
-	for _, key := range d.touched() {
-		if err := mayChange(ctx, key); err != nil {
-			return err
-		}
+	if err := s.config.Store.View(ctx, func(tx Tx) error { return d.authorize(ctx, tx) }); err != nil {
+		return err
 	}
 	if err := s.config.Store.Stage(ctx, d.blobs); err != nil {
 		return err

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"rollcall/domain/access"
@@ -76,15 +77,15 @@ func (s *Service) RevealDocument(ctx context.Context, key document.Key, number i
 	if err != nil || stored.Sealed == nil {
 		return stored, err
 	}
-	if err := s.recordReveal(ctx, key.String()); err != nil {
+	if err := s.recordReveal(ctx, key, key.String()); err != nil {
 		return Stored{}, err
 	}
 	stored.Document, err = s.unseal(stored.Version)
 	return stored, err
 }
 
-func (s *Service) recordReveal(ctx context.Context, subject string) error {
-	if err := access.Require(ctx, access.Admin); err != nil {
+func (s *Service) recordReveal(ctx context.Context, scope document.Key, subject string) error {
+	if err := mayReveal(ctx, scope); err != nil {
 		return err
 	}
 	return s.config.Store.Update(ctx, func(tx Tx) error { return access.Record(ctx, tx, "reveal secrets", subject, "") })
@@ -92,9 +93,8 @@ func (s *Service) recordReveal(ctx context.Context, subject string) error {
 
 // Documents lists the documents of a kind by name, masked.
 func (s *Service) Documents(ctx context.Context, kind document.Kind, environment string, page paging.Request) (paging.Page[Stored], error) {
-	scope := kind.Key(environment, "")
-	return view(ctx, s, scope, func(tx Tx) (paging.Page[Stored], error) {
-		versions, err := tx.CurrentVersions(ctx, kind, scope.Environment, page)
+	return view(ctx, s, anywhere, func(tx Tx) (paging.Page[Stored], error) {
+		versions, err := visibleVersions(ctx, tx, kind, environment, page)
 		if err != nil {
 			return paging.Page[Stored]{}, err
 		}
@@ -104,9 +104,8 @@ func (s *Service) Documents(ctx context.Context, kind document.Kind, environment
 
 // Catalogue is Documents without their content, which costs far less.
 func (s *Service) Catalogue(ctx context.Context, kind document.Kind, environment string, page paging.Request) (paging.Page[Version], error) {
-	scope := kind.Key(environment, "")
-	return view(ctx, s, scope, func(tx Tx) (paging.Page[Version], error) {
-		return tx.CurrentVersions(ctx, kind, scope.Environment, page)
+	return view(ctx, s, anywhere, func(tx Tx) (paging.Page[Version], error) {
+		return visibleVersions(ctx, tx, kind, environment, page)
 	})
 }
 
@@ -123,12 +122,18 @@ func (s *Service) Versions(ctx context.Context, key document.Key, page paging.Re
 
 // UsedBy returns the documents that name one, or whose machines are in a group.
 func (s *Service) UsedBy(ctx context.Context, key document.Key) ([]Referrer, error) {
-	return view(ctx, s, key, func(tx Tx) ([]Referrer, error) { return tx.Referrers(ctx, key) })
+	return view(ctx, s, key, func(tx Tx) ([]Referrer, error) {
+		referrers, err := tx.Referrers(ctx, key)
+		return slices.DeleteFunc(referrers, func(referrer Referrer) bool { return hidden(ctx, referrer.Key) }), err
+	})
 }
 
 // Environments returns the default environment and all that hold anything, by name.
 func (s *Service) Environments(ctx context.Context) ([]string, error) {
-	return view(ctx, s, document.Key{}, func(tx Tx) ([]string, error) { return tx.Environments(ctx) })
+	return view(ctx, s, anywhere, func(tx Tx) ([]string, error) {
+		names, err := tx.Environments(ctx)
+		return slices.DeleteFunc(names, func(name string) bool { return name != document.DefaultEnvironment && !access.ActorOf(ctx).Sees(name) }), err
+	})
 }
 
 func openMasked(ctx context.Context, tx Tx, version Version) (Stored, error) {

@@ -53,7 +53,7 @@ func (s *Service) draft(ctx context.Context, edit Edit) (*draft, error) {
 			return nil, err
 		}
 		for _, step := range []func(context.Context, Tx, *draft) error{
-			s.draftVersions, s.findAffected, s.gather, s.compile, s.planMachines, s.finishPlan,
+			s.draftVersions, s.findAffected, mayPreview, s.gather, s.compile, s.planMachines, s.finishPlan,
 		} {
 			if err := step(ctx, tx, d); err != nil {
 				return nil, err
@@ -83,6 +83,9 @@ func (s *Service) draftVersions(ctx context.Context, tx Tx, d *draft) error {
 		}
 		stored, err := s.current(ctx, tx, doc.Key())
 		if err != nil {
+			return err
+		}
+		if err := mayCompare(ctx, doc); err != nil {
 			return err
 		}
 		doc.Unmask(stored.Document, &d.report)

@@ -143,22 +143,6 @@ func inEnvironment(environment string) document.Key {
 	return document.KindNodeSet.Key(environment, "")
 }
 
-// mayRead and mayChange are the permission checks. A scope is a document, or inEnvironment.
-func mayRead(ctx context.Context, scope document.Key) error {
-	switch {
-	case scope.Environment == "":
-		return access.RequireSomewhere(ctx, access.Viewer)
-	case scope.Name == "":
-		return access.RequireIn(ctx, access.Viewer, scope.Environment)
-	default:
-		return access.RequireOn(ctx, access.Viewer, scope)
-	}
-}
-
-func mayChange(ctx context.Context, scope document.Key) error {
-	return access.RequireOn(ctx, access.Operator, scope)
-}
-
 // view runs a read for someone who may see the scope.
 func view[T any](ctx context.Context, s *Service, scope document.Key, read func(Tx) (T, error)) (result T, err error) {
 	if err := mayRead(ctx, scope); err != nil {

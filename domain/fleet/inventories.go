@@ -50,7 +50,7 @@ func (s *Service) Inventory(ctx context.Context, query InventoryQuery) (*invento
 		return inv, nil
 	})
 	if err == nil && query.Reveal {
-		err = s.recordReveal(ctx, "inventory of "+key.String())
+		err = s.recordReveal(ctx, key, "inventory of "+key.String())
 	}
 	if err != nil {
 		return nil, err

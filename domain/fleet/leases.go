@@ -50,6 +50,7 @@ func (s *Service) Subnets(ctx context.Context, network string) ([]SubnetUsage, e
 				if err != nil {
 					return nil, err
 				}
+				hideHolders(ctx, leases)
 				usages = append(usages, SubnetUsage{Network: doc.Metadata.Name, Subnet: subnet, Leases: leases, Free: ipam.Free(&subnet, leases, MostFreeCounted)})
 			}
 		}

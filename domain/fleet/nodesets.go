@@ -42,12 +42,12 @@ type Status struct {
 
 // Statuses returns how each node set of an environment stands, by name.
 func (s *Service) Statuses(ctx context.Context, environment string) ([]Status, error) {
-	scope := inEnvironment(environment)
-	return view(ctx, s, scope, func(tx Tx) ([]Status, error) {
-		heads, err := tx.NodeSets(ctx, scope.Environment)
+	return view(ctx, s, anywhere, func(tx Tx) ([]Status, error) {
+		heads, err := tx.NodeSets(ctx, inEnvironment(environment).Environment)
 		if err != nil {
 			return nil, err
 		}
+		heads = slices.DeleteFunc(heads, func(head Head) bool { return hidden(ctx, head.Key) })
 		statuses := make([]Status, len(heads))
 		for i, head := range heads {
 			if statuses[i], err = statusOf(ctx, tx, head.Key); err != nil {

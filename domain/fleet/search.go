@@ -64,11 +64,12 @@ type Search struct {
 
 // Machines returns the machines that match a query.
 func (s *Service) Machines(ctx context.Context, query MachineQuery, page paging.Request) (paging.Page[*Machine], error) {
-	return view(ctx, s, inEnvironment(query.Environment), func(tx Tx) (paging.Page[*Machine], error) {
+	return view(ctx, s, anywhere, func(tx Tx) (paging.Page[*Machine], error) {
 		search, err := query.parse()
 		if err != nil {
 			return paging.Page[*Machine]{}, err
 		}
+		search.Sets = visibleSets(ctx, search.Environment, search.Sets)
 		if len(search.vars) > 0 {
 			return searchByVars(ctx, tx, search, page)
 		}

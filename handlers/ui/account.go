@@ -6,6 +6,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
+	"rollcall/domain/access"
 	"rollcall/web"
 )
 
@@ -28,7 +29,15 @@ func (h *handler) changePassword(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *handler) createToken(r *http.Request) (templ.Component, error) {
-	_, secret, err := h.Access.CreateToken(r.Context(), r.PostFormValue("name"))
+	scope, err := access.ParseGrants(r.PostFormValue("scope"))
+	if err != nil {
+		return nil, err
+	}
+	days, err := numberOf(r.PostFormValue("days"))
+	if err != nil {
+		return nil, err
+	}
+	_, secret, err := h.Access.CreateToken(r.Context(), access.TokenRequest{Name: r.PostFormValue("name"), Scope: scope, Days: days})
 	if err != nil {
 		return nil, err
 	}

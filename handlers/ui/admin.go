@@ -2,17 +2,21 @@ package ui
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
 	"rollcall/domain/access"
+	"rollcall/domain/audit"
+	"rollcall/domain/fault"
 	"rollcall/web"
 )
 
 func (h *handler) adminRoutes(r chi.Router) {
 	r.Get("/users", h.page(h.usersPage))
 	r.Post("/users", h.action(h.createUser))
+	r.Post("/users/{name}", h.action(h.setRights))
 	r.Post("/users/{name}/delete", h.action(h.deleteUser))
 	r.Get("/audit", h.page(h.auditPage))
 }
@@ -23,8 +27,21 @@ func (h *handler) usersPage(r *http.Request) (templ.Component, error) {
 }
 
 func (h *handler) createUser(r *http.Request) (done, error) {
-	user, err := h.Access.CreateUser(r.Context(), r.PostFormValue("name"), r.PostFormValue("password"), access.Role(r.PostFormValue("role")))
+	grants, err := access.ParseGrants(r.PostFormValue("grants"))
+	if err != nil {
+		return done{}, err
+	}
+	user, err := h.Access.CreateUser(r.Context(), r.PostFormValue("name"), r.PostFormValue("password"), access.Role(r.PostFormValue("role")), grants...)
 	return done{web.URL(r.Context(), "users"), user.Name + " can sign in now."}, err
+}
+
+func (h *handler) setRights(r *http.Request) (done, error) {
+	grants, err := access.ParseGrants(r.PostFormValue("grants"))
+	if err != nil {
+		return done{}, err
+	}
+	user, err := h.Access.SetRights(r.Context(), param(r, "name"), access.Role(r.PostFormValue("role")), grants)
+	return done{web.URL(r.Context(), "users"), "The rights of " + user.Name + " are changed."}, err
 }
 
 func (h *handler) deleteUser(r *http.Request) (done, error) {
@@ -33,6 +50,15 @@ func (h *handler) deleteUser(r *http.Request) (done, error) {
 }
 
 func (h *handler) auditPage(r *http.Request) (templ.Component, error) {
-	entries, err := h.Access.AuditLog(r.Context(), pageOf(r))
+	query := r.URL.Query()
+	filter := audit.Filter{Words: query.Get("q")}
+	if query.Get("day") != "" {
+		day, err := time.Parse(time.DateOnly, query.Get("day"))
+		if err != nil {
+			return nil, fault.New(fault.Invalid, "%.40q is not a day; write one such as 2026-01-31.", query.Get("day"))
+		}
+		filter.Since, filter.Until = day, day.AddDate(0, 0, 1)
+	}
+	entries, err := h.Access.AuditLog(r.Context(), filter, pageOf(r))
 	return web.AuditPage(entries), err
 }

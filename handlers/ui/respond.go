@@ -81,6 +81,7 @@ var refusals = map[fault.Code]struct {
 	fault.TooLarge:        {http.StatusRequestEntityTooLarge, "That is too large"},
 	fault.Unauthenticated: {http.StatusUnauthorized, "You are not signed in"},
 	fault.Forbidden:       {http.StatusForbidden, "That is not allowed"},
+	fault.TooMany:         {http.StatusTooManyRequests, "That was too often"},
 	fault.Internal:        {http.StatusInternalServerError, "Something went wrong"},
 }
 

@@ -60,14 +60,15 @@ func (h *handler) sameOrigin(next http.Handler) http.Handler {
 func (h *handler) authenticate(next http.Handler) http.Handler {
 	next = h.withForm(source.MaxSize)(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch actor, err := h.Access.SessionActor(r.Context(), h.sessionOf(r)); {
+		switch ctx, done, err := access.Authenticate(r.Context(), h.Access.SessionActor, h.sessionOf(r)); {
 		case err == nil:
-			next.ServeHTTP(w, r.WithContext(access.WithActor(r.Context(), actor)))
+			defer done()
+			next.ServeHTTP(w, r.WithContext(ctx))
 		case !fault.Is(err, fault.Unauthenticated):
 			h.refuse(w, r, err)
 		case isFragment(r):
 			// Leaving the page would lose what was typed on it.
-			h.renderDialog(w, r, http.StatusUnauthorized, web.SignInAgain())
+			h.renderDialog(w, r, http.StatusUnauthorized, web.SignInAgain(h.Access.HasSingleSignOn()))
 		case r.Method == http.MethodPost || r.URL.RequestURI() == "/":
 			http.Redirect(w, r, signInPath, http.StatusSeeOther)
 		default:

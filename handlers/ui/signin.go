@@ -17,6 +17,8 @@ func (h *handler) signInRoutes(r chi.Router) {
 	r = r.With(h.withForm(largestAnonymousForm))
 	r.Get(signInPath, h.page(h.signInPage))
 	r.Post(signInPath, h.signIn)
+	r.Get(web.SingleSignOnPath, h.beginSingleSignOn)
+	r.Get(CallbackPath, h.finishSingleSignOn)
 	r.Post("/sign-out", h.signOut)
 	r.Get("/setup", h.page(h.setupPage))
 	r.Post("/setup", h.setup)
@@ -24,10 +26,10 @@ func (h *handler) signInRoutes(r chi.Router) {
 
 func (h *handler) signInPage(r *http.Request) (templ.Component, error) {
 	code, err := h.Access.SetupCode(r.Context())
-	if code != "" {
+	if code != "" && !h.Access.HasSingleSignOn() {
 		return web.SetupPage(""), err
 	}
-	return web.SignInPage(), err
+	return web.SignInPage(h.Access.HasSingleSignOn()), err
 }
 
 func (h *handler) signIn(w http.ResponseWriter, r *http.Request) {
