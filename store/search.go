@@ -94,6 +94,9 @@ func filters(search fleet.Search, args *params) []string {
 		}
 		where = append(where, args.contains("facets", "\nlabel:"+strings.ToLower(label)+end))
 	}
+	for _, fact := range search.Facts {
+		where = append(where, hasFact(fact, args))
+	}
 	for _, group := range search.Groups {
 		where = append(where, args.contains("facets", "\ngroup:"+strings.ToLower(group)+"\n"))
 	}

@@ -20,7 +20,9 @@ import (
 var (
 	// scpAddress is Git's short form for SSH: git@host:path.
 	scpAddress = regexp.MustCompile(`^(?:(\w[-\w.]*)@)?(\w[-\w.]*):([^:].*)$`)
-	gitRef     = regexp.MustCompile(`^[^-\s~^:?*\[\\][^\s~^:?*\[\\]*$`)
+	// exampleHost matches the names that RFC 2606 sets aside, but for the rest of .test, which labs use.
+	exampleHost = regexp.MustCompile(`(?i)(^|\.)(example\.(com|net|org|test)|example|invalid)\.?$`)
+	gitRef      = regexp.MustCompile(`^[^-\s~^:?*\[\\][^\s~^:?*\[\\]*$`)
 )
 
 // Git is a repository that playbooks are kept in.
@@ -54,6 +56,12 @@ func (g *Git) Address() (*url.URL, error) {
 		return nil, errors.New("everyone who reads this document would see the password; put it in a Secret, and name that in git.secret")
 	}
 	return address, nil
+}
+
+// IsPlaceholder reports whether the address is one that examples use, and no repository has.
+func (g *Git) IsPlaceholder() bool {
+	address, err := g.Address()
+	return err == nil && exampleHost.MatchString(address.Hostname())
 }
 
 // SourceKey identifies what is read from Git for the playbook. It is "" for another kind of playbook.

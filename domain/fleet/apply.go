@@ -15,6 +15,10 @@ var errOvertaken = errors.New("another change was saved first")
 
 // Plan returns what an edit would do. It saves and reserves nothing.
 func (s *Service) Plan(ctx context.Context, edit Edit) (*Plan, error) {
+	return s.withReadings(ctx, edit, s.plan)
+}
+
+func (s *Service) plan(ctx context.Context, edit Edit) (*Plan, error) {
 	leave, err := enter(ctx, s.previews)
 	if err != nil {
 		return nil, err
@@ -31,6 +35,10 @@ func (s *Service) Plan(ctx context.Context, edit Edit) (*Plan, error) {
 // returns its plan. It refuses a stale edit, a reference to a missing document,
 // and the deletion of something in use.
 func (s *Service) Apply(ctx context.Context, edit Edit) (*Plan, error) {
+	return s.withReadings(ctx, edit, s.apply)
+}
+
+func (s *Service) apply(ctx context.Context, edit Edit) (*Plan, error) {
 	leave, err := enter(ctx, s.saving)
 	if err != nil {
 		return nil, err
@@ -75,6 +83,9 @@ func (s *Service) save(ctx context.Context, d *draft) error {
 			}
 		}
 		if err := tx.PutLeases(ctx, d.leases); err != nil {
+			return err
+		}
+		if err := saveCommits(ctx, tx, d); err != nil {
 			return err
 		}
 		if d.save != nil {

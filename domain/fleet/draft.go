@@ -19,6 +19,7 @@ type draft struct {
 	generation int
 	report     fault.Report
 	input      revision.Input
+	readings   map[string]Reading // that are new, by playbook
 	// known are the stored machines of the affected node sets, and of the names that the documents use.
 	known map[ipam.Holder]*Machine
 
@@ -42,7 +43,7 @@ type setDraft struct {
 
 func (s *Service) draft(ctx context.Context, edit Edit) (*draft, error) {
 	return view(ctx, s, edit.target, func(tx Tx) (d *draft, err error) {
-		d = &draft{blobs: blob.Batch{}, plan: &Plan{Documents: []DocumentChange{}, NodeSets: []NodeSetPlan{}}}
+		d = &draft{readings: edit.readings, blobs: blob.Batch{}, plan: &Plan{Documents: []DocumentChange{}, NodeSets: []NodeSetPlan{}}}
 		if d.generation, err = tx.Generation(ctx); err != nil {
 			return nil, err
 		}
@@ -53,7 +54,7 @@ func (s *Service) draft(ctx context.Context, edit Edit) (*draft, error) {
 			return nil, err
 		}
 		for _, step := range []func(context.Context, Tx, *draft) error{
-			s.draftVersions, s.findAffected, mayPreview, s.gather, s.compile, s.planMachines, s.finishPlan,
+			s.draftVersions, s.draftCommits, s.findAffected, mayPreview, s.gather, s.compile, s.planMachines, s.finishPlan,
 		} {
 			if err := step(ctx, tx, d); err != nil {
 				return nil, err

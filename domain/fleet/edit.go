@@ -20,7 +20,8 @@ type Edit struct {
 	// PlanID, if set, is the plan that was reviewed. Any other plan makes the edit stale.
 	PlanID string
 
-	target document.Key // of an edit to one document
+	target   document.Key       // of an edit to one document
+	readings map[string]Reading // of repositories, by playbook
 	// change is called again whenever another writer was faster.
 	change func(ctx context.Context, tx Tx, report *fault.Report) (change, error)
 }

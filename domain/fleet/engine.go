@@ -64,6 +64,8 @@ type worker struct {
 	record  *Record
 	shipped *revision.Revision
 	log     logBuffer
+	// gathered is set once a run has asked other hosts for their facts.
+	gathered bool
 	// claimedUntil is in Unix milliseconds.
 	claimedUntil atomic.Int64
 }

@@ -52,6 +52,9 @@ type Tx interface {
 	LeaseTx
 	RolloutTx
 	LogTx
+	CommitTx
+	FactTx
+	AddressKeyTx
 	GuardTx
 }
 
@@ -62,6 +65,9 @@ type Config struct {
 	Runner rollout.Runner
 	Prober Prober
 	Logger *slog.Logger
+
+	Repositories Repositories
+
 	// Now is the clock of everything but claims. By default it is time.Now.
 	Now func() time.Time
 	// ClaimTime is how long a worker's claim on a rollout lasts unless it is renewed.
@@ -101,6 +107,7 @@ type chore struct {
 func (s *Service) chores() []chore {
 	return []chore{
 		{"wake rollouts", time.Second, s.wakeRollouts},
+		{"fetch playbooks", fetchEvery, s.fetchPlaybooks},
 	}
 }
 

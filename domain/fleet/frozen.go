@@ -27,7 +27,7 @@ func freeze(ctx context.Context, tx Tx, key document.Key) (Frozen, error) {
 	if err != nil {
 		return Frozen{}, err
 	}
-	references, err := tx.References(ctx, key)
+	references, err := withPlaybookReferences(ctx, tx, key)
 	if err != nil {
 		return Frozen{}, err
 	}

@@ -18,6 +18,7 @@ func (s *Service) gather(ctx context.Context, tx Tx, d *draft) error {
 		s.gatherDocuments,
 		s.gatherMachines,
 		s.gatherLeases,
+		s.gatherCommits,
 	} {
 		if err := step(ctx, tx, d); err != nil {
 			return err

@@ -36,6 +36,8 @@ type stage struct {
 	// today is the set as it is now, which has the credentials.
 	today    *inventory.Set
 	machines map[string]*Machine
+	// empty are the groups that no machine is in, which playbooks may name all the same.
+	empty []inventory.Group
 }
 
 // prepare builds a run from the frozen revision and the current credentials. It
@@ -62,8 +64,10 @@ func (w *worker) prepare(ctx context.Context, p play) (preparedRun, error) {
 			return preparedRun{}, err
 		}
 		run.Inventory = st.layout()
-		if run.Logins, err = w.logins(ctx, tx, st, p.machines); err != nil {
-			return preparedRun{}, err
+		for _, add := range []func(context.Context, Tx, *stage, play, *rollout.Run) error{w.addLogins, w.addSupplies, w.addFacts} {
+			if err := add(ctx, tx, st, p, &run); err != nil {
+				return preparedRun{}, err
+			}
 		}
 		return preparedRun{Run: run, masker: secret.NewMasker(slices.Concat(st.frozen.all(), st.current.all()))}, nil
 	})
@@ -92,6 +96,9 @@ func (w *worker) readStage(ctx context.Context, tx Tx, p play) (*stage, error) {
 	if err := st.addRetiring(ctx, tx, p); err != nil {
 		return nil, err
 	}
+	if st.empty, err = w.emptyGroups(ctx, tx); err != nil {
+		return nil, err
+	}
 	now, err := freeze(ctx, tx, w.set)
 	if err != nil {
 		return nil, err
@@ -106,6 +113,26 @@ func (w *worker) readStage(ctx context.Context, tx Tx, p play) (*stage, error) {
 	}
 	st.frozen, err = w.readSecrets(ctx, tx, w.record.Frozen)
 	return st, err
+}
+
+// emptyGroups leaves out a group whose machines the run does not see: a playbook
+// that reads it should fail, and not configure an empty list.
+func (w *worker) emptyGroups(ctx context.Context, tx Tx) ([]inventory.Group, error) {
+	docs, err := w.allOf(ctx, tx, document.KindGroup, w.set.Environment)
+	if err != nil {
+		return nil, err
+	}
+	var empty []inventory.Group
+	for _, group := range inventory.NewHierarchy(docs.Sorted(document.KindGroup), new(fault.Report)).Groups() {
+		referrers, err := tx.Referrers(ctx, document.KindGroup.Key(w.set.Environment, group.Name))
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(referrers, func(referrer Referrer) bool { return referrer.Kind == document.KindNodeSet }) {
+			empty = append(empty, group)
+		}
+	}
+	return empty, nil
 }
 
 // addRetiring adds the machines of the play that have left the set, as they last were in it.
@@ -131,7 +158,7 @@ func (st *stage) addRetiring(ctx context.Context, tx Tx, p play) error {
 
 // layout returns the inventory, with the secrets of the set itself and of no other.
 func (st *stage) layout() []inventory.Section {
-	sections := (&inventory.Inventory{Sets: slices.Concat(st.own, st.seen), Reveal: func(set *inventory.Set, variable inventory.Var) (string, bool) {
+	sections := (&inventory.Inventory{Sets: slices.Concat(st.own, st.seen), Groups: st.empty, Reveal: func(set *inventory.Set, variable inventory.Var) (string, bool) {
 		if !slices.Contains(st.own, set) {
 			return "", false
 		}
@@ -156,34 +183,6 @@ func (st *stage) layout() []inventory.Section {
 	return sections
 }
 
-// logins returns how to reach every host. Only a missing key of one of the targets is an error.
-func (w *worker) logins(ctx context.Context, tx Tx, st *stage, targets []string) (map[string]rollout.Login, error) {
-	logins, today := map[string]rollout.Login{}, hostsByName(st.today)
-	for _, set := range slices.Concat(st.own, st.seen) {
-		for _, host := range set.Hosts {
-			var login rollout.Login
-			if args, found := inventory.Find(set.Vars(host), "ansible_ssh_args"); found && args.Secret == nil {
-				login.SSHArgs = args.Value.Text()
-			}
-			if machine := st.machines[host.Name]; machine != nil {
-				login.HostKey = machine.HostKey
-			}
-			if current := today[host.Name]; current != nil {
-				host = current
-			}
-			if err := w.loadSecret(ctx, tx, st.current, host.KeySecret); err != nil {
-				return nil, err
-			}
-			login.PrivateKey, _ = st.current.get(host.KeySecret, document.PrivateKeyValue)
-			if host.KeySecret != "" && login.PrivateKey == "" && slices.Contains(targets, host.Name) {
-				return nil, fault.New(fault.Conflict, "There is no SSH key for %s; add a Secret %s with the value %s, and retry.", host.Name, host.KeySecret, document.PrivateKeyValue)
-			}
-			logins[host.Name] = login
-		}
-	}
-	return logins, nil
-}
-
 func hostsByName(set *inventory.Set) map[string]*inventory.Host {
 	hosts := make(map[string]*inventory.Host, len(set.Hosts))
 	for _, host := range set.Hosts {
@@ -192,7 +191,7 @@ func hostsByName(set *inventory.Set) map[string]*inventory.Host {
 	return hosts
 }
 
-// run starts Ansible, logs what it does and pins host keys. With no playbook, every machine is done at once.
+// run starts Ansible, logs what it does, and keeps host keys and facts. With no playbook, every machine is done at once.
 func (w *worker) run(ctx context.Context, run preparedRun) (*rollout.Tally, error) {
 	var tally rollout.Tally
 	if len(run.Playbooks) == 0 {
@@ -202,10 +201,14 @@ func (w *worker) run(ctx context.Context, run preparedRun) (*rollout.Tally, erro
 		}
 		return &tally, nil
 	}
+	w.gathered = w.gathered || len(run.Gather) > 0
 	return &tally, w.config.Runner.Run(ctx, run.Run, func(event rollout.Event) {
 		switch event.Type {
-		case rollout.EventHostKey:
-			w.pin(ctx, event.Machine, event.Text)
+		case rollout.EventHostKey, rollout.EventAddressKey:
+			w.pin(ctx, event)
+			return
+		case rollout.EventFacts:
+			w.saveFacts(ctx, event.Machine, event.Text, run.masker)
 			return
 		case rollout.EventResult, rollout.EventOutput:
 			event.Task, event.Text = run.masker.Replace(event.Task), run.masker.Replace(event.Text)
@@ -214,12 +217,4 @@ func (w *worker) run(ctx context.Context, run preparedRun) (*rollout.Tally, erro
 		}
 		tally.Add(event)
 	})
-}
-
-func (w *worker) pin(ctx context.Context, machine, key string) {
-	if err := w.write(ctx, func(ctx context.Context, tx Tx, _ *Record) error {
-		return tx.SetHostKey(ctx, w.set.Environment, machine, key)
-	}); err != nil {
-		w.config.Logger.ErrorContext(ctx, "cannot pin a host key", "machine", machine, "error", err)
-	}
 }

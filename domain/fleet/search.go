@@ -40,7 +40,7 @@ const (
 type MachineQuery struct {
 	Environment string
 	// Text is words to find in names and addresses, and filters such as
-	// set:web state:failed is:outdated label:rack=4 group:db var:http_port=80.
+	// set:web state:failed is:outdated label:rack=4 group:db var:http_port=80 fact:distribution=Debian.
 	Text string
 	// Sort is an Order, with "-" in front to reverse it. It is by name if empty.
 	Sort string
@@ -56,6 +56,7 @@ type Search struct {
 	Conditions  []Condition
 	Labels      []string // "name" or "name=value"
 	Groups      []string
+	Facts       []string // like Labels, and may end in "*"
 	Order       Order
 	Descending  bool
 
@@ -122,6 +123,8 @@ func (s *Search) add(term string) error {
 		s.Labels = append(s.Labels, wanted)
 	case "group":
 		s.Groups = append(s.Groups, wanted)
+	case "fact":
+		s.Facts = append(s.Facts, wanted)
 	case "var":
 		s.vars = append(s.vars, wanted)
 	default: // an IPv6 address has colons too

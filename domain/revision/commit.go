@@ -9,9 +9,6 @@ import (
 	"rollcall/domain/document"
 )
 
-// HostVars is the variable through which playbooks read other hosts.
-const HostVars = "hostvars"
-
 // Repository is a Git repository with the values of its Secret.
 type Repository struct {
 	document.Git
@@ -25,17 +22,17 @@ type Snapshot struct {
 	Files map[string]string
 	// Playbook is the text at the playbook's path.
 	Playbook   string
-	ReadsHosts bool
+	ReadsFacts bool
 }
 
 // Commit is what compiling needs to know of a playbook in Git. It is stored as
 // JSON, so its tags are a format.
 type Commit struct {
-	ID      string `json:"id,omitempty"`
+	ID      string `json:"commit,omitempty"`
 	Subject string `json:"subject,omitempty"`
 	// Digest identifies the content of the watched paths.
 	Digest       string   `json:"digest,omitempty"`
-	ReadsHosts   bool     `json:"readsHosts,omitempty"`
+	ReadsFacts   bool     `json:"readsFacts,omitempty"`
 	BatchHazards []string `json:"batchHazards,omitempty"`
 	Warnings     []string `json:"warnings,omitempty"`
 	// Problem says why the last reading failed. If there is an ID, it is from an earlier one.
@@ -52,7 +49,7 @@ func (s Snapshot) Judge(spec *document.Playbook) Commit {
 	if _, found := s.Files[path.Clean(spec.Path)]; !found {
 		return Commit{Problem: fmt.Sprintf("commit %.10s has no file %s; correct the path, or push the file", s.Commit, spec.Path)}
 	}
-	commit := Commit{ID: s.Commit, Subject: s.Subject, ReadsHosts: s.ReadsHosts, BatchHazards: (&document.Playbook{Inline: s.Playbook}).BatchHazards()}
+	commit := Commit{ID: s.Commit, Subject: s.Subject, ReadsFacts: s.ReadsFacts, BatchHazards: (&document.Playbook{Inline: s.Playbook}).BatchHazards()}
 	varsFolders := VarsFolders(spec.Path)
 	var watched []string
 	for file, hash := range s.Files {
@@ -106,8 +103,8 @@ func covers(file string) func(pattern string) bool {
 // pin gives a playbook its commit, and returns the digest of its watched paths.
 func (c *compiler) pin(playbook *Playbook, doc *document.Document) string {
 	spec, at := doc.Spec.(*document.Playbook), doc.At("spec", "git")
-	commit, known := c.Commits[spec.SourceKey()]
-	playbook.Git = &Pin{Git: *spec.Git, Commit: commit.ID, Path: path.Clean(spec.Path), ReadsHosts: commit.ReadsHosts}
+	commit, known := c.Commits[playbook.Name]
+	playbook.Git = &Pin{Git: *spec.Git, Commit: commit.ID, Path: path.Clean(spec.Path), ReadsFacts: commit.ReadsFacts}
 	for _, warning := range commit.Warnings {
 		c.report.Warnf(at, "%s", warning)
 	}

@@ -33,8 +33,8 @@ type Pin struct {
 	document.Git
 	Commit string `json:"commit"`
 	Path   string `json:"path"`
-	// ReadsHosts is set if something in the commit reads hostvars.
-	ReadsHosts bool `json:"readsHosts,omitempty"`
+	// ReadsFacts is set if something in the commit reads other hosts' facts.
+	ReadsFacts bool `json:"readsFacts,omitempty"`
 }
 
 // File is a file that a playbook needs where Ansible runs. It has Content or Secret.
@@ -42,11 +42,6 @@ type File struct {
 	Path    string               `json:"path"`
 	Content string               `json:"content,omitempty"`
 	Secret  *inventory.SecretRef `json:"secret,omitempty"`
-}
-
-// ReadsHosts reports whether the playbook is seen to read the variables of other hosts.
-func (p Playbook) ReadsHosts() bool {
-	return strings.Contains(p.Text, HostVars) || p.Git != nil && p.Git.ReadsHosts
 }
 
 func (p Playbook) shortCommit() string {
@@ -171,7 +166,7 @@ func (c *compiler) warnOfBatches(name string, at source.Place) {
 		return
 	}
 	spec := doc.Spec.(*document.Playbook)
-	if hazards := append(spec.BatchHazards(), c.Commits[spec.SourceKey()].BatchHazards...); len(hazards) > 0 {
+	if hazards := append(spec.BatchHazards(), c.Commits[name].BatchHazards...); len(hazards) > 0 {
 		c.report.Warnf(at, "playbook %s has %s, and with a batchSize or a canary it runs in full once for each batch; remove those to run it once",
 			name, strings.Join(hazards, " and "))
 	}

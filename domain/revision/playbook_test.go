@@ -95,3 +95,18 @@ func TestOnlyWatchedPathsEnterACommitsDigest(t *testing.T) {
 		t.Errorf("the warnings are %q", got)
 	}
 }
+
+func TestOnlyFactsOfOtherHostsCallForGathering(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]bool{
+		"{{ hostvars[h].ansible_facts.fqdn }}":                             true,
+		"{{ groups.db | map('extract', hostvars, 'ansible_user_id') }}":    true,
+		"{{ hostvars[h]['ansible_' + interface].ipv4.address }}":           true,
+		"{{ hostvars[h].ansible_host }} {{ ansible_managed }} ansible.cfg": false,
+		"{{ ansible_facts.fqdn }}":                                         false,
+	} {
+		if got := revision.ReadsFacts(text); got != want {
+			t.Errorf("%s: got %t", text, got)
+		}
+	}
+}

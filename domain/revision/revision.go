@@ -62,7 +62,7 @@ type Input struct {
 	// Earlier are the hosts of the stored revisions, whose units keep their numbers.
 	Earlier map[document.Key][]*inventory.Host
 
-	// Commits has what was last read of the playbooks in Git, by their SourceKey.
+	// Commits has what was last read of the playbooks in Git, by name.
 	// Without a server it is nil.
 	Commits map[string]Commit
 }

@@ -116,8 +116,8 @@ func (m *Mirrors) Read(ctx context.Context, repository revision.Repository, comm
 			return snapshot, err
 		}
 	}
-	_, noMatch := mirror.git(ctx, "grep", "--quiet", "--fixed-strings", revision.HostVars, commit)
-	snapshot.ReadsHosts = noMatch == nil
+	lines, _ := mirror.git(ctx, "grep", "-hIF", "--all-match", "-e", revision.HostVarsWord, "-e", revision.FactWord, commit) // fails if no file has both
+	snapshot.ReadsFacts = revision.ReadsFacts(lines)
 	subject, err := mirror.git(ctx, "log", "--max-count=1", "--format=%s", commit)
 	snapshot.Subject = fmt.Sprintf("%.200s", strings.ToValidUTF8(strings.TrimSpace(subject), ""))
 	return snapshot, err

@@ -64,11 +64,11 @@ func TestRefsOfEveryKindResolve(t *testing.T) {
 func TestAPinnedCommitOutlastsItsRepository(t *testing.T) {
 	t.Parallel()
 	origin := gittest.New(t)
-	pinned := origin.Commit("Add a role", map[string]string{"site.yml": "plays", "roles/größe/main.j2": "{{ hostvars }}"})
+	pinned := origin.Commit("Add a role", map[string]string{"site.yml": "plays", "roles/größe/main.j2": "{% set db = hostvars.db %}\n{{ db.ansible_fqdn }}"})
 	mirrors, repository := &git.Mirrors{Folder: t.TempDir(), AllowedPaths: []string{origin.Folder}}, at(origin.Folder, "main", nil)
 	wantCommit(t, mirrors, repository, pinned)
 	snapshot := must(mirrors.Read(t.Context(), repository, pinned, "./site.yml"))
-	if snapshot.Subject != "Add a role" || snapshot.Playbook != "plays" || !snapshot.ReadsHosts || snapshot.Files["roles/größe/main.j2"] == "" {
+	if snapshot.Subject != "Add a role" || snapshot.Playbook != "plays" || !snapshot.ReadsFacts || snapshot.Files["roles/größe/main.j2"] == "" {
 		t.Errorf("the snapshot is %+v", snapshot)
 	}
 	wantFile := func(mirrors *git.Mirrors) {

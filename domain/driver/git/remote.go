@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -156,6 +157,8 @@ func (r *remote) ask(ctx context.Context, limit time.Duration, args ...string) (
 	return "", fault.New(fault.Invalid, "%s cannot be read: %s", r.URL, advise(err.Error()))
 }
 
+var elapsed = regexp.MustCompile(` after \d+ ms`)
+
 func advise(complaint string) string {
 	mentions := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(complaint, phrase) })
@@ -164,6 +167,7 @@ func advise(complaint string) string {
 	if _, rest, found := strings.Cut(cause, "': "); found { // after "unable to access 'URL"
 		cause = rest
 	}
+	cause = elapsed.ReplaceAllString(cause, "") // or the same problem would be news each time
 	cause = fmt.Sprintf("%.300s", strings.TrimRight(strings.ToValidUTF8(cause, ""), ".\r"))
 	switch {
 	case mentions("Host key verification failed"):

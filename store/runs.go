@@ -1,0 +1,73 @@
+package store
+
+import (
+	"context"
+	"strings"
+
+	"rollcall/domain/fleet"
+)
+
+func (t *tx) Reading(ctx context.Context, playbook string) (fleet.Reading, error) {
+	return one(ctx, t, func(r *fleet.Reading) []any { return []any{&r.SourceKey, asJSON{&r.Commit}, millis{&r.At}} }, nil,
+		`SELECT source_key, details, read_at FROM playbook_commits WHERE playbook = $1`, playbook)
+}
+
+func (t *tx) PutReading(ctx context.Context, playbook string, r fleet.Reading) error {
+	return t.exec(ctx, `
+		INSERT INTO playbook_commits (playbook, source_key, details, read_at) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (playbook) DO UPDATE SET source_key = excluded.source_key, details = excluded.details, read_at = excluded.read_at`,
+		playbook, r.SourceKey, asJSON{r.Commit}, millis{&r.At})
+}
+
+func (t *tx) DeleteReading(ctx context.Context, playbook string) error {
+	return t.exec(ctx, `DELETE FROM playbook_commits WHERE playbook = $1`, playbook)
+}
+
+func (t *tx) Facts(ctx context.Context, environment, machine string) (fleet.Facts, error) {
+	return one(ctx, t, func(f *fleet.Facts) []any { return []any{millis{&f.GatheredAt}, asJSON{&f.Values}} }, nil,
+		`SELECT gathered_at, shown FROM facts`+isMachine, environment, machine)
+}
+
+func (t *tx) SealedFacts(ctx context.Context, environment string, machines []string) ([]fleet.SealedFacts, error) {
+	return allIn(ctx, t, func(f *fleet.SealedFacts) []any { return []any{&f.Machine, millis{&f.GatheredAt}, &f.Sealed} },
+		`SELECT name, gathered_at, sealed FROM facts WHERE environment = $1 AND name IN`, machines, environment)
+}
+
+func (t *tx) PutFacts(ctx context.Context, environment string, sealed fleet.SealedFacts, shown fleet.Facts) error {
+	var terms strings.Builder
+	for _, fact := range shown.Flat() {
+		terms.WriteString("\n" + strings.ReplaceAll(fact.Name+"="+fact.Value, "\n", " "))
+	}
+	return t.exec(ctx, `
+		INSERT INTO facts (environment, name, gathered_at, terms, shown, sealed) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (environment, name) DO UPDATE SET
+			gathered_at = excluded.gathered_at, terms = excluded.terms, shown = excluded.shown, sealed = excluded.sealed`,
+		environment, sealed.Machine, millis{&sealed.GatheredAt}, strings.ToLower(terms.String())+"\n", asJSON{shown.Values}, sealed.Sealed)
+}
+
+// hasFact returns the condition for a filter: "name", "name=value" or "name=start*".
+func hasFact(filter string, args *params) string {
+	term, isPrefix := strings.CutSuffix(strings.TrimPrefix(strings.ToLower(filter), fleet.FactPrefix), "*")
+	switch {
+	case isPrefix:
+	case strings.Contains(term, "="):
+		term += "\n"
+	default:
+		term += "="
+	}
+	return `EXISTS (SELECT 1 FROM facts f WHERE f.environment = machines.environment AND f.name = machines.name AND ` + args.contains("terms", "\n"+term) + `)`
+}
+
+func (t *tx) AddressKeys(ctx context.Context, environment string) ([]fleet.AddressKey, error) {
+	return all(ctx, t, func(k *fleet.AddressKey) []any { return []any{&k.Address, &k.Key, millis{&k.PinnedAt}} },
+		`SELECT address, host_key, pinned_at FROM address_keys WHERE environment = $1 ORDER BY address`, environment)
+}
+
+func (t *tx) AddAddressKey(ctx context.Context, environment string, key fleet.AddressKey) error {
+	return t.exec(ctx, `INSERT INTO address_keys (environment, address, host_key, pinned_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+		environment, key.Address, key.Key, millis{&key.PinnedAt})
+}
+
+func (t *tx) DeleteAddressKey(ctx context.Context, environment, address string) error {
+	return t.exec(ctx, `DELETE FROM address_keys WHERE environment = $1 AND address = $2`, environment, address)
+}
