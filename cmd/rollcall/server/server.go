@@ -1,0 +1,154 @@
+// Package server wires the store, the drivers, the services and the handlers
+// into a running server. The commands and the tests all start this one.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"rollcall/domain/access"
+	"rollcall/domain/driver/ansible"
+	"rollcall/domain/driver/probe"
+	"rollcall/domain/fleet"
+	"rollcall/domain/outbound"
+	"rollcall/handlers"
+	"rollcall/handlers/api"
+	"rollcall/handlers/ui"
+	"rollcall/store"
+)
+
+// shutdownTime is how long requests under way get to finish. Streams are then cut off.
+const shutdownTime = 2 * time.Second
+
+// Config is a server's settings.
+type Config struct {
+	// Data is the folder of the database, the key file and each node set's inventory_dir.
+	Data   string
+	Listen string
+	// Key is the encryption key in base64. If it is empty, the key file is used.
+	Key string
+	// AdminToken is accepted as an admin's API token. AdminPassword creates the user admin if there is none.
+	AdminToken, AdminPassword string
+	// Demo makes the pages say that the fleet is a sample.
+	Demo   bool
+	Logger *slog.Logger
+
+	// Now and ClaimTime are those of fleet.Config.
+	Now       func() time.Time
+	ClaimTime time.Duration
+}
+
+// Server is ready to run.
+type Server struct {
+	Fleet  *fleet.Service
+	Access *access.Service
+
+	store    *store.Store
+	listener net.Listener
+	handler  http.Handler
+	logger   *slog.Logger
+}
+
+// Open opens the data folder and starts listening. Call Run to serve, and Close when done.
+func Open(ctx context.Context, config Config) (*Server, error) {
+	db, err := store.Open(ctx, config.Data, config.Logger)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{store: db, logger: config.Logger}
+	if err := s.wire(ctx, config); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", config.Listen); err != nil {
+		return nil, errors.Join(fmt.Errorf("%w; choose another address with --listen", err), db.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) wire(ctx context.Context, config Config) error {
+	keys, err := unlock(ctx, s.store, config)
+	if err != nil {
+		return err
+	}
+	runner, err := ansible.New(filepath.Join(config.Data, "nodesets"))
+	if err != nil {
+		return err
+	}
+	var guard outbound.Guard
+	s.Fleet = fleet.New(fleet.Config{
+		Store:     s.store,
+		Keys:      keys,
+		Runner:    runner,
+		Prober:    probe.Prober{Dial: guard.DialContext},
+		Logger:    config.Logger,
+		Now:       config.Now,
+		ClaimTime: config.ClaimTime,
+	})
+	s.Access = access.NewService(s.store, config.AdminToken)
+	s.handler = handlers.New(handlers.Config{
+		API:   api.Config{Fleet: s.Fleet, Access: s.Access, Logger: config.Logger},
+		UI:    ui.Config{Access: s.Access, SessionKey: keys.Derive("session cookies"), Demo: config.Demo},
+		Ready: s.store.Ping,
+	})
+	return s.createAdmin(ctx, config.AdminPassword)
+}
+
+func (s *Server) createAdmin(ctx context.Context, password string) error {
+	code, err := s.Access.SetupCode(ctx)
+	if code == "" || password == "" {
+		return err
+	}
+	if err := s.Access.Setup(ctx, code, access.AdminName, password); err != nil {
+		return fmt.Errorf("ROLLCALL_ADMIN_PASSWORD: %w", err)
+	}
+	return nil
+}
+
+// URL returns where the server listens.
+func (s *Server) URL() string { return "http://" + s.listener.Addr().String() }
+
+// Run serves, and carries out rollouts, until ctx ends. It returns once Ansible has stopped.
+func (s *Server) Run(ctx context.Context) error {
+	web := &http.Server{
+		Handler:           s.handler,
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.store.Work(ctx, s.Fleet.Advance) })
+	group.Go(func() error {
+		s.Fleet.Run(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		if err := web.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	group.Go(func() error {
+		<-ctx.Done()
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTime)
+		defer cancel()
+		if web.Shutdown(grace) != nil {
+			return web.Close()
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// Close frees the address and the data folder.
+func (s *Server) Close() error {
+	_ = s.listener.Close() // Run has closed it, if that was called
+	return s.store.Close()
+}

@@ -1,0 +1,106 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fleet"
+	"rollcall/domain/rollout"
+)
+
+type instantiateRequest struct {
+	Latest          *bool    `json:"latest,omitempty" default:"true"`
+	Force           bool     `json:"force,omitempty"`
+	ExcludeTriggers []string `json:"excludeTriggers,omitempty"`
+	All             bool     `json:"all,omitempty" doc:"Runs every machine, up to date or not."`
+	Limit           []string `json:"limit,omitempty" doc:"Runs these machines, up to date or not, and no others."`
+}
+
+type approvalRequest struct {
+	Revision string `json:"revision,omitempty" doc:"The revision that the approver saw. Any other is refused with 409."`
+}
+
+type freezeRequest struct {
+	Reason string    `json:"reason"`
+	Until  time.Time `json:"until,omitzero"`
+}
+
+type freezeState struct {
+	Frozen bool            `json:"frozen"`
+	Freeze *rollout.Freeze `json:"freeze,omitempty"`
+}
+
+type holdRequest struct {
+	Reason string `json:"reason,omitempty"`
+}
+
+// started is a new rollout, or 204 for none.
+type started struct {
+	Status int
+	Body   *rollout.Rollout
+}
+
+func startedOrNot(r *rollout.Rollout, err error) (*started, error) {
+	if r == nil {
+		return &started{Status: http.StatusNoContent}, err
+	}
+	return &started{Status: http.StatusCreated, Body: r}, err
+}
+
+func (a *api) controlRoutes() {
+	route(a, http.StatusCreated, "POST /nodesets/{name}/instantiate", "Start a rollout, or answer 204 if nothing calls for one", a.instantiate)
+	for _, action := range []struct {
+		name, summary string
+		do            func(context.Context, document.Key, int) (*rollout.Rollout, error)
+	}{
+		{"pause", "Start no further batch", a.Fleet.Pause},
+		{"resume", "Go on after a pause", a.Fleet.Resume},
+		{"cancel", "Stop Ansible, and end the rollout", a.Fleet.Cancel},
+		{"retry", "Run the unfinished machines again", a.Fleet.Retry},
+	} {
+		answer(a, http.StatusOK, "POST "+rolloutPath+"/"+action.name, action.summary, func(ctx context.Context, in *Numbered) (*rollout.Rollout, error) {
+			return action.do(ctx, in.nodeSet(), in.Version)
+		})
+	}
+	answer(a, http.StatusOK, "POST "+rolloutPath+"/approve", "Approve someone else's rollout", func(ctx context.Context, in *struct {
+		Numbered
+		fields[approvalRequest]
+	}) (*rollout.Rollout, error) {
+		return a.Fleet.Approve(ctx, in.nodeSet(), in.Version, in.body.Revision)
+	})
+	a.guardRoutes()
+}
+
+func (a *api) instantiate(ctx context.Context, in *struct {
+	Named
+	fields[instantiateRequest]
+}) (*started, error) {
+	body := in.body
+	return startedOrNot(a.Fleet.Instantiate(ctx, in.nodeSet(), fleet.Request{
+		Latest: body.Latest == nil || *body.Latest, Force: body.Force, ExcludeTriggers: body.ExcludeTriggers,
+		Selection: fleet.Selection{All: body.All, Limit: body.Limit},
+	}))
+}
+
+func (a *api) guardRoutes() {
+	answer(a, http.StatusOK, "GET /freeze", "Read the fleet-wide freeze", func(ctx context.Context, _ *struct{}) (freezeState, error) {
+		freeze, err := a.Fleet.Freeze(ctx)
+		return freezeState{freeze != nil, freeze}, err
+	})
+	answer(a, http.StatusOK, "PUT /freeze", "Stop every rollout before its next batch", func(ctx context.Context, in *struct{ fields[freezeRequest] }) (freezeState, error) {
+		freeze, err := a.Fleet.StartFreeze(ctx, in.body.Reason, in.body.Until)
+		return freezeState{true, freeze}, err
+	})
+	act(a, "DELETE /freeze", "Lift the freeze", func(ctx context.Context, _ *struct{}) error { return a.Fleet.LiftFreeze(ctx) })
+	act(a, "PUT /machines/{name}/hold", "Keep rollouts and jobs off a machine", func(ctx context.Context, in *struct {
+		Named
+		fields[holdRequest]
+	}) error {
+		return a.Fleet.HoldMachine(ctx, in.Environment, in.Name, in.body.Reason)
+	})
+	act(a, "DELETE /machines/{name}/hold", "Release a machine", func(ctx context.Context, in *Named) error {
+		return a.Fleet.ReleaseMachine(ctx, in.Environment, in.Name)
+	})
+}

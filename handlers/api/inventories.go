@@ -1,0 +1,49 @@
+package api
+
+import (
+	"context"
+	"mime"
+	"net/http"
+
+	"rollcall/domain/dialect"
+	"rollcall/domain/fleet"
+)
+
+// InventoryOptions is the parameters of an inventory's download.
+type InventoryOptions struct {
+	Format   string `query:"format" doc:"yaml, json, ini, script or secret. By default yaml."`
+	Revision int    `query:"revision" minimum:"0" doc:"Gives what that rollout of the node set shipped."`
+	Reveal   bool   `query:"reveal" doc:"Gives secret values. It is for admins, and is audited."`
+}
+
+func (a *api) inventoryRoutes() {
+	route(a, http.StatusOK, "GET /inventory", "Download an environment's inventory", func(ctx context.Context, in *struct {
+		InEnvironment
+		InventoryOptions
+	}) (*download, error) {
+		return a.inventory(ctx, Named{InEnvironment: in.InEnvironment}, in.InventoryOptions)
+	})
+	route(a, http.StatusOK, "GET /nodesets/{name}/inventory", "Download a node set's inventory", func(ctx context.Context, in *struct {
+		Named
+		InventoryOptions
+	}) (*download, error) {
+		return a.inventory(ctx, in.Named, in.InventoryOptions)
+	})
+}
+
+func (a *api) inventory(ctx context.Context, of Named, options InventoryOptions) (*download, error) {
+	format, err := dialect.FormatNamed(options.Format)
+	if err != nil {
+		return nil, err
+	}
+	inv, err := a.Fleet.Inventory(ctx, fleet.InventoryQuery{Environment: of.Environment, NodeSet: of.Name, Version: options.Revision, Reveal: options.Reveal})
+	if err != nil {
+		return nil, err
+	}
+	content, err := format.Write(inv)
+	return newDownload(format.MediaType, format.FileName, content), err
+}
+
+func newDownload(mediaType, fileName string, content []byte) *download {
+	return &download{ContentType: mediaType, Disposition: mime.FormatMediaType("attachment", map[string]string{"filename": fileName}), Body: content}
+}
