@@ -12,10 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rollcall/domain/driver/ansible"
 	"rollcall/domain/fault"
 )
 
 func main() {
+	ansible.Supervise()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	status := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	stop()
@@ -29,7 +31,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(renderCommand(), convertCommand(), versionCommand())
+	root.AddCommand(serveCommand(), renderCommand(), convertCommand(), versionCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

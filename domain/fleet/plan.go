@@ -189,3 +189,11 @@ func (p *Plan) Inventory(set document.Key) *inventory.Inventory {
 	}
 	return &inventory.Inventory{Sets: []*inventory.Set{p.Revisions[set].Inventory}}
 }
+
+// Creates reports whether the plan adds a machine to a node set.
+func (p *Plan) Creates(set document.Key, machine string) bool {
+	return slices.ContainsFunc(p.NodeSets, func(planned NodeSetPlan) bool {
+		return planned.Name == set.Name && planned.Environment == set.Environment &&
+			slices.ContainsFunc(planned.Machines, func(m MachinePlan) bool { return m.Name == machine && m.Action == rollout.Create })
+	})
+}

@@ -15,10 +15,6 @@ type userRequest struct {
 	Role     access.Role `json:"role"`
 }
 
-type tokenRequest struct {
-	Name string `json:"name" doc:"What the token is for."`
-}
-
 type newToken struct {
 	access.Token
 	Secret string `json:"token" doc:"It is shown only this once."`
@@ -45,12 +41,12 @@ func (a *api) accountRoutes() {
 	answer(a, http.StatusOK, "GET /tokens", "List API tokens", func(ctx context.Context, in *Paged) (paging.Page[access.Token], error) {
 		return a.Access.Tokens(ctx, in.page())
 	})
-	answer(a, http.StatusCreated, "POST /tokens", "Create an API token", func(ctx context.Context, in *struct{ fields[tokenRequest] }) (newToken, error) {
-		token, secret, err := a.Access.CreateToken(ctx, in.body.Name)
+	answer(a, http.StatusCreated, "POST /tokens", "Create an API token", func(ctx context.Context, in *struct{ fields[access.TokenRequest] }) (newToken, error) {
+		token, secret, err := a.Access.CreateToken(ctx, in.body)
 		return newToken{token, secret}, err
 	})
 	act(a, "DELETE /tokens/{id}", "Revoke an API token", func(ctx context.Context, in *byID) error { return a.Access.RevokeToken(ctx, in.ID) })
 	answer(a, http.StatusOK, "GET /audit", "List who did what, newest first", func(ctx context.Context, in *Paged) (paging.Page[audit.Entry], error) {
-		return a.Access.AuditLog(ctx, in.page())
+		return a.Access.AuditLog(ctx, audit.Filter{}, in.page())
 	})
 }

@@ -156,7 +156,7 @@ func (k kindRoutes) versions(ctx context.Context, in *struct {
 }
 
 func (k kindRoutes) usedBy(ctx context.Context, in *Named) (paging.Page[fleet.Referrer], error) {
-	return whole(k.Fleet.UsedBy(ctx, k.key(in.Named)))
+	return whole(k.Fleet.UsedBy(ctx, k.key(*in)))
 }
 
 // NodeEdit is the parameters of a write to one node.

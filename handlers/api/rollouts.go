@@ -29,7 +29,9 @@ type logRequest struct {
 	After   int    `header:"Last-Event-ID" doc:"Resumes after that line."`
 }
 
-func (in *logRequest) query() fleet.LogQuery { return fleet.LogQuery{Machine: in.Machine, After: in.After} }
+func (in *logRequest) query() fleet.LogQuery {
+	return fleet.LogQuery{Machine: in.Machine, After: in.After}
+}
 
 func (a *api) rolloutRoutes() {
 	answer(a, http.StatusOK, "GET /nodesets/{name}/rollouts", "List rollouts and jobs, newest first", func(ctx context.Context, in *struct {

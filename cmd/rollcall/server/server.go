@@ -59,7 +59,7 @@ type Server struct {
 
 // Open opens the data folder and starts listening. Call Run to serve, and Close when done.
 func Open(ctx context.Context, config Config) (*Server, error) {
-	db, err := store.Open(ctx, config.Data, config.Logger)
+	db, err := store.Open(ctx, store.Location{Folder: config.Data}, config.Logger)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Now:       config.Now,
 		ClaimTime: config.ClaimTime,
 	})
-	s.Access = access.NewService(s.store, config.AdminToken)
+	s.Access = access.NewService(access.Config{Store: s.store, AdminToken: config.AdminToken})
 	s.handler = handlers.New(handlers.Config{
 		API:   api.Config{Fleet: s.Fleet, Access: s.Access, Logger: config.Logger},
 		UI:    ui.Config{Access: s.Access, SessionKey: keys.Derive("session cookies"), Demo: config.Demo},
