@@ -54,3 +54,19 @@ func (images Images) LayOver(set *Set, spec *document.NodeSet) {
 		set.Layers = slices.Insert(set.Layers, 1, triggered...)
 	}
 }
+
+// TemplateImages returns the template's image variables, as triggers have left them.
+func (s *Set) TemplateImages() map[string]string {
+	images := map[string]string{}
+	for _, layer := range s.Layers {
+		if layer.Source.Kind != document.KindImageStream && layer.Source.Part != "template.images" {
+			continue
+		}
+		for _, variable := range layer.Vars {
+			if variable.Value.Kind() == value.KindString {
+				images[variable.Name] = variable.Value.Text()
+			}
+		}
+	}
+	return images
+}

@@ -29,6 +29,26 @@ type Message struct {
 	Reason      string          `json:"reason,omitempty"`
 }
 
+// EventOf returns the event in a change to a rollout, if there is one. Probes and
+// searches for drift have none, and neither has going on after a pause or a wait.
+func EventOf(before, after *rollout.Rollout) (event Event, happened bool) {
+	if after.Job.Inspects() {
+		return "", false
+	}
+	switch changed := after.Phase != before.Phase; after.Phase {
+	case rollout.Running:
+		return Started, changed && (before.StartedAt.IsZero() || !before.Phase.Active())
+	case rollout.Waiting:
+		return Waiting, changed || before.Wait != nil && after.Wait != nil && before.Wait.For != after.Wait.For
+	case rollout.Failed:
+		return Failed, changed
+	case rollout.Succeeded:
+		return Succeeded, changed
+	default:
+		return "", false
+	}
+}
+
 // About returns the message for an event of a rollout, without an ID.
 func About(event Event, r *rollout.Rollout, now time.Time) Message {
 	subject := r.NodeSet
@@ -41,7 +61,10 @@ func About(event Event, r *rollout.Rollout, now time.Time) Message {
 			why = append(why, cause.From)
 		}
 	}
-	verb, reason := string(event), r.Reason
+	noun, verb, reason := "Rollout", string(event), r.Reason
+	if r.Job != nil {
+		noun = "Job"
+	}
 	switch event {
 	case Waiting:
 		verb = "is waiting"
@@ -52,7 +75,7 @@ func About(event Event, r *rollout.Rollout, now time.Time) Message {
 	return Message{
 		Event:       event,
 		At:          now.UTC(),
-		Text:        strings.TrimSpace(fmt.Sprintf("Rollout %d of %s (%s) %s. %s", r.Version, subject, strings.Join(why, ", "), verb, reason)),
+		Text:        strings.TrimSpace(fmt.Sprintf("%s %d of %s (%s) %s. %s", noun, r.Version, subject, strings.Join(why, ", "), verb, reason)),
 		Environment: r.Environment,
 		NodeSet:     r.NodeSet,
 		Version:     r.Version,

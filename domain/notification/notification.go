@@ -103,6 +103,8 @@ const (
 
 // Delivery is one message on its way to one webhook, and afterwards its entry in the log.
 type Delivery struct {
+	// Number counts a webhook's deliveries.
+	Number   int     `json:"number"`
 	Webhook  string  `json:"webhook"`
 	Message  Message `json:"message"`
 	State    State   `json:"state"`

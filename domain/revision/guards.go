@@ -40,20 +40,6 @@ func (c *compiler) completeGuards(revision *Revision, doc *document.Document) {
 	c.layOverPoolImage(revision, spec)
 }
 
-// layOverPoolImage builds a pool from the VM template that a trigger has brought,
-// in place of that of pool.image.
-func (c *compiler) layOverPoolImage(revision *Revision, spec *document.NodeSet) {
-	image := c.Images[revision.Key()][document.PoolImage]
-	if revision.Pool == nil || !image.Covers(spec.Pool.Image.String()) {
-		return
-	}
-	for i := range revision.Pool.Deployments {
-		deployment := &revision.Pool.Deployments[i]
-		deployment.Class.Template = image.Ref
-		deployment.Fingerprint = revision.Pool.Fingerprint(&deployment.Class)
-	}
-}
-
 // checkOrder refuses an entry of rollout.after that is unknown, or that leads back to the node set.
 func (c *compiler) checkOrder(doc *document.Document) {
 	self := doc.Key()

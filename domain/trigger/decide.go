@@ -58,8 +58,6 @@ type NodeSet struct {
 type Snapshot struct {
 	Digest string           `json:"digest"`
 	Images inventory.Images `json:"images,omitempty"`
-	// Values is the image that was in effect for each target.
-	Values map[string]string `json:"values,omitempty"`
 }
 
 // Decision is a rollout to start or, if it has no causes, the reason for none.

@@ -66,17 +66,14 @@ func Values(written map[string]string, images inventory.Images) map[string]strin
 	return values
 }
 
-// RollBack returns the images after a rollback to an earlier rollout. Each that a
-// trigger has set goes back to what that rollout shipped. The trigger remembers
-// the image that it last applied, so that only a new move of the tag fires it.
-func RollBack(images inventory.Images, written map[string]string, to Snapshot) inventory.Images {
+// RollBack returns the images after a rollback to a revision that had the given
+// values. Each that a trigger has set goes back. The trigger remembers the image
+// that it last applied, so that only a new move of the tag fires it.
+func RollBack(images inventory.Images, written, earlier map[string]string) inventory.Images {
 	restored := Settle(images, written)
 	for target, image := range restored {
 		if image.Covers(written[target]) {
-			image.Ref, image.Over = to.Values[target], written[target]
-			if target == document.PoolImage && to.Images[target].Ref != image.Ref {
-				image.Ref = "" // that value names an image of the cloud, not a template
-			}
+			image.Ref, image.Over = earlier[target], written[target]
 			restored[target] = image
 		}
 	}

@@ -30,9 +30,10 @@ func newHistory(t *testing.T, written string) *history {
 }
 
 func (h *history) snapshot() trigger.Snapshot {
-	values := trigger.Values(h.set.Written, h.set.Images)
-	return trigger.Snapshot{Digest: h.edits + values["image"], Images: h.set.Images, Values: values}
+	return trigger.Snapshot{Digest: h.edits + h.image(), Images: h.set.Images}
 }
+
+func (h *history) image() string { return trigger.Values(h.set.Written, h.set.Images)["image"] }
 
 func (h *history) edit(written string) {
 	h.set.Written["image"] = written
@@ -48,7 +49,7 @@ func (h *history) expect(want string) {
 	if decision.Starts() {
 		h.set.Images = decision.Images
 		h.rollouts = append(h.rollouts, h.snapshot())
-		got = decision.Message + " " + h.snapshot().Values["image"]
+		got = decision.Message + " " + h.image()
 	}
 	if got != want || err != nil {
 		h.Fatalf("got %q and %v, want %q", got, err, want)
@@ -78,7 +79,7 @@ func TestRolledBackImageStaysAway(t *testing.T) {
 	h.tag = "bad"
 	h.expect("image change bad")
 
-	h.set.Images, h.set.Suspended = trigger.RollBack(h.set.Images, h.set.Written, h.rollouts[0]), true
+	h.set.Images, h.set.Suspended = trigger.RollBack(h.set.Images, h.set.Written, map[string]string{"image": "good"}), true
 	h.rollouts = append(h.rollouts, h.snapshot())
 	h.edits = "unrelated"
 	h.expect("")
