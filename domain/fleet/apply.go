@@ -93,6 +93,9 @@ func (s *Service) save(ctx context.Context, d *draft) error {
 				return err
 			}
 		}
+		if err := s.saveTriggers(ctx, tx, d); err != nil {
+			return err
+		}
 		return tx.NextGeneration(ctx)
 	})
 }

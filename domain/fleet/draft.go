@@ -26,6 +26,7 @@ type draft struct {
 	versions []Version // one for each of plan.Documents
 	sets     []*setDraft
 	leases   []ipam.Lease
+	tags     tagDrafts
 	blobs    blob.Batch
 	plan     *Plan
 }
@@ -39,6 +40,7 @@ type setDraft struct {
 	head       Head
 	references document.References
 	machines   []*Machine // those whose rows change
+	judgement  *judgement // nil for a deleted set
 }
 
 func (s *Service) draft(ctx context.Context, edit Edit) (*draft, error) {
@@ -54,7 +56,7 @@ func (s *Service) draft(ctx context.Context, edit Edit) (*draft, error) {
 			return nil, err
 		}
 		for _, step := range []func(context.Context, Tx, *draft) error{
-			s.draftVersions, s.draftCommits, s.findAffected, mayPreview, s.gather, s.compile, s.planMachines, s.finishPlan,
+			s.draftVersions, s.draftCommits, s.findAffected, mayPreview, s.gather, s.compile, s.planMachines, s.planTriggers, s.finishPlan,
 		} {
 			if err := step(ctx, tx, d); err != nil {
 				return nil, err

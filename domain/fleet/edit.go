@@ -39,6 +39,10 @@ type change struct {
 	adjust func(*revision.Input)
 	// save stores it, in the transaction that stores the result.
 	save func(context.Context, Tx, *draft) error
+
+	// move is a tag to move, and instantiation a request for a rollout with new images.
+	move          *tagMove
+	instantiation *instantiation
 }
 
 // Import saves every document in the files, which may be in any dialect.

@@ -17,9 +17,11 @@ import (
 	"rollcall/domain/audit"
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
+	"rollcall/domain/notification"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 	"rollcall/domain/secret"
+	"rollcall/domain/trigger"
 )
 
 const (
@@ -56,15 +58,20 @@ type Tx interface {
 	FactTx
 	AddressKeyTx
 	GuardTx
+	TriggerTx
+	TagTx
+	WebhookTx
 }
 
 // Config is what a Service is made of.
 type Config struct {
-	Store  Store
-	Keys   *secret.Keys
-	Runner rollout.Runner
-	Prober Prober
-	Logger *slog.Logger
+	Store    Store
+	Keys     *secret.Keys
+	Runner   rollout.Runner
+	Prober   Prober
+	Registry trigger.Registry
+	Sender   notification.Sender
+	Logger   *slog.Logger
 
 	Repositories Repositories
 
@@ -107,6 +114,9 @@ type chore struct {
 func (s *Service) chores() []chore {
 	return []chore{
 		{"wake rollouts", time.Second, s.wakeRollouts},
+		{"judge triggers", time.Second / 2, s.judgeDueTriggers},
+		{"follow registries", time.Second / 2, s.followRegistries},
+		{"deliver notifications", time.Second / 2, s.deliverNotifications},
 		{"fetch playbooks", fetchEvery, s.fetchPlaybooks},
 	}
 }

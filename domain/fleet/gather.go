@@ -16,6 +16,8 @@ func (s *Service) gather(ctx context.Context, tx Tx, d *draft) error {
 	d.input.Digest = s.config.Keys.Digest
 	for _, step := range []func(context.Context, Tx, *draft) error{
 		s.gatherDocuments,
+		s.gatherTags,
+		s.gatherTriggers,
 		s.gatherMachines,
 		s.gatherLeases,
 		s.gatherCommits,

@@ -100,6 +100,9 @@ func (s *Service) changeRollout(ctx context.Context, tx Tx, record *Record, chan
 			return err
 		}
 	}
+	if err := s.notify(ctx, tx, &before, &record.Rollout); err != nil {
+		return err
+	}
 	if record.Phase == before.Phase {
 		return nil
 	}

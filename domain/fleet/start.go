@@ -12,42 +12,18 @@ import (
 	"rollcall/domain/rollout"
 )
 
-// Request asks for a rollout.
-type Request struct {
-	// Latest takes the images that the set's triggers follow.
-	Latest bool
-	// Force starts a rollout whether or not a trigger calls for one.
-	Force           bool
-	ExcludeTriggers []string
-	Selection
-}
-
 // Selection is the machines that a rollout runs. By default, those that are out of date.
 type Selection struct {
 	All   bool
 	Limit []string
 }
 
-// Instantiate starts a rollout of a node set, or returns nil if nothing calls for one.
-func (s *Service) Instantiate(ctx context.Context, set document.Key, request Request) (started *rollout.Rollout, err error) {
-	err = s.update(ctx, set, func(tx Tx) error {
-		frozen, err := freeze(ctx, tx, set)
-		if err != nil || !request.Force && !request.All && len(request.Limit) == 0 {
-			return err
-		}
-		record := &Record{Frozen: frozen, Rollout: rollout.Rollout{Message: "manual change", Causes: []rollout.Cause{{Type: "Manual"}}}}
-		started = &record.Rollout
-		return s.start(ctx, tx, set, record, request.Selection)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return started, nil
-}
-
 // start is how every rollout and job begins. The record has its message, its
 // causes and what it ships; start fills in the rest, and saves it.
 func (s *Service) start(ctx context.Context, tx Tx, set document.Key, record *Record, selection Selection) error {
+	if err := refuseIfPaused(ctx, tx, set, record); err != nil {
+		return err
+	}
 	shipped, err := s.readRevision(ctx, tx, record.Frozen.Revision)
 	if err != nil {
 		return err
@@ -78,6 +54,11 @@ func (s *Service) start(ctx context.Context, tx Tx, set document.Key, record *Re
 	}
 	if err := s.changeRollout(ctx, tx, record, func() error { return s.release(ctx, tx, record) }); err != nil {
 		return err
+	}
+	if record.Rollback != nil {
+		if err := s.suspendTriggers(ctx, tx, record); err != nil {
+			return err
+		}
 	}
 	return recordRollout(ctx, tx, "start", record)
 }

@@ -115,11 +115,16 @@ func check(set NodeSet, request Request) error {
 		}
 	}
 	if set.Paused {
-		return fault.New(fault.Invalid, "Node set %s is paused; remove spec.paused to roll it out.", set.Name)
+		return Paused(set.Name)
 	}
 	var report fault.Report
 	set.Triggers.Check(slices.Sorted(maps.Keys(set.Written)), source.TopOf(fieldsOnly{}).Field("spec", "triggers"), &report)
 	return report.Err()
+}
+
+// Paused returns the refusal of anything that would start on a paused node set.
+func Paused(name string) error {
+	return fault.New(fault.Invalid, "Node set %s is paused, so nothing starts on it; remove spec.paused first.", name)
 }
 
 // fieldsOnly is the origin of a document whose text is not at hand.
