@@ -29,9 +29,6 @@ Apply "-o mcm", which keeps their checksums, then "-o mcm --assign", which start
 			if err != nil {
 				return err
 			}
-			if classes.Assign && format.Name != "mcm" {
-				return fault.New(fault.Invalid, "--assign writes checksums into manifests; use it with -o mcm")
-			}
 			var report fault.Report
 			in.Classes, classes.OnlyChecksums = &classes, format.Name == "checksums"
 			docs, err := in.read(command.InOrStdin(), &report)

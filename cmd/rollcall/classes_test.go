@@ -176,7 +176,7 @@ func TestLiveDeployments(t *testing.T) {
 		{with("worker-49966075", "worker-0badcafe", "placeholder-zone", "closed"), "-o mcm", "name: worker-49966075", "is in no zone of worker"},
 		{with("replicas: 1", "replicas: 7"), "-o mcm", "replicas: 3", ""},
 		{strings.Replace(with(), "    kind: VsphereInstanceClass", "    kind: AWSInstanceClass", 1), "-o mcm --assign", "", "cloud type"},
-		{group, "-o json --assign", "", "use it with -o mcm"},
+		{group, "-o json --assign", "", "format mcm"},
 		{live, "-o mcm", "", "has no pool"},
 	} {
 		status, stdout, stderr := offline(t, test.stdin, "render classes -f - "+test.arguments)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 
+	"rollcall/domain/dialect/dataplane"
 	"rollcall/domain/dialect/deckhouse"
 	"rollcall/domain/dialect/gardener"
 	"rollcall/domain/dialect/mcm"
@@ -34,6 +35,19 @@ type Classes struct {
 func (c *Classes) Add(compiled *revision.Revision, documents document.Set) {
 	if compiled.Pool != nil {
 		c.pools = append(c.pools, mcm.NewPool(documents[compiled.Key()], compiled.Pool, documents))
+	}
+}
+
+// ReadLive takes the cluster's MachineDeployments from a file that holds nothing else.
+func (c *Classes) ReadLive(file source.File, report *fault.Report) {
+	for _, list := range source.Read(file, report) {
+		for _, tree := range dataplane.Unwrap(list) {
+			if mcm.IsLive(tree) {
+				c.Cluster.Live = append(c.Cluster.Live, mcm.ReadLive(tree, report))
+			} else {
+				report.Errorf(source.TopOf(tree).Field("kind"), "expected a MachineDeployment of machine.sapcloud.io, as kubectl get -o yaml prints it")
+			}
+		}
 	}
 }
 
@@ -102,6 +116,9 @@ func ClassFormatNamed(name string) (ClassFormat, error) {
 
 // Write returns the classes in the format. What the format cannot hold is a warning in the report.
 func (f ClassFormat) Write(classes *Classes, report *fault.Report) ([]byte, error) {
+	if classes.Assign && f.Name != "mcm" {
+		return nil, fault.New(fault.Invalid, "Checksums are assigned in manifests; ask for the format mcm.")
+	}
 	objects, err := f.content(classes, report)
 	if err = cmp.Or(err, report.Err()); err != nil {
 		return nil, err

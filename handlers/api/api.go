@@ -39,6 +39,7 @@ func New(config Config) http.Handler {
 	a.documentRoutes()
 	a.applyRoutes()
 	a.inventoryRoutes()
+	a.classRoutes()
 	a.machineRoutes()
 	a.rolloutRoutes()
 	a.controlRoutes()
