@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -34,6 +35,7 @@ ROLLCALL_KEY (the encryption key; by default a file in the data folder).`,
 func addServerFlags(command *cobra.Command, config *server.Config, defaultData string) {
 	command.Flags().StringVar(&config.Data, "data", cmp.Or(os.Getenv("ROLLCALL_DATA"), defaultData), "the folder of the database and its key (ROLLCALL_DATA)")
 	command.Flags().StringVar(&config.Listen, "listen", cmp.Or(os.Getenv("ROLLCALL_LISTEN"), "127.0.0.1:8080"), "the address to listen on (ROLLCALL_LISTEN)")
+	command.Flags().StringSliceVar(&config.GitPaths, "allow-git-path", filepath.SplitList(os.Getenv("ROLLCALL_ALLOW_GIT_PATH")), "a folder in which playbooks may name a Git repository (ROLLCALL_ALLOW_GIT_PATH)")
 }
 
 // serve runs a server until the command's context ends. prepare comes before the first request.

@@ -13,7 +13,7 @@ import (
 type machineSearch struct {
 	InEnvironment
 	Paged
-	Query string `query:"q" doc:"Words in names and addresses, and filters: set:web state:failed is:outdated label:rack=4 group:db var:http_port=80."`
+	Query string `query:"q" doc:"Words in names and addresses, and filters: set:web state:failed is:outdated label:rack=4 group:db var:http_port=80 fact:distribution=Debian."`
 	Sort  string `query:"sort" doc:"name, set, state or address, with - in front to reverse it."`
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"rollcall/domain/access"
 	"rollcall/domain/driver/ansible"
+	"rollcall/domain/driver/git"
 	"rollcall/domain/driver/probe"
 	"rollcall/domain/fleet"
 	"rollcall/domain/outbound"
@@ -37,6 +38,8 @@ type Config struct {
 	Key string
 	// AdminToken is accepted as an admin's API token. AdminPassword creates the user admin if there is none.
 	AdminToken, AdminPassword string
+	// GitPaths are the folders in which playbooks may name a repository.
+	GitPaths []string
 	// Demo makes the pages say that the fleet is a sample.
 	Demo   bool
 	Logger *slog.Logger
@@ -84,13 +87,14 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 	}
 	var guard outbound.Guard
 	s.Fleet = fleet.New(fleet.Config{
-		Store:     s.store,
-		Keys:      keys,
-		Runner:    runner,
-		Prober:    probe.Prober{Dial: guard.DialContext},
-		Logger:    config.Logger,
-		Now:       config.Now,
-		ClaimTime: config.ClaimTime,
+		Store:        s.store,
+		Keys:         keys,
+		Repositories: &git.Mirrors{Folder: filepath.Join(config.Data, "git"), AllowedPaths: config.GitPaths, Guard: guard},
+		Runner:       runner,
+		Prober:       probe.Prober{Dial: guard.DialContext},
+		Logger:       config.Logger,
+		Now:          config.Now,
+		ClaimTime:    config.ClaimTime,
 	})
 	s.Access = access.NewService(access.Config{Store: s.store, AdminToken: config.AdminToken})
 	s.handler = handlers.New(handlers.Config{
