@@ -16,7 +16,7 @@ import (
 func (r *Revision) Digest() string {
 	var content []byte
 	if r.Pool != nil {
-		r = r.withStandIns()
+		r = r.withStandIns(r.Placeholders())
 		for _, deployment := range slices.SortedFunc(slices.Values(r.Pool.Deployments), byZone) {
 			content = appendField(content, "class", deployment.Zone, deployment.Fingerprint)
 		}
@@ -30,10 +30,15 @@ func (r *Revision) Digest() string {
 
 func byZone(a, b machineclass.Deployment) int { return strings.Compare(a.Zone, b.Zone) }
 
-// withStandIns gives a pool its placeholders, each at the first address of its
+// StandIn returns a made-up member of a pool's zone, for comparing two revisions.
+func (r *Revision) StandIn(zone string) Machine {
+	standIn := r.withStandIns([]inventory.Member{{Name: r.Pool.MachineName(r.Inventory.Name(), zone, 1), Zone: zone}})
+	return Machine{Revision: standIn, Host: standIn.Inventory.Hosts[0]}
+}
+
+// withStandIns gives a pool made-up members, each at the first address of its
 // subnets, so that they have the variables which networks bring.
-func (r *Revision) withStandIns() *Revision {
-	members := r.Placeholders()
+func (r *Revision) withStandIns(members []inventory.Member) *Revision {
 	var leases []ipam.Lease
 	for _, member := range members {
 		for _, link := range r.Inventory.Blueprint.Links {
