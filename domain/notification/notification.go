@@ -39,11 +39,11 @@ const (
 // Webhook is an address that is told about rollouts. Both URL and Secret are
 // encrypted at rest and never shown again.
 type Webhook struct {
-	Name string `json:"name"`
+	Name string `json:"name,omitempty"`
 	URL  string `json:"url"`
 	// Secret signs each request.
 	Secret string `json:"secret,omitempty"`
-	Format Format `json:"format"`
+	Format Format `json:"format,omitempty"`
 	// Events and Environments narrow what it is told. Empty means all.
 	Events       []Event  `json:"events,omitempty"`
 	Environments []string `json:"environments,omitempty"`

@@ -43,6 +43,7 @@ func New(config Config) http.Handler {
 	a.machineRoutes()
 	a.rolloutRoutes()
 	a.controlRoutes()
+	a.triggerRoutes()
 	a.runRoutes()
 	a.accountRoutes()
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {

@@ -18,6 +18,8 @@ import (
 	"rollcall/domain/driver/ansible"
 	"rollcall/domain/driver/git"
 	"rollcall/domain/driver/probe"
+	"rollcall/domain/driver/registry"
+	"rollcall/domain/driver/webhook"
 	"rollcall/domain/fleet"
 	"rollcall/domain/outbound"
 	"rollcall/handlers"
@@ -92,6 +94,8 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Repositories: &git.Mirrors{Folder: filepath.Join(config.Data, "git"), AllowedPaths: config.GitPaths, Guard: guard},
 		Runner:       runner,
 		Prober:       probe.Prober{Dial: guard.DialContext},
+		Registry:     registry.Client{Transport: guard.Transport()},
+		Sender:       webhook.Client{Transport: guard.Transport()},
 		Logger:       config.Logger,
 		Now:          config.Now,
 		ClaimTime:    config.ClaimTime,
