@@ -1,0 +1,30 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"rollcall/domain/fleet"
+	"rollcall/domain/paging"
+	"rollcall/domain/rollout"
+)
+
+type jobRequest struct {
+	rollout.Job
+	Limit []string `json:"limit,omitempty" doc:"The machines to run on. By default, all."`
+}
+
+func (a *api) jobRoutes() {
+	answer(a, http.StatusCreated, "POST /nodesets/{name}/runs", "Run a playbook once, a dry run or a probe; none changes a fingerprint", func(ctx context.Context, in *struct {
+		Named
+		fields[jobRequest]
+	}) (*rollout.Rollout, error) {
+		return a.Fleet.RunJob(ctx, in.nodeSet(), in.body.Job, in.body.Limit)
+	})
+	route(a, http.StatusCreated, "POST /nodesets/{name}/correct-drift", "Roll out to the machines that have drifted, or answer 204 if none has", func(ctx context.Context, in *Named) (*started, error) {
+		return startedOrNot(a.Fleet.CorrectDrift(ctx, in.nodeSet()))
+	})
+	answer(a, http.StatusOK, "GET /nodesets/{name}/schedules", "List when each schedule runs next", func(ctx context.Context, in *Named) (paging.Page[fleet.Appointment], error) {
+		return whole(a.Fleet.Schedules(ctx, in.nodeSet()))
+	})
+}
