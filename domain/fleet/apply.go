@@ -85,6 +85,9 @@ func (s *Service) save(ctx context.Context, d *draft) error {
 		if err := tx.PutLeases(ctx, d.leases); err != nil {
 			return err
 		}
+		if err := s.saveSchedules(ctx, tx, d); err != nil {
+			return err
+		}
 		if err := saveCommits(ctx, tx, d); err != nil {
 			return err
 		}

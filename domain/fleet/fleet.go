@@ -58,6 +58,7 @@ type Tx interface {
 	FactTx
 	AddressKeyTx
 	GuardTx
+	ScheduleTx
 	TriggerTx
 	TagTx
 	WebhookTx
@@ -114,6 +115,7 @@ type chore struct {
 func (s *Service) chores() []chore {
 	return []chore{
 		{"wake rollouts", time.Second, s.wakeRollouts},
+		{"run schedules", time.Second, s.runSchedules},
 		{"judge triggers", time.Second / 2, s.judgeDueTriggers},
 		{"follow registries", time.Second / 2, s.followRegistries},
 		{"deliver notifications", time.Second / 2, s.deliverNotifications},

@@ -36,7 +36,7 @@ type Census struct {
 type Status struct {
 	Name     string `json:"name"`
 	Machines Census `json:"machines"`
-	// Latest is its last rollout, with counts in place of machines, or nil.
+	// Latest is what is under way, or else the last rollout that was no job. It has counts in place of machines.
 	Latest *rollout.Rollout `json:"latest"`
 }
 
@@ -74,11 +74,14 @@ func statusOf(ctx context.Context, tx Tx, key document.Key) (Status, error) {
 		return Status{}, err
 	}
 	status := Status{Name: key.Name, Machines: census}
-	latest, err := tx.Rollouts(ctx, key, paging.Request{Limit: 1})
-	if err != nil || len(latest.Items) == 0 {
+	latest, err := tx.ActiveRollout(ctx, key)
+	if latest == nil && err == nil {
+		latest, err = tx.LastRollout(ctx, key, paging.Newest)
+	}
+	if latest == nil {
 		return status, err
 	}
-	status.Latest = &latest.Items[0].Rollout
+	status.Latest = &latest.Rollout
 	return status, tx.CountMachines(ctx, status.Latest)
 }
 

@@ -117,7 +117,10 @@ func (s *Service) rollBackFailure(ctx context.Context, tx Tx, failed *Record) er
 	if record.Frozen, err = s.withCurrentSecrets(ctx, tx, target.Frozen); err != nil {
 		return err
 	}
-	if err := s.start(ctx, tx, failed.Key(), record, Selection{}); err != nil {
+	// A refusal must not keep the failed rollout from ending.
+	if err := s.start(ctx, tx, failed.Key(), record, Selection{}); fault.CodeOf(err) != fault.Internal {
+		return say("The rollback could not start: " + err.Error())
+	} else if err != nil {
 		return err
 	}
 	return say(fmt.Sprintf("Rollout %d rolls back to version %d.", record.Version, target.Version))

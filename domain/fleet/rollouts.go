@@ -114,7 +114,10 @@ func (s *Service) phaseChanged(ctx context.Context, tx Tx, record *Record) error
 	if record.Phase.Active() {
 		return nil
 	}
-	return tx.LoadMachines(ctx, &record.Rollout)
+	if err := tx.LoadMachines(ctx, &record.Rollout); err != nil {
+		return err
+	}
+	return s.rollBackFailure(ctx, tx, record)
 }
 
 // wake has a worker look at a rollout. Call it within changeRollout.

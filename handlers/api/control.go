@@ -70,7 +70,14 @@ func (a *api) controlRoutes() {
 	}) (*rollout.Rollout, error) {
 		return a.Fleet.Approve(ctx, in.nodeSet(), in.Version, in.body.Revision)
 	})
+	answer(a, http.StatusCreated, "POST /nodesets/{name}/rollback", "Roll out an earlier rollout's revision again", func(ctx context.Context, in *struct {
+		Named
+		fields[fleet.RollbackRequest]
+	}) (*rollout.Rollout, error) {
+		return a.Fleet.Rollback(ctx, in.nodeSet(), in.body)
+	})
 	a.guardRoutes()
+	a.jobRoutes()
 }
 
 func (a *api) instantiate(ctx context.Context, in *struct {
