@@ -1,0 +1,46 @@
+package acceptance_test
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"rollcall/cmd/rollcall/demo"
+	"rollcall/cmd/rollcall/servertest"
+	"rollcall/domain/rollout"
+)
+
+func TestTheDemoKeepsItsHostsAndEditsAcrossARestart(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	sample := must(demo.Start(s.Config.Data))
+	check(sample.Populate(t.Context(), s.Fleet))
+	s.Await("web", 1, rollout.Succeeded)
+	s.Await("db", 1, rollout.Succeeded)
+	set := s.Do("GET /nodesets/web", "").Want(http.StatusOK).Body
+	s.Do("PUT /nodesets/web", strings.Replace(set, `"workers":16`, `"workers":32`, 1)).Want(http.StatusOK)
+
+	sample.Close()
+	s.Restart()
+	sample = must(demo.Start(s.Config.Data))
+	defer sample.Close()
+	check(sample.Populate(t.Context(), s.Fleet))
+	wantStates(t, s.RollOut("web", rollout.Succeeded), "web-4=done")
+	if got := string(must(os.ReadFile(filepath.Join(sample.HostsFolder(), "web-4", "shop.conf")))); !strings.Contains(got, "workers = 32") {
+		t.Errorf("the host has %s", got)
+	}
+}
+
+func TestTheDemoLeavesARealServersDataAlone(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Apply(secret("fleet-key", "privateKey", "the real one"))
+	sample := must(demo.Start(s.Config.Data))
+	defer sample.Close()
+	if err := sample.Populate(t.Context(), s.Fleet); err == nil || !strings.Contains(err.Error(), "choose an empty folder") {
+		t.Errorf("got %v", err)
+	}
+	s.Do("GET /secrets/fleet-key?reveal=true", "").Want(http.StatusOK, "the real one")
+}
