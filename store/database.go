@@ -45,6 +45,8 @@ type database struct {
 	// beginRead starts a transaction that sees one state. beginWrite also waits until no other writes.
 	beginRead  *sql.TxOptions
 	beginWrite string
+	// listTexts is a query for the table and name of every TEXT column.
+	listTexts string
 	// upgrading wraps a change of the schema.
 	upgrading func(ctx context.Context, upgrade func() error) error
 	closeRest func()
@@ -71,6 +73,7 @@ func connectSQLite(path, parameters, writerParameters string) (*database, error)
 	if db.readers, err = sql.Open("sqlite", source+"&_pragma=query_only(1)"); err != nil {
 		return nil, errors.Join(err, db.writer.Close())
 	}
+	db.listTexts = `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' AND c.type = 'TEXT'`
 	db.jobs = riversqlite.New(db.writer)
 	return db.limited(), nil
 }

@@ -23,10 +23,9 @@ const (
 	// Servers that start together upgrade one after another.
 	takeUpgradeTurn = `SELECT pg_advisory_xact_lock(7265, 2)`
 
+	textColumns = ` FROM information_schema.columns WHERE table_schema = current_schema() AND data_type = 'text' AND table_name NOT LIKE 'river%'`
 	// Lists then come in the same order as from SQLite, whatever the database's locale.
-	sortBytewise = `SELECT format('ALTER TABLE %I ALTER COLUMN %I TYPE TEXT COLLATE "C"', table_name, column_name)
-		FROM information_schema.columns
-		WHERE table_schema = current_schema() AND data_type = 'text' AND collation_name IS NULL AND table_name NOT LIKE 'river%'`
+	sortBytewise = `SELECT format('ALTER TABLE %I ALTER COLUMN %I TYPE TEXT COLLATE "C"', table_name, column_name)` + textColumns + ` AND collation_name IS NULL`
 )
 
 func connectPostgres(ctx context.Context, url string) (*database, error) {
@@ -42,6 +41,7 @@ func connectPostgres(ctx context.Context, url string) (*database, error) {
 	db := &database{
 		writer: stdlib.OpenDB(*config.ConnConfig), readers: stdlib.OpenDB(*config.ConnConfig), closeRest: listeners.Close,
 		dialect: goose.DialectPostgres, beginRead: &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, beginWrite: takeTurn,
+		listTexts: `SELECT table_name, column_name` + textColumns,
 	}
 	db.jobs, db.upgrading = riverdatabasesql.NewWithPgxListener(db.readers, listeners), db.upgradingPostgres
 	if err := db.writer.PingContext(ctx); err != nil {

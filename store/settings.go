@@ -35,6 +35,15 @@ func (t *tx) SetFreeze(ctx context.Context, freeze *rollout.Freeze) error {
 	return t.putSetting(ctx, "freeze", freeze)
 }
 
+// StoredRoot returns the wrapped root of the database's keys, or nil.
+func (s *Store) StoredRoot(ctx context.Context) (root []byte, err error) {
+	err = s.view(ctx, func(t *tx) error {
+		root, err = setting[[]byte](ctx, t, "root")
+		return err
+	})
+	return root, err
+}
+
 // ReplaceRoot stores what replace makes of the wrapped root.
 func (s *Store) ReplaceRoot(ctx context.Context, replace func([]byte) ([]byte, error)) error {
 	return s.update(ctx, func(t *tx) error {

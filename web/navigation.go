@@ -30,6 +30,7 @@ var fleetSections = []section{
 var adminSections = []section{
 	{"users", "Users", "users"},
 	{"audit", "Audit log", "scroll-text"},
+	{"server", "Server", "shield-check"},
 }
 
 func navigation(ctx context.Context) []sectionGroup {

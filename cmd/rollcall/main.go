@@ -32,6 +32,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceErrors: true,
 	}
 	root.AddCommand(serveCommand(), demoCommand(), renderCommand(), convertCommand(), versionCommand())
+	root.AddCommand(backupCommand(), restoreCommand(), rotateKeyCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

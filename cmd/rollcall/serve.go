@@ -1,12 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -20,28 +17,28 @@ func serveCommand() *cobra.Command {
 		Short: "Run the server",
 		Long: `Run the server.
 
-For unattended set-up it also reads ROLLCALL_ADMIN_TOKEN (an admin's API token),
-ROLLCALL_ADMIN_PASSWORD (creates the user admin on the first start) and
-ROLLCALL_KEY (the encryption key; by default a file in the data folder).`,
+Each flag has a variable: --keep-logs is ROLLCALL_KEEP_LOGS. These have only a variable:
+
+  ROLLCALL_ADMIN_TOKEN          an admin's API token
+  ROLLCALL_ADMIN_PASSWORD       creates the user admin on the first start
+  ROLLCALL_KEY                  the encryption key; by default a file in the data folder
+  ROLLCALL_OIDC_CLIENT_SECRET   Rollcall's secret at the single sign-on provider`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return serve(command, config, func(*server.Server) error { return nil })
 		},
 	}
-	addServerFlags(command, &config, "rollcall-data")
+	addServerFlags(command, &config, defaultData)
 	return command
-}
-
-func addServerFlags(command *cobra.Command, config *server.Config, defaultData string) {
-	command.Flags().StringVar(&config.Data, "data", cmp.Or(os.Getenv("ROLLCALL_DATA"), defaultData), "the folder of the database and its key (ROLLCALL_DATA)")
-	command.Flags().StringVar(&config.Listen, "listen", cmp.Or(os.Getenv("ROLLCALL_LISTEN"), "127.0.0.1:8080"), "the address to listen on (ROLLCALL_LISTEN)")
-	command.Flags().StringSliceVar(&config.GitPaths, "allow-git-path", filepath.SplitList(os.Getenv("ROLLCALL_ALLOW_GIT_PATH")), "a folder in which playbooks may name a Git repository (ROLLCALL_ALLOW_GIT_PATH)")
 }
 
 // serve runs a server until the command's context ends. prepare comes before the first request.
 func serve(command *cobra.Command, config server.Config, prepare func(*server.Server) error) (err error) {
-	config.Key, config.AdminToken, config.AdminPassword = os.Getenv("ROLLCALL_KEY"), os.Getenv("ROLLCALL_ADMIN_TOKEN"), os.Getenv("ROLLCALL_ADMIN_PASSWORD")
-	config.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+	if config.Logger, err = newLogger(command.Flags(), command.ErrOrStderr()); err != nil {
+		return err
+	}
+	slog.SetDefault(config.Logger)
+	config.Version = version()
 	running, err := server.Open(command.Context(), config)
 	if err != nil {
 		return err
@@ -59,7 +56,7 @@ func serve(command *cobra.Command, config server.Config, prepare func(*server.Se
 	}
 	fmt.Fprintf(command.OutOrStdout(), "Rollcall is listening on %s\n", running.URL())
 	if code != "" {
-		fmt.Fprintf(command.OutOrStdout(), "Create the first admin with this link, which works once:\n\n    %s/setup?code=%s\n\n", running.URL(), code)
+		fmt.Fprintf(command.OutOrStdout(), "Create the first admin with this link, which works once:\n\n    %s/setup?code=%s\n\n", running.PublicURL(), code)
 	}
 	return running.Run(command.Context())
 }

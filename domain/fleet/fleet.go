@@ -39,6 +39,8 @@ type Store interface {
 	Update(ctx context.Context, write func(Tx) error) error
 	// Stage stores blobs in short writes, ahead of the update that points to them.
 	Stage(ctx context.Context, blobs blob.Batch) error
+	// Sweep deletes the blobs that nothing points to. If there are any, it starts a new generation.
+	Sweep(ctx context.Context) error
 }
 
 // Tx is the stored state within one transaction. Asking for one thing that is
@@ -53,6 +55,7 @@ type Tx interface {
 	MachineTx
 	LeaseTx
 	RolloutTx
+	RetentionTx
 	LogTx
 	CommitTx
 	FactTx
@@ -76,6 +79,7 @@ type Config struct {
 
 	Repositories Repositories
 
+	Retention Retention
 	// Now is the clock of everything but claims. By default it is time.Now.
 	Now func() time.Time
 	// ClaimTime is how long a worker's claim on a rollout lasts unless it is renewed.
@@ -114,6 +118,7 @@ type chore struct {
 
 func (s *Service) chores() []chore {
 	return []chore{
+		{"prune old logs and history", pruneEvery, s.Prune},
 		{"wake rollouts", time.Second, s.wakeRollouts},
 		{"run schedules", time.Second, s.runSchedules},
 		{"judge triggers", time.Second / 2, s.judgeDueTriggers},

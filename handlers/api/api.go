@@ -64,7 +64,7 @@ func (a *api) authenticate(call huma.Context, next func(huma.Context)) {
 	if !strings.EqualFold(scheme, "Bearer") {
 		token = ""
 	}
-	actor, err := a.Access.TokenActor(call.Context(), strings.TrimSpace(token))
+	ctx, done, err := access.Authenticate(call.Context(), a.Access.TokenActor, strings.TrimSpace(token))
 	if err != nil {
 		if fault.Is(err, fault.Unauthenticated) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
@@ -72,7 +72,8 @@ func (a *api) authenticate(call huma.Context, next func(huma.Context)) {
 		a.problemOf(call.Context(), err).write(w)
 		return
 	}
-	next(huma.WithValue(huma.WithContext(call, access.WithActor(call.Context(), actor)), requestKey{}, r))
+	defer done()
+	next(huma.WithValue(huma.WithContext(call, ctx), requestKey{}, r))
 }
 
 type requestKey struct{}

@@ -19,6 +19,11 @@ func (h *handler) adminRoutes(r chi.Router) {
 	r.Post("/users/{name}", h.action(h.setRights))
 	r.Post("/users/{name}/delete", h.action(h.deleteUser))
 	r.Get("/audit", h.page(h.auditPage))
+	r.Get("/server", h.page(h.serverPage))
+}
+
+func (h *handler) serverPage(r *http.Request) (templ.Component, error) {
+	return web.ServerPage(h.Installation), access.Require(r.Context(), access.Admin)
 }
 
 func (h *handler) usersPage(r *http.Request) (templ.Component, error) {

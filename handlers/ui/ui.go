@@ -12,6 +12,7 @@ import (
 	"rollcall/domain/access"
 	"rollcall/domain/fault"
 	"rollcall/static"
+	"rollcall/web"
 )
 
 // Config is what the dashboard needs.
@@ -20,7 +21,8 @@ type Config struct {
 	// SessionKey signs the cookie. It has 32 random bytes, and outlasts a restart.
 	SessionKey []byte
 	// Demo makes every page say that its fleet is a sample.
-	Demo bool
+	Demo         bool
+	Installation web.Installation
 }
 
 type handler struct {

@@ -12,18 +12,21 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/go-chi/chi/v5"
 	"golang.org/x/sync/errgroup"
 
 	"rollcall/domain/access"
-	"rollcall/domain/driver/ansible"
 	"rollcall/domain/driver/git"
+	"rollcall/domain/driver/oidc"
 	"rollcall/domain/driver/probe"
 	"rollcall/domain/driver/registry"
 	"rollcall/domain/driver/webhook"
+	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/outbound"
 	"rollcall/handlers"
 	"rollcall/handlers/api"
+	"rollcall/handlers/edge"
 	"rollcall/handlers/ui"
 	"rollcall/store"
 )
@@ -34,8 +37,10 @@ const shutdownTime = 2 * time.Second
 // Config is a server's settings.
 type Config struct {
 	// Data is the folder of the database, the key file and each node set's inventory_dir.
-	Data   string
-	Listen string
+	Data string
+	// Database is the URL of a PostgreSQL database, or empty for SQLite.
+	Database string
+	Listen   string
 	// Key is the encryption key in base64. If it is empty, the key file is used.
 	Key string
 	// AdminToken is accepted as an admin's API token. AdminPassword creates the user admin if there is none.
@@ -45,6 +50,19 @@ type Config struct {
 	// Demo makes the pages say that the fleet is a sample.
 	Demo   bool
 	Logger *slog.Logger
+
+	// Version names the build.
+	Version string
+
+	// These are the flags of rollcall serve, which says what each means.
+	PublicURL, TLSCertificate, TLSKey string
+	TrustedProxies, AllowOutbound     []string
+	RateLimit                         int
+	Uncontained                       bool
+	SandboxFolders                    []string
+	KeepLogDays, KeepHistoryDays      int
+	OIDC                              oidc.Config
+	OIDCGroups                        string
 
 	// Now and ClaimTime are those of fleet.Config.
 	Now       func() time.Time
@@ -56,24 +74,29 @@ type Server struct {
 	Fleet  *fleet.Service
 	Access *access.Service
 
-	store    *store.Store
-	listener net.Listener
-	handler  http.Handler
-	logger   *slog.Logger
+	store     *store.Store
+	listener  net.Listener
+	secure    bool
+	publicURL string
+	handler   chi.Router
+	logger    *slog.Logger
 }
 
 // Open opens the data folder and starts listening. Call Run to serve, and Close when done.
 func Open(ctx context.Context, config Config) (*Server, error) {
-	db, err := store.Open(ctx, store.Location{Folder: config.Data}, config.Logger)
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	db, err := store.Open(ctx, config.location(), config.Logger)
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{store: db, logger: config.Logger}
-	if err := s.wire(ctx, config); err != nil {
+	if err := s.listen(ctx, config); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", config.Listen); err != nil {
-		return nil, errors.Join(fmt.Errorf("%w; choose another address with --listen", err), db.Close())
+	if err := s.wire(ctx, config); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
@@ -83,11 +106,21 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	runner, err := ansible.New(filepath.Join(config.Data, "nodesets"))
+	runner, uncontained, err := newRunner(ctx, config)
 	if err != nil {
 		return err
 	}
-	var guard outbound.Guard
+	guard, err := outbound.Allowing(config.AllowOutbound)
+	if err != nil {
+		return err
+	}
+	proxies, err := edge.ParseProxies(config.TrustedProxies)
+	if err != nil {
+		return err
+	}
+	if s.Access, err = s.newAccess(config); err != nil {
+		return err
+	}
 	s.Fleet = fleet.New(fleet.Config{
 		Store:        s.store,
 		Keys:         keys,
@@ -97,14 +130,15 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Registry:     registry.Client{Transport: guard.Transport()},
 		Sender:       webhook.Client{Transport: guard.Transport()},
 		Logger:       config.Logger,
+		Retention:    config.retention(),
 		Now:          config.Now,
 		ClaimTime:    config.ClaimTime,
 	})
-	s.Access = access.NewService(access.Config{Store: s.store, AdminToken: config.AdminToken})
 	s.handler = handlers.New(handlers.Config{
-		API:   api.Config{Fleet: s.Fleet, Access: s.Access, Logger: config.Logger},
-		UI:    ui.Config{Access: s.Access, SessionKey: keys.Derive("session cookies"), Demo: config.Demo},
-		Ready: s.store.Ping,
+		API:     api.Config{Fleet: s.Fleet, Access: s.Access, Logger: config.Logger},
+		UI:      ui.Config{Access: s.Access, SessionKey: keys.Derive("session cookies"), Demo: config.Demo, Installation: config.installation(uncontained)},
+		Ready:   s.store.Ping,
+		Metrics: newMetrics(s.Fleet), Logger: config.Logger, Proxies: proxies, RateLimit: config.RateLimit,
 	})
 	return s.createAdmin(ctx, config.AdminPassword)
 }
@@ -114,14 +148,26 @@ func (s *Server) createAdmin(ctx context.Context, password string) error {
 	if code == "" || password == "" {
 		return err
 	}
-	if err := s.Access.Setup(ctx, code, access.AdminName, password); err != nil {
+	// It is forbidden if another server has just done the same.
+	if err := s.Access.Setup(ctx, code, access.AdminName, password); err != nil && !fault.Is(err, fault.Forbidden) {
 		return fmt.Errorf("ROLLCALL_ADMIN_PASSWORD: %w", err)
 	}
 	return nil
 }
 
 // URL returns where the server listens.
-func (s *Server) URL() string { return "http://" + s.listener.Addr().String() }
+func (s *Server) URL() string {
+	if s.secure {
+		return "https://" + s.listener.Addr().String()
+	}
+	return "http://" + s.listener.Addr().String()
+}
+
+// PublicURL returns where people reach the server.
+func (s *Server) PublicURL() string { return s.publicURL }
+
+// Routes returns every route that the server has.
+func (s *Server) Routes() chi.Routes { return s.handler }
 
 // Run serves, and carries out rollouts, until ctx ends. It returns once Ansible has stopped.
 func (s *Server) Run(ctx context.Context) error {

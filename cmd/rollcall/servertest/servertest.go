@@ -6,12 +6,14 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"rollcall/cmd/rollcall/server"
+	"rollcall/store/pgtest"
 )
 
 // AdminToken is the API token of every test server.
@@ -28,13 +30,17 @@ type Server struct {
 	ahead atomic.Int64
 }
 
-// Start starts a server on loopback, which stops with the test.
+// Start starts a server on loopback, which stops with the test. With
+// ROLLCALL_TEST_POSTGRES set, its database is PostgreSQL.
 func Start(t testing.TB, options ...func(*server.Config)) *Server {
 	t.Helper()
 	s := &Server{Client: &Client{T: t, Token: AdminToken}}
 	s.Config = server.Config{
 		Data: t.TempDir(), Listen: "127.0.0.1:0", AdminToken: AdminToken, Now: s.Now,
 		Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
+	}
+	if os.Getenv("ROLLCALL_TEST_POSTGRES") != "" {
+		s.Config.Database = pgtest.Start(t).NewDatabase(t)
 	}
 	for _, option := range options {
 		option(&s.Config)
