@@ -202,7 +202,7 @@ func (w *worker) run(ctx context.Context, run preparedRun) (*rollout.Tally, erro
 		return &tally, nil
 	}
 	w.gathered = w.gathered || len(run.Gather) > 0
-	return &tally, w.config.Runner.Run(ctx, run.Run, func(event rollout.Event) {
+	err := w.config.Runner.Run(ctx, run.Run, func(event rollout.Event) {
 		switch event.Type {
 		case rollout.EventHostKey, rollout.EventAddressKey:
 			w.pin(ctx, event)
@@ -217,4 +217,9 @@ func (w *worker) run(ctx context.Context, run preparedRun) (*rollout.Tally, erro
 		}
 		tally.Add(event)
 	})
+	if err != nil && ctx.Err() == nil {
+		tally.Stop(run.masker.Replace(err.Error()))
+		w.log.add(rollout.Line{At: w.config.Now(), Text: tally.Complaint()})
+	}
+	return &tally, err
 }

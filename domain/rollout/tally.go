@@ -52,12 +52,15 @@ func (t *Tally) Add(event Event) {
 		if event.Status == StatusFailed || event.Status == StatusUnreachable {
 			machine.failure = event
 			if event.Machine == controller {
-				t.complaint = describe(event)
+				t.complaint = controller + ": " + describe(event)
 			}
 		}
 	default:
 	}
 }
+
+// Stop records why the runner gave up, which says more than Ansible's last words.
+func (t *Tally) Stop(cause string) { t.complaint = cause }
 
 // Outcome returns a machine's state once the run is over, and its explanation.
 // A machine is still pending if the run stopped before any play reached it.
@@ -74,6 +77,8 @@ func (t *Tally) Outcome(name string) (State, string) {
 		return StateUnreachable, describe(machine.failure)
 	case machine.failure.Status == StatusFailed:
 		return StateFailed, describe(machine.failure)
+	case t.complaint != "":
+		return StateFailed, "The run stopped before this machine had finished: " + t.complaint
 	default:
 		return StateFailed, "The run stopped before this machine had finished."
 	}

@@ -22,42 +22,40 @@ const severalPlays = `
 - hosts: db
   gather_facts: false
   tasks:
-    - raw: echo migrate on {{ inventory_hostname }} >> {{ journal }}
+    - raw: echo migrate on {{ inventory_hostname }} >> {{ inventory_dir }}/journal
     - set_fact: {schema: 42}
 - hosts: localhost
   gather_facts: false
   tasks:
-    - shell: echo announce schema {{ hostvars.c.schema }} >> {{ hostvars.c.journal }}
+    - shell: echo announce schema {{ hostvars.c.schema }} >> {{ hostvars.c.inventory_dir }}/journal
 - hosts: app
   gather_facts: false
   tasks:
-    - {raw: "echo once on {{ inventory_hostname }} for {{ ansible_play_hosts | join('+') }} >> {{ journal }}", run_once: true}
+    - {raw: "echo once on {{ inventory_hostname }} for {{ ansible_play_hosts | join('+') }} >> {{ inventory_dir }}/journal", run_once: true}
 - hosts: app
   gather_facts: false
   serial: 1
   tasks:
-    - {raw: "echo update {{ inventory_hostname }} >> {{ journal }}", notify: restart}
+    - {raw: "echo update {{ inventory_hostname }} >> {{ inventory_dir }}/journal", notify: restart}
   handlers:
-    - {name: restart, raw: "echo restart {{ inventory_hostname }} >> {{ journal }}"}
+    - {name: restart, raw: "echo restart {{ inventory_hostname }} >> {{ inventory_dir }}/journal"}
 `
 
 func TestAPlaybookMeansWhatItDoesToPlainAnsible(t *testing.T) {
 	t.Parallel()
 	s, hosts, folder := servertest.Start(t), sshtest.Start(t, "a", "b", "c"), t.TempDir()
-	journal := filepath.Join(folder, "journal")
 	node := func(name, group string) string {
 		return name + ": " + strings.Replace(hosts.Host(name).NodeYAML(), "{", "{groups: ["+group+"], ", 1)
 	}
 	s.Apply(hosts.SecretYAML(), playbook("site", severalPlays), nodeSet("shop", fmt.Sprintf(
-		"template: {vars: {journal: %q}}, nodes: {%s, %s, %s}, playbooks: [site]", journal, node("b", "app"), node("a", "app"), node("c", "db"))))
+		"nodes: {%s, %s, %s}, playbooks: [site]", node("b", "app"), node("a", "app"), node("c", "db"))))
 	wantStates(t, s.RollOut("shop", rollout.Succeeded), "b=done a=done c=done")
-	got := string(must(os.ReadFile(journal)))
+	got := string(must(os.ReadFile(filepath.Join(s.Config.Data, "nodesets", "default", "shop", "journal"))))
 
-	check(os.Remove(journal))
 	check(os.WriteFile(filepath.Join(folder, "site.yml"), []byte(severalPlays), 0o600))
 	check(os.WriteFile(filepath.Join(folder, "hosts.yml"), []byte(s.Do("GET /inventory", "").Want(http.StatusOK).Body), 0o600))
 	runPlainly(t, hosts, folder, "-i", "hosts.yml", "site.yml")
-	if want := string(must(os.ReadFile(journal))); got != want || strings.Count(want, "\n") != 7 {
+	if want := string(must(os.ReadFile(filepath.Join(folder, "journal")))); got != want || strings.Count(want, "\n") != 7 {
 		t.Errorf("Rollcall did\n%s\nplain Ansible did\n%s", got, want)
 	}
 }

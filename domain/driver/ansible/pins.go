@@ -1,11 +1,14 @@
 package ansible
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"golang.org/x/crypto/ssh"
 
 	"rollcall/domain/rollout"
 )
@@ -66,6 +69,9 @@ func (w *workspace) explain(event rollout.Event) rollout.Event {
 	if said, _ := w.readFile(w.jumpLog(event.Machine)); len(said) > 0 { // there is none without a jump
 		event.Text += "\nAt the jump host: " + strings.TrimSpace(string(said))
 	}
+	if strings.Contains(event.Text, "Permission denied") {
+		event.Text += keyAdvice(w.run.Logins[event.Machine])
+	}
 	found := changedKey.FindStringSubmatch(event.Text)
 	if found == nil {
 		return event
@@ -77,4 +83,19 @@ func (w *workspace) explain(event rollout.Event) rollout.Event {
 	event.Text = "The host key of " + host + " has changed since it was pinned, so nothing was run there. If the host was reinstalled, " +
 		remedy + " and retry. If not, something else may be answering at its address."
 	return event
+}
+
+// keyAdvice names the mistakes with a key that ssh reports only as a refusal.
+func keyAdvice(login rollout.Login) string {
+	_, err := ssh.ParseRawPrivateKey([]byte(strings.TrimSpace(login.PrivateKey)))
+	switch _, isLocked := errors.AsType[*ssh.PassphraseMissingError](err); {
+	case err == nil || login.Password != "":
+		return ""
+	case login.PrivateKey == "":
+		return "\nThe machine has no key in Rollcall, and those of the server's user are not used; name a Secret in ssh.keySecret."
+	case isLocked:
+		return "\nThe key has a passphrase; remove that from a copy with ssh-keygen -p, and put the copy in the Secret."
+	default:
+		return "\nThe Secret's privateKey is not a private key; give the whole file, from its BEGIN line to its END line."
+	}
 }

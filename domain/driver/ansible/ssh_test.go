@@ -14,7 +14,7 @@ import (
 
 func TestHostKeysArePinnedToMachines(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, "new", "known", "reinstalled", "twin", "keyless")
+	b := newBench(t, "new", "known", "reinstalled", "twin", "keyless", "public")
 	for _, machine := range []string{"known", "reinstalled", "twin"} {
 		b.login(machine, func(login *rollout.Login) { login.HostKey = must(b.Host(machine).Key()) })
 	}
@@ -25,6 +25,7 @@ func TestHostKeysArePinnedToMachines(t *testing.T) {
 	b.Inventory[0].Hosts[3].Vars.Set("ansible_port", value.Int(b.Host("known").Port))
 	b.Inventory[0].Hosts[4].Vars.Set("ansible_port", value.Int(b.Host("known").Port))
 	b.login("keyless", func(login *rollout.Login) { login.PrivateKey = "" })
+	b.login("public", func(login *rollout.Login) { login.PrivateKey = must(b.Host("public").Key()) })
 	b.login("new", func(login *rollout.Login) {
 		login.PrivateKey = strings.TrimSpace(strings.ReplaceAll(login.PrivateKey, "\n", "\r\n"))
 	})
@@ -35,7 +36,8 @@ func TestHostKeysArePinnedToMachines(t *testing.T) {
 	r.want("known", rollout.StateDone, "")
 	r.want("reinstalled", rollout.StateUnreachable, "The host key of reinstalled has changed")
 	r.want("twin", rollout.StateUnreachable, "The host key of twin has changed")
-	r.want("keyless", rollout.StateUnreachable, "Permission denied")
+	r.want("keyless", rollout.StateUnreachable, "name a Secret in ssh.keySecret")
+	r.want("public", rollout.StateUnreachable, "is not a private key")
 	if b.Read("reinstalled", "touched") != "" {
 		t.Error("a task ran on the host whose key had changed")
 	}
