@@ -5,7 +5,7 @@ import (
 	"flag"
 	"os"
 	"os/exec"
-	"runtime"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"testing"
@@ -30,13 +30,20 @@ func compare(b *testing.B, rollcall, baseline work) {
 	}
 	us, them := median(ours), median(theirs)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(us.seconds, "s")
-	b.ReportMetric(them.seconds, "s-baseline")
-	b.ReportMetric(them.seconds/us.seconds, "times-faster")
+	report(b, "ms", "time", us.seconds*1000, them.seconds*1000)
 	if us.peakMiB > 0 {
-		b.ReportMetric(us.peakMiB, "MiB")
-		b.ReportMetric(them.peakMiB, "MiB-baseline")
-		b.ReportMetric(them.peakMiB/us.peakMiB, "times-smaller")
+		report(b, "MiB", "memory", us.peakMiB, them.peakMiB)
+	}
+}
+
+// report gives the ratio the way round that is above 1.
+func report(b *testing.B, unit, quantity string, ours, theirs float64) {
+	b.ReportMetric(ours, unit)
+	b.ReportMetric(theirs, unit+"-baseline")
+	if ours < theirs {
+		b.ReportMetric(theirs/ours, "times-less-"+quantity)
+	} else {
+		b.ReportMetric(ours/theirs, "times-the-"+quantity)
 	}
 }
 
@@ -61,6 +68,7 @@ func process(b *testing.B, output, program string, arguments ...string) work {
 		var problems bytes.Buffer
 		command := exec.CommandContext(b.Context(), program, arguments...)
 		command.Stdout, command.Stderr, command.Env = file, &problems, append(os.Environ(), "LC_ALL=C.UTF-8")
+		forgetOwnPeak(b)
 		start := time.Now()
 		if err := command.Run(); err != nil {
 			b.Fatalf("%s: %v\n%s", program, err, &problems)
@@ -70,9 +78,22 @@ func process(b *testing.B, output, program string, arguments ...string) work {
 }
 
 func peakMiB(state *os.ProcessState) float64 {
-	peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS == "darwin" { // in bytes, where Linux has kilobytes
-		peak /= 1024
+	return float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+}
+
+// forgetOwnPeak keeps Linux from giving a child this process's peak memory as its own.
+func forgetOwnPeak(b *testing.B) {
+	debug.FreeOSMemory()
+	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
+		b.Fatal(err)
 	}
-	return peak / 1024
+}
+
+// timed returns work that is done in this process, or asked of a server.
+func timed(do func()) work {
+	return func() cost {
+		start := time.Now()
+		do()
+		return cost{seconds: time.Since(start).Seconds()}
+	}
 }
