@@ -49,7 +49,7 @@ func TestAnImportedRepositoryRollsOutAsPlainAnsibleDoes(t *testing.T) {
 	repository.Commit("Configure the shop", map[string]string{
 		"ansible.cfg":                  "[defaults]\ninventory = inventory/hosts\nroles_path = shared\ngathering = explicit\n",
 		"inventory/hosts":              "[web]\n" + line("web-1") + "[db]\n" + line("db-2") + line("db-1"),
-		"inventory/group_vars/all.yml": `ansible_remote_tmp: "{{ host_dir }}/.tmp"`,
+		"inventory/group_vars/all.yml": `{ansible_remote_tmp: "{{ host_dir }}/.tmp", ansible_python_interpreter: "{{ ansible_playbook_python }}"}`,
 		"inventory/group_vars/web.yml": string(vaulted),
 		"site.yml":                     "- {hosts: db, gather_facts: true, gather_subset: ['!all', '!min', env, platform], roles: [db]}\n- {hosts: web, roles: [web]}",
 		"shared/db/defaults/main.yml":  "connections: 100",

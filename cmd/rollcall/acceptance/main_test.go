@@ -77,7 +77,7 @@ func rawPlaybook(name, command string) string {
 func wantStates(t *testing.T, r rollout.Rollout, want string) {
 	t.Helper()
 	if got := servertest.States(r); got != want {
-		t.Errorf("rollout %d has %s, want %s; %s", r.Version, got, want, r.Reason)
+		t.Fatalf("rollout %d has %s, want %s; %s %+v", r.Version, got, want, r.Reason, r.Machines)
 	}
 }
 

@@ -59,7 +59,7 @@ func TestRevertingRerunsTheHostsThatFailedOnOpenSSH(t *testing.T) {
 	silent := sshtest.Start(t, "down").Host("down")
 	silent.SetDown(true)
 	before := nodeSet("web", fmt.Sprintf(`
-		template: {ssh: {user: %s, port: %d, keySecret: key}, vars: {ansible_remote_tmp: %q, files: %q, release: old}},
+		template: {ssh: {user: %s, port: %d, keySecret: key}, vars: {ansible_python_interpreter: "{{ ansible_playbook_python }}", ansible_remote_tmp: %q, files: %q, release: old}},
 		nodes: {good: {address: 127.0.0.1}, broken: {address: 127.0.0.1, vars: {release: old}}, down: {address: 127.0.0.1, ssh: {port: %d}}},
 		playbooks: [site]`, must(user.Current()).Username, port, t.TempDir(), files, silent.Port))
 	s.Apply(before, secret("key", "privateKey", key), playbook("site", `

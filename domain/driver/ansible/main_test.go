@@ -52,6 +52,7 @@ func newBench(t *testing.T, names ...string) *bench {
 		Inventory: []inventory.Section{{Name: "web"}},
 		Deadline:  func() time.Time { return time.Now().Add(time.Minute) },
 	}
+	b.setVar("ansible_python_interpreter", value.String("{{ ansible_playbook_python }}"))
 	for _, host := range b.Hosts() {
 		b.Logins[host.Name] = rollout.Login{PrivateKey: b.PrivateKey}
 		b.Inventory[0].Hosts = append(b.Inventory[0].Hosts, inventory.Entry{Name: host.Name, Vars: value.Map{

@@ -50,7 +50,15 @@ func TestAStoppedRunLeavesNoProcess(t *testing.T) {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
 			b := newBench(t, "a")
-			b.inline(tasks(`raw: "basename {{ inventory_file }} .json > run.tmp; mv run.tmp run; sleep 600"`))
+			if cause != "cancelled" {
+				b.runner = must(ansible.New(b.home)) // without the sandbox, whose end would take all with it
+			}
+			// The local shell leaves Ansible's process group, as its workers do since 2.19.
+			b.inline(tasks(
+				`raw: basename {{ inventory_file }} .json > run.tmp`,
+				`raw: setsid sh -c 'sleep 120; echo {{ inventory_file }}' </dev/null >/dev/null 2>&1 &`+"\n      connection: local",
+				`raw: mv run.tmp run; sleep 600`,
+			))
 			// Every process of the run has this name or that of its sockets on its command line.
 			prefix := func() string {
 				name := strings.TrimSpace(b.Read("a", "run"))

@@ -14,6 +14,7 @@ spec:
   vars:
     host_dir: [[ hostsFolder "{{ inventory_hostname }}" ]]
     ansible_remote_tmp: "{{ host_dir }}/.ansible"
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
 ---
 apiVersion: rollcall/v1
 kind: Network

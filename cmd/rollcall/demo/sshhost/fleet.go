@@ -113,6 +113,8 @@ func (f *Fleet) NodesYAML(names ...string) string {
 func (h *Host) NodeYAML(vars ...string) string {
 	// Ansible expands ~ by user name, so by default all hosts would share a temporary folder.
 	own := []string{"host_dir: " + quote(h.Folder), "ansible_remote_tmp: " + quote(filepath.Join(h.state, "tmp"))}
+	// Discovery takes time, and can pick a version manager's stub.
+	own = append(own, `ansible_python_interpreter: "{{ ansible_playbook_python }}"`)
 	return fmt.Sprintf("{address: %s, ssh: {port: %d, keySecret: %s}, vars: {%s}}", Address, h.Port, KeySecret, strings.Join(append(own, vars...), ", "))
 }
 
