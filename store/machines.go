@@ -53,7 +53,11 @@ func (t *tx) Census(ctx context.Context, set document.Key) (fleet.Census, error)
 		SELECT `+machineState+`, COUNT(*), COUNT(*) FILTER (WHERE NOT `+machineUpToDate+`),
 			COUNT(*) FILTER (WHERE drifted), COUNT(hold), COUNT(*) FILTER (WHERE NOT reachable)
 		FROM machines WHERE environment = $1 AND node_set = $2 GROUP BY 1`, set.Environment, set.Name)
-	census := fleet.Census{ByState: map[fleet.MachineState]int{}}
+	if err != nil {
+		return fleet.Census{}, err
+	}
+	missing, err := number(ctx, t, `SELECT missing FROM node_sets WHERE environment = $1 AND name = $2`, set.Environment, set.Name)
+	census := fleet.Census{ByState: map[fleet.MachineState]int{}, OutOfDate: missing}
 	for _, r := range rows {
 		census.ByState[r.state] = r.Total
 		census.Total += r.Total

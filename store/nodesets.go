@@ -7,11 +7,11 @@ import (
 	"rollcall/domain/fleet"
 )
 
-const selectHeads = `SELECT environment, name, revision_hash, shared_hash FROM node_sets WHERE environment = $1`
+const selectHeads = `SELECT environment, name, revision_hash, shared_hash, missing, unannounced FROM node_sets WHERE environment = $1`
 
 func headColumns(h *fleet.Head) []any {
 	h.Key.Kind = document.KindNodeSet
-	return []any{&h.Key.Environment, &h.Key.Name, &h.Revision, &h.Shared}
+	return []any{&h.Key.Environment, &h.Key.Name, &h.Revision, &h.Shared, &h.Missing, &h.Unannounced}
 }
 
 func (t *tx) NodeSet(ctx context.Context, key document.Key) (fleet.Head, error) {
@@ -24,9 +24,10 @@ func (t *tx) NodeSets(ctx context.Context, environment string) ([]fleet.Head, er
 
 func (t *tx) PutNodeSet(ctx context.Context, head fleet.Head) error {
 	return t.exec(ctx, `
-		INSERT INTO node_sets (environment, name, revision_hash, shared_hash) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (environment, name) DO UPDATE SET revision_hash = excluded.revision_hash, shared_hash = excluded.shared_hash`,
-		head.Key.Environment, head.Key.Name, head.Revision, head.Shared)
+		INSERT INTO node_sets (environment, name, revision_hash, shared_hash, missing, unannounced) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (environment, name) DO UPDATE SET revision_hash = excluded.revision_hash, shared_hash = excluded.shared_hash,
+			missing = excluded.missing, unannounced = excluded.unannounced`,
+		head.Key.Environment, head.Key.Name, head.Revision, head.Shared, head.Missing, head.Unannounced)
 }
 
 func (t *tx) DeleteNodeSet(ctx context.Context, key document.Key) error {

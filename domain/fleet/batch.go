@@ -141,9 +141,9 @@ func putResults(ctx context.Context, tx Tx, record *Record, results []rollout.Ma
 	for _, result := range results {
 		switch {
 		case result.State == rollout.StateUnreachable:
-			outcomes = append(outcomes, Outcome{Name: result.Name, State: Unreachable, Message: result.Message})
+			outcomes = append(outcomes, Outcome{Name: result.Subject(), State: Unreachable, Message: result.Message})
 		case result.State == rollout.StateFailed:
-			outcomes = append(outcomes, Outcome{Name: result.Name, State: Failed, Message: result.Message})
+			outcomes = append(outcomes, Outcome{Name: result.Subject(), State: Failed, Message: result.Message})
 		case result.State.Finished() && result.Action != rollout.Remove:
 			finished = append(finished, result.Name)
 		case result.State.Finished():
@@ -241,7 +241,7 @@ func hostsNamed(set *inventory.Set, names []string) []*inventory.Host {
 func namesOf(machines []rollout.Machine) []string {
 	names := make([]string, len(machines))
 	for i, machine := range machines {
-		names[i] = machine.Name
+		names[i] = machine.Subject()
 	}
 	return names
 }

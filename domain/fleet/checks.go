@@ -38,9 +38,9 @@ func (w *worker) verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sick := slices.DeleteFunc(batch, func(visit rollout.Machine) bool { return complaints[visit.Name] == "" })
+	sick := slices.DeleteFunc(batch, func(visit rollout.Machine) bool { return complaints[visit.Subject()] == "" })
 	for i := range sick {
-		sick[i].State, sick[i].Message = rollout.StateFailed, complaints[sick[i].Name]
+		sick[i].State, sick[i].Message = rollout.StateFailed, complaints[sick[i].Subject()]
 	}
 	return w.write(ctx, func(ctx context.Context, tx Tx, record *Record) error {
 		// With nothing to follow and nothing to check, a soak would prove nothing.

@@ -40,6 +40,7 @@ type setDraft struct {
 	head       Head
 	references document.References
 	machines   []*Machine // those whose rows change
+	roster     *roster
 	judgement  *judgement // nil for a deleted set
 }
 

@@ -201,6 +201,8 @@ func (w *worker) work(ctx context.Context) (err error) {
 		switch {
 		case err != nil || !proceed:
 			return err
+		case w.shipped.Pool != nil:
+			err = w.stepPool(ctx, step)
 		case step.Verify:
 			err = w.verify(ctx)
 		default:

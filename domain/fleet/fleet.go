@@ -18,6 +18,7 @@ import (
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/notification"
+	"rollcall/domain/pool"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 	"rollcall/domain/secret"
@@ -61,6 +62,7 @@ type Tx interface {
 	FactTx
 	AddressKeyTx
 	GuardTx
+	PoolTx
 	ScheduleTx
 	TriggerTx
 	TagTx
@@ -75,7 +77,9 @@ type Config struct {
 	Prober   Prober
 	Registry trigger.Registry
 	Sender   notification.Sender
-	Logger   *slog.Logger
+	// Connector reaches the clouds of pools.
+	Connector pool.Connector
+	Logger    *slog.Logger
 
 	Repositories Repositories
 
@@ -85,6 +89,8 @@ type Config struct {
 	// ClaimTime is how long a worker's claim on a rollout lasts unless it is renewed.
 	// By default it is 20 seconds, which a takeover waits out.
 	ClaimTime time.Duration
+	// SurveyEvery is how often clouds are asked about their VMs. By default it is 10 seconds.
+	SurveyEvery time.Duration
 }
 
 // Service is every use case of the fleet.
@@ -93,6 +99,7 @@ type Service struct {
 	// saving spares this process's writers from compiling only to find that another was faster.
 	saving    chan struct{}
 	previews  chan struct{}
+	sessions  sessions
 	revisions *lru.Cache[blob.Hash, *revision.Revision]
 }
 
@@ -120,6 +127,8 @@ func (s *Service) chores() []chore {
 	return []chore{
 		{"prune old logs and history", pruneEvery, s.Prune},
 		{"wake rollouts", time.Second, s.wakeRollouts},
+		{"announce new members", time.Second, s.announceMembers},
+		{"watch clouds", cmp.Or(s.config.SurveyEvery, defaultSurveyEvery), s.watchClouds},
 		{"run schedules", time.Second, s.runSchedules},
 		{"judge triggers", time.Second / 2, s.judgeDueTriggers},
 		{"follow registries", time.Second / 2, s.followRegistries},

@@ -19,6 +19,7 @@ func (s *Service) gather(ctx context.Context, tx Tx, d *draft) error {
 		s.gatherTags,
 		s.gatherTriggers,
 		s.gatherMachines,
+		s.gatherMembers,
 		s.gatherLeases,
 		s.gatherCommits,
 	} {

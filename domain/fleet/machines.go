@@ -196,11 +196,7 @@ func (s *Service) MachineVars(ctx context.Context, environment, name string) ([]
 // MachinePending returns what a rollout would do to a machine, or nil if it is up to date.
 func (s *Service) MachinePending(ctx context.Context, environment, name string) (*MachinePlan, error) {
 	return viewMachine(ctx, s, environment, name, func(tx Tx, machine *Machine) (*MachinePlan, error) {
-		plans, err := pendingFor(ctx, tx, []*Machine{machine})
-		if len(plans) == 0 {
-			return nil, err
-		}
-		return &plans[0], err
+		return s.pendingOn(ctx, tx, machine)
 	})
 }
 

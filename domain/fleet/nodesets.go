@@ -24,7 +24,7 @@ type NodeSetTx interface {
 type Census struct {
 	Total   int                  `json:"total"`
 	ByState map[MachineState]int `json:"byState"`
-	// OutOfDate counts those that a rollout would run, the retiring included.
+	// OutOfDate counts those that a rollout would run, the retiring included, and the VMs that a pool lacks.
 	OutOfDate int `json:"outOfDate"`
 	Drifted   int `json:"drifted"`
 	Held      int `json:"held"`
@@ -103,15 +103,16 @@ func (s *Service) Revision(ctx context.Context, key document.Key, version int) (
 // saved and what each machine was last given.
 func (s *Service) Pending(ctx context.Context, key document.Key) (NodeSetPlan, error) {
 	return view(ctx, s, key, func(tx Tx) (NodeSetPlan, error) {
-		if _, err := tx.NodeSet(ctx, key); err != nil {
+		head, err := tx.NodeSet(ctx, key)
+		if err != nil {
 			return NodeSetPlan{}, err
 		}
 		machines, err := tx.MachinesOf(ctx, key)
 		if err != nil {
 			return NodeSetPlan{}, err
 		}
-		plans, err := pendingFor(ctx, tx, machines)
-		return NodeSetPlan{Name: key.Name, Environment: key.Environment, Machines: plans, Untouched: len(machines) - len(plans)}, err
+		plans, err := s.pendingIn(ctx, tx, head, machines)
+		return NodeSetPlan{Name: key.Name, Environment: key.Environment, Machines: plans, Untouched: len(machines) + head.Missing - len(plans)}, err
 	})
 }
 

@@ -63,6 +63,9 @@ type MachinePlan struct {
 	Action  rollout.Action    `json:"action"`
 	Reasons []string          `json:"reasons"`
 	Changes []revision.Change `json:"changes,omitempty"`
+	// Zone and Successor are as in a rollout.
+	Zone      string `json:"zone,omitempty"`
+	Successor string `json:"successor,omitempty"`
 }
 
 func newMachinePlan(name string, action rollout.Action, changes ...revision.Change) MachinePlan {
@@ -77,6 +80,9 @@ func newMachinePlan(name string, action rollout.Action, changes ...revision.Chan
 func (s *Service) planMachines(ctx context.Context, tx Tx, d *draft) error {
 	listed := map[ipam.Holder]bool{}
 	for _, set := range d.sets {
+		for _, member := range set.roster.members {
+			listed[ipam.Holder{Environment: set.key.Environment, Machine: member.Name}] = true
+		}
 		if set.after != nil {
 			for _, host := range set.after.Inventory.Hosts {
 				listed[ipam.Holder{Environment: set.key.Environment, Machine: host.Name}] = true
@@ -118,6 +124,9 @@ func (s *Service) planMembers(ctx context.Context, tx Tx, d *draft, set *setDraf
 	set.head, set.references = head, referencesOf(d.input.Documents[set.key])
 	for _, group := range set.after.Inventory.Groups {
 		set.references[document.KindGroup.Key(set.key.Environment, group.Name)] = false
+	}
+	if set.after.Pool != nil {
+		return s.planPool(ctx, tx, d, set, plan)
 	}
 	var pending []comparison
 	for i, host := range set.after.Inventory.Hosts {

@@ -8,6 +8,7 @@ import (
 	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/pool"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 )
@@ -16,6 +17,11 @@ import (
 type Selection struct {
 	All   bool
 	Limit []string
+
+	// keeps, if set, picks from a pool's moves, and leaves every other machine alone.
+	keeps func(pool.Move) bool
+	// condemned are the VMs to replace although their class is current, by ID.
+	condemned map[string]pool.Motive
 }
 
 // start is how every rollout and job begins. The record has its message, its
@@ -37,6 +43,9 @@ func (s *Service) start(ctx context.Context, tx Tx, set document.Key, record *Re
 	}
 	record.Environment, record.NodeSet, record.Revision = set.Environment, set.Name, string(record.Frozen.Revision)
 	record.CreatedAt, record.Policy = s.config.Now(), policyFor(&record.Rollout, current.Policy)
+	if shipped.Pool != nil && current.Pool == nil {
+		return fault.New(fault.Conflict, "%s was a pool then, and has listed nodes now; restore its document first.", set)
+	}
 	machines, err := selectMachines(ctx, tx, record, shipped, selection)
 	if err != nil {
 		return err
@@ -44,7 +53,7 @@ func (s *Service) start(ctx context.Context, tx Tx, set document.Key, record *Re
 	if err := s.supersede(ctx, tx, record); err != nil {
 		return err
 	}
-	record.SetMachines(rollout.AssignBatches(machines, record.Policy))
+	record.SetMachines(machines)
 	// The first write numbers the record, which the others need.
 	if err := tx.PutRollout(ctx, record); err != nil {
 		return err
@@ -105,8 +114,11 @@ func (s *Service) supersede(ctx context.Context, tx Tx, successor *Record) error
 	})
 }
 
-// selectMachines returns a rollout's machines in the order of its inventory, and then those that it removes.
+// selectMachines returns a rollout's machines with their batches, in the order of its inventory, and then those that it removes.
 func selectMachines(ctx context.Context, tx Tx, record *Record, shipped *revision.Revision, selection Selection) ([]rollout.Machine, error) {
+	if shipped.Pool != nil && record.Job == nil {
+		return selectMoves(ctx, tx, record, shipped, selection)
+	}
 	stored, err := tx.MachinesOf(ctx, record.Key())
 	if err != nil {
 		return nil, err
@@ -135,7 +147,7 @@ func selectMachines(ctx context.Context, tx Tx, record *Record, shipped *revisio
 			consider(machine, true)
 		}
 	}
-	return machines, nil
+	return rollout.AssignBatches(machines, record.Policy), nil
 }
 
 func newVisit(machine *Machine, isJob bool) rollout.Machine {

@@ -42,14 +42,14 @@ type Member struct {
 	Class string `json:"class"`
 	Phase Phase  `json:"phase"`
 	// Served says that the member is or once was ready.
-	Served bool `json:"-"`
+	Served bool `json:"served"`
 	// Address is the one that the guest last reported.
 	Address string `json:"address,omitempty"`
 	// Trouble is what was wrong with the VM when it was last looked at.
 	Trouble      Trouble   `json:"trouble,omitempty"`
 	TroubleSince time.Time `json:"troubleSince,omitzero"`
 	// Condemned is why the member is to be replaced even if its class is current.
-	Condemned Motive `json:"condemned,omitempty"`
+	Condemned Motive `json:"-"`
 }
 
 // Available reports whether the member counts towards the pool's capacity.

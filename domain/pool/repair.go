@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -38,13 +39,10 @@ func Observe(members []Member, vms []VM, now time.Time) []Member {
 		}
 		if vm.Trouble == "" {
 			member.TroubleSince = time.Time{}
-			if member.Condemned == ForRepair {
-				member.Condemned = ""
-			}
 		} else if member.Trouble == "" {
 			member.TroubleSince = now
 		}
-		member.Trouble = vm.Trouble
+		member.Trouble, member.Address = vm.Trouble, cmp.Or(vm.Address, member.Address)
 	}
 	return members
 }

@@ -55,13 +55,11 @@ func TestRepair(t *testing.T) {
 	}
 }
 
-func TestRecoveryCallsOffARepairButNotARequest(t *testing.T) {
+func TestRecoveryRestartsTheClock(t *testing.T) {
 	t.Parallel()
-	members := pool.Observe([]pool.Member{
-		{ID: "1", Phase: pool.Ready, Trouble: pool.Silent, Condemned: pool.ForRepair},
-		{ID: "2", Phase: pool.Ready, Trouble: pool.Silent, Condemned: pool.ForRequest},
-	}, []pool.VM{{ID: "1"}, {ID: "2"}}, time.Now())
-	if !members[0].Available() || members[0].Condemned != "" || members[1].Condemned != pool.ForRequest {
-		t.Errorf("got %+v", members)
+	sick := pool.Member{ID: "1", Phase: pool.Ready, Address: "192.0.2.1", Trouble: pool.Silent, TroubleSince: time.Now()}
+	got := pool.Observe([]pool.Member{sick}, []pool.VM{{ID: "1", Address: "192.0.2.2"}}, time.Now())[0]
+	if got != (pool.Member{ID: "1", Phase: pool.Ready, Address: "192.0.2.2"}) {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -8,6 +8,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -147,7 +148,17 @@ type Machine struct {
 	Message    string    `json:"message,omitempty"`
 	StartedAt  time.Time `json:"startedAt,omitzero"`
 	FinishedAt time.Time `json:"finishedAt,omitzero"`
+
+	// The rest is for pools. Zone is that of the new VM, if there is one, and Motive why the machine comes or goes.
+	Zone   string `json:"zone,omitempty"`
+	Motive string `json:"motive,omitempty"`
+	// A replacement destroys the VM with this ID, and builds the machine Successor.
+	VM        string `json:"vm,omitempty"`
+	Successor string `json:"successor,omitempty"`
 }
+
+// Subject returns the machine that the playbooks run on: the successor, if there is one.
+func (m Machine) Subject() string { return cmp.Or(m.Successor, m.Name) }
 
 // Key returns the key of the node set.
 func (r *Rollout) Key() document.Key { return document.KindNodeSet.Key(r.Environment, r.NodeSet) }

@@ -43,6 +43,7 @@ func New(config Config) http.Handler {
 	a.machineRoutes()
 	a.rolloutRoutes()
 	a.controlRoutes()
+	a.poolRoutes()
 	a.triggerRoutes()
 	a.runRoutes()
 	a.accountRoutes()

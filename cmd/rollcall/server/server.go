@@ -20,6 +20,7 @@ import (
 	"rollcall/domain/driver/oidc"
 	"rollcall/domain/driver/probe"
 	"rollcall/domain/driver/registry"
+	"rollcall/domain/driver/vsphere"
 	"rollcall/domain/driver/webhook"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
@@ -64,9 +65,10 @@ type Config struct {
 	OIDC                              oidc.Config
 	OIDCGroups                        string
 
-	// Now and ClaimTime are those of fleet.Config.
-	Now       func() time.Time
-	ClaimTime time.Duration
+	// Now, ClaimTime and SurveyEvery are those of fleet.Config.
+	Now         func() time.Time
+	ClaimTime   time.Duration
+	SurveyEvery time.Duration
 }
 
 // Server is ready to run.
@@ -126,6 +128,8 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Keys:         keys,
 		Repositories: &git.Mirrors{Folder: filepath.Join(config.Data, "git"), AllowedPaths: config.GitPaths, Guard: guard},
 		Runner:       runner,
+		Connector:    vsphere.Driver{Guard: guard},
+		SurveyEvery:  config.SurveyEvery,
 		Prober:       probe.Prober{Dial: guard.DialContext},
 		Registry:     registry.Client{Transport: guard.Transport()},
 		Sender:       webhook.Client{Transport: guard.Transport()},

@@ -1,0 +1,283 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rollcall/domain/blob"
+	"rollcall/domain/fault"
+	"rollcall/domain/inventory"
+	"rollcall/domain/pool"
+	"rollcall/domain/rollout"
+)
+
+// poolBatch makes one batch of a pool's moves. The engine's guards stand between
+// batches; within one, the pool's planner picks each step.
+type poolBatch struct {
+	*worker
+	goal   pool.Goal
+	roster *roster
+	// visits are the moves that have neither succeeded nor failed yet.
+	visits []rollout.Machine
+	halted bool
+}
+
+// stepPool takes one of the engine's steps for a pool, whose hosts are whichever members it has by now.
+func (w *worker) stepPool(ctx context.Context, step rollout.Step) error {
+	b := &poolBatch{worker: w, goal: goalOf(w.shipped)}
+	err := b.refresh(ctx)
+	switch {
+	case err != nil:
+	case step.Verify:
+		err = w.verify(ctx)
+	case step.Batch[0].Action == rollout.Reconfigure:
+		err = b.reconfigure(ctx, step.Batch)
+	case step.Batch[0].Zone == "": // a job, or nodes that were listed before the set became a pool
+		err = w.runBatch(ctx, step.Batch)
+	default:
+		err = b.makeMoves(ctx, step.Batch)
+	}
+	if refusal, cannotGoOn := errors.AsType[*fault.Error](err); cannotGoOn && ctx.Err() == nil {
+		return w.fail(ctx, refusal.Message)
+	}
+	return err
+}
+
+func (b *poolBatch) refresh(ctx context.Context) error {
+	return b.config.Store.View(ctx, func(tx Tx) error {
+		r, err := readRoster(ctx, tx, b.set)
+		if err == nil {
+			b.adopt(r)
+		}
+		return err
+	})
+}
+
+func (b *poolBatch) adopt(r *roster) { b.roster, b.shipped = r, r.join(b.shipped, (*Member).running) }
+
+// commit changes members under the claim. The rollout's revision follows them, so that it tells what was shipped to whom.
+func (b *poolBatch) commit(ctx context.Context, change func(context.Context, Tx, *Record) error) error {
+	return b.write(ctx, func(ctx context.Context, tx Tx, record *Record) error {
+		if err := change(ctx, tx, record); err != nil {
+			return err
+		}
+		r, err := b.reflectMembers(ctx, tx, b.set)
+		if err != nil {
+			return err
+		}
+		b.adopt(r)
+		blobs := blob.Batch{}
+		head, _, err := encodeRevision(r.join(b.shipped, (*Member).listed), blobs)
+		if err != nil || head.Revision == record.Frozen.Revision {
+			return err
+		}
+		record.Frozen.Revision = head.Revision
+		return tx.PutBlobs(ctx, blobs)
+	})
+}
+
+func (b *poolBatch) makeMoves(ctx context.Context, batch []rollout.Machine) error {
+	if err := b.preflight(ctx, batch); err != nil {
+		return err
+	}
+	if err := b.beginMoves(ctx, batch); err != nil {
+		return err
+	}
+	for len(b.visits) > 0 {
+		if err := b.look(ctx); err != nil {
+			return err
+		}
+		step := pool.Next(b.state())
+		if step.Verb == pool.Finish || step.Verb == pool.Stuck {
+			return b.finishMoves(ctx, step)
+		}
+		b.narrate(step)
+		if err := b.take(ctx, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// preflight refuses a batch that could not be finished, before any VM is built or lost.
+func (b *poolBatch) preflight(ctx context.Context, batch []rollout.Machine) error {
+	p := play{playbooks: b.drainPlaybooks()}
+	var members []inventory.Member
+	var problems []string
+	checked := map[string]bool{}
+	for _, visit := range batch {
+		members, p.machines = append(members, inventory.Member{Name: visit.Subject(), Zone: visit.Zone}), append(p.machines, visit.Subject())
+		if visit.Action == rollout.Remove || checked[visit.Zone] {
+			continue
+		}
+		checked[visit.Zone] = true
+		found, err := b.checkClass(ctx, b.shipped.Pool.In(visit.Zone).Class)
+		if err != nil {
+			return err
+		}
+		problems = appendNew(problems, found...)
+	}
+	if len(problems) > 0 {
+		return fault.New(fault.Conflict, "No VM can be built in cloud %s. %s", b.shipped.Pool.Cloud, strings.Join(problems, " "))
+	}
+	switch batch[0].Action {
+	case rollout.Create:
+		p.playbooks = b.shipped.Playbooks
+	case rollout.Replace:
+		p.playbooks = slices.Concat(b.shipped.Playbooks, p.playbooks)
+	default:
+	}
+	p.revision = b.shipped.WithMembers(members, nil)
+	_, err := b.prepare(ctx, p)
+	return err
+}
+
+func appendNew(list []string, more ...string) []string {
+	for _, text := range more {
+		if !slices.Contains(list, text) {
+			list = append(list, text)
+		}
+	}
+	return list
+}
+
+// beginMoves marks the batch as running, less the machines that are to be skipped.
+func (b *poolBatch) beginMoves(ctx context.Context, batch []rollout.Machine) error {
+	interrupted := batch[0].State == rollout.StateRunning
+	b.halted = interrupted && slices.ContainsFunc(b.record.Machines, func(other rollout.Machine) bool {
+		return other.Batch == batch[0].Batch && other.State.Failure()
+	})
+	if err := b.look(ctx); err != nil {
+		return err
+	}
+	return b.commit(ctx, func(ctx context.Context, tx Tx, record *Record) error {
+		stored, err := tx.MachinesOf(ctx, b.set)
+		if err != nil {
+			return err
+		}
+		machines := byName(stored)
+		for i := range batch {
+			visit := &batch[i]
+			if !interrupted {
+				visit.State, visit.StartedAt = rollout.StateSkipped, b.config.Now()
+				if visit.Message = b.reasonToSpare(*visit, machines[visit.Name]); visit.Message != "" {
+					continue
+				}
+			}
+			visit.State = rollout.StateRunning
+			b.visits = append(b.visits, *visit)
+			// One that failed its checks after it was available has to prove itself again.
+			if member := b.roster.named(visit.Subject()); visit.Action != rollout.Remove && member != nil && member.ID != visit.VM &&
+				member.Phase == pool.Ready && machines[member.Name].Applied.Fingerprint == unknownFingerprint {
+				if err := b.setPhase(ctx, tx, pool.Configuring, member.Name); err != nil {
+					return err
+				}
+			}
+		}
+		return tx.PutRolloutMachines(ctx, &record.Rollout, batch)
+	})
+}
+
+// reasonToSpare covers what has happened to a machine, which may be nil, since the rollout was planned.
+func (b *poolBatch) reasonToSpare(visit rollout.Machine, machine *Machine) string {
+	if machine != nil && machine.Hold != nil {
+		return machine.Hold.String()
+	}
+	old, successor := b.roster.named(visit.Name), b.roster.named(visit.Successor)
+	if pool.Motive(visit.Motive) == pool.ForRepair && old != nil && old.ID == visit.VM && old.Available() && (successor == nil || successor == old) {
+		return "It has recovered."
+	}
+	return ""
+}
+
+// look brings the members' health up to date, so that the budgets count only what really serves.
+func (b *poolBatch) look(ctx context.Context) error {
+	var clouds []string
+	for _, member := range b.roster.members {
+		clouds = appendNew(clouds, member.Built.Cloud)
+	}
+	for _, cloud := range clouds {
+		if err := retrying(ctx, func() error { _, err := b.survey(ctx, cloud); return err }); err != nil {
+			return err
+		}
+	}
+	return b.refresh(ctx)
+}
+
+func (b *poolBatch) state() pool.Batch {
+	state, condemned := pool.Batch{Goal: b.goal, Halted: b.halted}, map[string]pool.Motive{}
+	for _, visit := range b.visits {
+		if state.Moves = append(state.Moves, moveOf(visit)); visit.VM != "" {
+			condemned[visit.VM] = pool.Motive(visit.Motive)
+		}
+	}
+	state.Members = b.roster.judged(b.shipped.Pool, condemned)
+	return state
+}
+
+func (b *poolBatch) narrate(step pool.Step) {
+	for _, member := range step.Members {
+		b.log.add(rollout.Line{At: b.config.Now(), Machine: member.Name, Task: string(step.Verb), Status: rollout.StatusOK, Text: step.Reason})
+	}
+}
+
+// failures says for the members on which a step went wrong how it did.
+type failures map[string]rollout.Machine
+
+func (f failures) add(name string, state rollout.State, message string) {
+	f[name] = rollout.Machine{State: state, Message: message}
+}
+
+// settle fails the moves of the members that failed. If one belongs to no move, it stood in the way of all.
+func (b *poolBatch) settle(ctx context.Context, tx Tx, record *Record, failed failures) error {
+	var results []rollout.Machine
+	var outcomes []Outcome
+	for name, failure := range failed {
+		b.halted = true
+		b.log.add(rollout.Line{At: b.config.Now(), Machine: name, Task: "result", Status: rollout.StatusFailed, Text: failure.Message})
+		outcomes = append(outcomes, Outcome{Name: name, State: MachineState(failure.State), Message: failure.Message})
+		i := slices.IndexFunc(b.visits, func(visit rollout.Machine) bool { return visit.Name == name || visit.Successor == name })
+		if i < 0 {
+			failWith(record, fmt.Sprintf("%s is left from an earlier attempt, and cannot be removed: %s", name, failure.Message))
+			continue
+		}
+		visit := b.visits[i]
+		if visit.State, visit.Message, visit.FinishedAt = failure.State, failure.Message, b.config.Now(); name != visit.Name {
+			visit.Message = name + ": " + visit.Message
+		}
+		results, b.visits = append(results, visit), slices.Delete(b.visits, i, i+1)
+	}
+	if record.Ending != "" {
+		b.visits = nil
+	}
+	if err := tx.PutOutcomes(ctx, b.set.Environment, outcomes); err != nil {
+		return err
+	}
+	return tx.PutRolloutMachines(ctx, &record.Rollout, results)
+}
+
+// finishMoves ends the batch. Moves that a failure kept from beginning are pending again, for the failure budget to decide.
+func (b *poolBatch) finishMoves(ctx context.Context, step pool.Step) error {
+	unfinished := b.state().Unfinished()
+	proved := false
+	for i := range b.visits {
+		visit := &b.visits[i]
+		switch {
+		case !slices.Contains(unfinished, moveOf(*visit)):
+			visit.State, visit.FinishedAt, proved = rollout.StateDone, b.config.Now(), visit.Action != rollout.Remove
+		case step.Verb == pool.Stuck:
+			visit.State, visit.FinishedAt, visit.Message = rollout.StateFailed, b.config.Now(), step.Reason
+		default:
+			visit.State = rollout.StatePending
+		}
+	}
+	return b.write(ctx, func(ctx context.Context, tx Tx, record *Record) error {
+		if proved && record.Policy.Soak.Duration > 0 {
+			record.Trial = &rollout.Trial{Batch: b.visits[0].Batch}
+		}
+		return tx.PutRolloutMachines(ctx, &record.Rollout, b.visits)
+	})
+}

@@ -1,0 +1,169 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"rollcall/domain/pool"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+)
+
+// play runs playbooks on members, and returns those that did not come through.
+func (b *poolBatch) play(ctx context.Context, playbooks []revision.Playbook, names []string, limit time.Duration) (failures, error) {
+	run, err := b.prepare(ctx, play{revision: b.shipped, playbooks: playbooks, machines: names})
+	if err != nil {
+		return nil, err
+	}
+	running := ctx
+	if limit > 0 {
+		var cancel context.CancelFunc
+		running, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	tally, runErr := b.run(running, run)
+	failed := failures{}
+	for _, name := range names {
+		switch state, message := tally.Outcome(name); {
+		case state.Finished():
+		case running.Err() != nil:
+			failed.add(name, rollout.StatePending, "It took longer than "+limit.String()+".")
+		case state.Failure():
+			failed.add(name, state, message)
+		case runErr != nil:
+			failed.add(name, rollout.StateFailed, message+" "+cmp.Or(tally.Complaint(), runErr.Error()))
+		default:
+			failed.add(name, rollout.StateFailed, message+" "+tally.Complaint())
+		}
+	}
+	return failed, context.Cause(ctx)
+}
+
+// configure leaves a VM whose playbooks or checks fail as it is, for people to look at and for a retry.
+func (b *poolBatch) configure(ctx context.Context, names []string) error {
+	if err := b.write(ctx, func(ctx context.Context, tx Tx, _ *Record) error {
+		return tx.SetFingerprints(ctx, b.set.Environment, names, unknownFingerprint)
+	}); err != nil {
+		return err
+	}
+	failed, err := b.retag(ctx, names)
+	if err != nil {
+		return err
+	}
+	if names = failed.spared(names); len(names) > 0 {
+		unconfigured, err := b.playOnceReachable(ctx, names)
+		if err != nil {
+			return err
+		}
+		complaints, err := b.check(ctx, b.shipped, unconfigured.spared(names))
+		if err != nil {
+			return err
+		}
+		maps.Copy(failed, unconfigured)
+		for name, complaint := range complaints {
+			failed.add(name, rollout.StateFailed, complaint)
+		}
+	}
+	return b.commit(ctx, func(ctx context.Context, tx Tx, record *Record) error {
+		ready := failed.spared(names)
+		return errors.Join(putApplied(ctx, tx, b.shipped, ready), b.setPhase(ctx, tx, pool.Ready, ready...), b.settle(ctx, tx, record, failed))
+	})
+}
+
+// playOnceReachable tries again on new VMs that do not answer, since a guest reports its address before cloud-init has set up SSH.
+func (b *poolBatch) playOnceReachable(ctx context.Context, names []string) (failures, error) {
+	const longestGrace, pause = 3 * time.Minute, 5 * time.Second
+	failed, deadline := failures{}, time.Now().Add(min(longestGrace, b.shipped.Pool.CreationTimeout.Duration))
+	for {
+		latest, err := b.play(ctx, b.shipped.Playbooks, names, 0)
+		if err != nil {
+			return nil, err
+		}
+		again := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return latest[name].State != rollout.StateUnreachable })
+		if maps.Copy(failed, latest); len(again) == 0 || time.Until(deadline) < pause {
+			return failed, nil
+		}
+		for _, name := range again {
+			delete(failed, name)
+		}
+		if names = again; !sleep(ctx, pause) {
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+func (b *poolBatch) drainPlaybooks() []revision.Playbook {
+	if b.shipped.RemovePlaybook == nil {
+		return nil
+	}
+	return []revision.Playbook{*b.shipped.RemovePlaybook}
+}
+
+// drain keeps a working VM whose playbook fails. One that is dead or never served
+// cannot be expected to answer, and one that outlasts drainTimeout is not waited for.
+func (b *poolBatch) drain(ctx context.Context, names []string) error {
+	failed, err := b.play(ctx, b.drainPlaybooks(), names, b.shipped.Pool.DrainTimeout.Duration)
+	if err != nil {
+		return err
+	}
+	for name, failure := range failed {
+		if member := b.roster.named(name); !member.Served || member.Trouble != "" || failure.State == rollout.StatePending {
+			b.log.add(rollout.Line{At: b.config.Now(), Machine: name, Task: string(pool.Drain), Status: rollout.StatusIgnored, Text: failure.Message})
+			delete(failed, name)
+		}
+	}
+	return b.commit(ctx, func(ctx context.Context, tx Tx, record *Record) error {
+		return errors.Join(b.setPhase(ctx, tx, pool.Destroying, failed.spared(names)...), b.settle(ctx, tx, record, failed))
+	})
+}
+
+// reconfigure updates the VMs' tags, and then runs the batch as for any node set.
+func (b *poolBatch) reconfigure(ctx context.Context, batch []rollout.Machine) error {
+	stored, err := view(ctx, b.Service, b.set, func(tx Tx) ([]*Machine, error) { return tx.MachinesNamed(ctx, b.set.Environment, namesOf(batch)) })
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, machine := range stored {
+		if machine.Hold == nil {
+			names = append(names, machine.Name)
+		}
+	}
+	failed, err := b.retag(ctx, names)
+	if err != nil {
+		return err
+	} else if len(failed) == 0 {
+		return b.runBatch(ctx, batch)
+	}
+	b.visits = batch
+	return b.write(ctx, func(ctx context.Context, tx Tx, record *Record) error { return b.settle(ctx, tx, record, failed) })
+}
+
+// retag leaves the cloud alone if the VMs have their tags, so that playbooks can run while it is away.
+func (b *poolBatch) retag(ctx context.Context, names []string) (failures, error) {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		member := b.roster.named(name)
+		return member.Tagged == b.digestOf(b.tagsOf(member))
+	})
+	if len(names) == 0 {
+		return failures{}, nil
+	}
+	if err := b.write(ctx, func(ctx context.Context, tx Tx, _ *Record) error {
+		return errors.Join(tx.SetFingerprints(ctx, b.set.Environment, names, unknownFingerprint), b.amend(ctx, tx, names, func(member *Member) { member.Tagged = "" }))
+	}); err != nil {
+		return nil, err
+	}
+	failed, err := b.eachVM(ctx, names, cloudTimeout, func(ctx context.Context, provider pool.Provider, spec pool.Spec) error {
+		return provider.Tag(ctx, spec.ID, spec.Tags)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return failed, b.write(ctx, func(ctx context.Context, tx Tx, _ *Record) error {
+		return b.amend(ctx, tx, failed.spared(names), func(member *Member) { member.Tagged = b.digestOf(b.tagsOf(member)) })
+	})
+}

@@ -1,0 +1,259 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"rollcall/domain/blob"
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/paging"
+	"rollcall/domain/pool"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+	"rollcall/domain/source"
+	"rollcall/domain/trigger"
+)
+
+// The causes of rollouts that ship a pool's last successful revision.
+const (
+	CauseRepair  = "Repair"
+	CauseScale   = "Scale"
+	CauseReplace = "Replace"
+)
+
+// repairAgainAfter spaces the attempts at a repair that failed or was cancelled.
+const repairAgainAfter = 30 * time.Minute
+
+// PoolStatus is how a pool's VMs stand against its saved documents.
+type PoolStatus struct {
+	NodeSet     string `json:"nodeSet"`
+	Environment string `json:"environment"`
+	Min         int    `json:"min"`
+	Max         int    `json:"max"`
+	Replicas    int    `json:"replicas"`
+	Available   int    `json:"available"`
+	// Zones are the pool's, and then those that it has left but still has VMs in.
+	Zones   []string     `json:"zones"`
+	Members []PoolMember `json:"members"`
+	// Repair says what is wrong with members, and what is done about it. It is empty if all is well.
+	Repair string `json:"repair,omitempty"`
+	// Survey has only the unexplained VMs that are marked as this pool's.
+	Survey
+}
+
+// PoolMember is one VM of a pool.
+type PoolMember struct {
+	pool.Member
+	MachineType string    `json:"machineType"`
+	Image       string    `json:"image"`
+	CreatedAt   time.Time `json:"createdAt"`
+	Replaces    string    `json:"replaces,omitempty"`
+	// Current says that the VM is of the class that its zone now has.
+	Current bool `json:"current"`
+}
+
+// Pool returns how a pool stands. A node set of listed nodes is a NotFound fault.
+func (s *Service) Pool(ctx context.Context, set document.Key) (*PoolStatus, error) {
+	return view(ctx, s, set, func(tx Tx) (*PoolStatus, error) {
+		current, r, err := s.readPool(ctx, tx, set)
+		if err != nil {
+			return nil, err
+		}
+		wanted := current.Pool
+		status := &PoolStatus{NodeSet: set.Name, Environment: set.Environment, Min: wanted.Min, Max: wanted.Max, Replicas: wanted.Replicas, Members: []PoolMember{}}
+		for _, deployment := range wanted.Deployments {
+			status.Zones = append(status.Zones, deployment.Zone)
+		}
+		for _, member := range r.members {
+			status.Zones = appendNew(status.Zones, member.Zone)
+			status.Members = append(status.Members, PoolMember{
+				Member: member.Member, MachineType: member.Built.MachineType, Image: member.Built.Image.String(),
+				CreatedAt: member.CreatedAt, Replaces: member.Replaces, Current: len(wanted.Outdated(&member.Built)) == 0,
+			})
+			if member.Available() {
+				status.Available++
+			}
+		}
+		status.Repair = s.decideRepair(current, r).Reason
+		survey, err := surveyOf(ctx, tx, wanted.Cloud)
+		own := slices.DeleteFunc(survey.Unexplained, func(vm pool.VM) bool { return setOfVM(vm) != set })
+		status.Survey = Survey{Cloud: wanted.Cloud, Problem: survey.Problem, Unexplained: append([]pool.VM{}, own...)}
+		return status, err
+	})
+}
+
+func (s *Service) readPool(ctx context.Context, tx Tx, set document.Key) (*revision.Revision, *roster, error) {
+	current, err := s.currentRevision(ctx, tx, set)
+	if err != nil {
+		return nil, nil, err
+	} else if current.Pool == nil {
+		return nil, nil, fault.New(fault.NotFound, "%s has listed nodes, and no pool.", set)
+	}
+	r, err := readRoster(ctx, tx, set)
+	return current, r, err
+}
+
+// Scale saves a new pool.replicas, and starts a rollout that only adds or removes VMs. It does both or neither.
+func (s *Service) Scale(ctx context.Context, set document.Key, replicas int) (*rollout.Rollout, error) {
+	if _, err := s.Pool(ctx, set); err != nil {
+		return nil, err
+	}
+	var record *Record
+	edit := Rewrite(set, func(editor *source.Editor) (string, error) {
+		return editor.With(strconv.Itoa(replicas), "spec", "pool", "replicas")
+	})
+	rewrite := edit.change
+	edit.change = func(ctx context.Context, tx Tx, report *fault.Report) (change, error) {
+		scaled, err := rewrite(ctx, tx, report)
+		scaled.save = func(ctx context.Context, tx Tx, d *draft) (err error) {
+			if record, err = s.startScaling(ctx, tx, set, replicas); err != nil {
+				return err
+			}
+			return countAsShipped(ctx, tx, d, set)
+		}
+		return scaled, err
+	}
+	if _, err := s.Apply(ctx, edit); err != nil {
+		return nil, err
+	}
+	return &record.Rollout, nil
+}
+
+func (s *Service) startScaling(ctx context.Context, tx Tx, set document.Key, replicas int) (*Record, error) {
+	record, proven, err := s.upkeep(ctx, tx, set, fmt.Sprintf("scale to %d", replicas), rollout.Cause{Type: CauseScale})
+	if err != nil {
+		return nil, err
+	}
+	scaled, blobs := *proven, blob.Batch{}
+	scaled.Pool = proven.Pool.Scaled(replicas)
+	head, _, err := encodeRevision(&scaled, blobs)
+	if err != nil {
+		return nil, err
+	}
+	if err := tx.PutBlobs(ctx, blobs); err != nil {
+		return nil, err
+	}
+	record.Frozen.Revision = head.Revision
+	return record, s.start(ctx, tx, set, record, Selection{keeps: func(move pool.Move) bool { return move.Action != rollout.Replace }})
+}
+
+// countAsShipped keeps the config-change trigger from rolling out the same edit,
+// and with it whatever an earlier rollout failed to ship.
+func countAsShipped(ctx context.Context, tx Tx, d *draft, set document.Key) error {
+	j := d.sets[slices.IndexFunc(d.sets, func(other *setDraft) bool { return other.key == set })].judgement
+	stored, err := tx.TriggerState(ctx, set)
+	if shipped := j.state.Shipped; shipped != nil && shipped.Digest == stored.Digest {
+		shipped.Digest = j.state.Digest
+	}
+	j.state.Due, j.decision = j.state.Due || j.decision.Starts(), trigger.Decision{}
+	return err
+}
+
+// upkeep prepares a rollout of a pool's last successful revision, so that it ships no
+// pending change. A pool that has none takes its current one. Secret values are today's.
+func (s *Service) upkeep(ctx context.Context, tx Tx, set document.Key, message string, causes ...rollout.Cause) (*Record, *revision.Revision, error) {
+	if err := refuseIfActive(ctx, tx, set); err != nil {
+		return nil, nil, err
+	}
+	frozen, err := freeze(ctx, tx, set)
+	if err != nil {
+		return nil, nil, err
+	}
+	last, err := tx.LastRollout(ctx, set, paging.Newest, rollout.Succeeded)
+	if err != nil {
+		return nil, nil, err
+	}
+	if last != nil {
+		if proven, err := s.readRevision(ctx, tx, last.Frozen.Revision); err != nil {
+			return nil, nil, err
+		} else if proven.Pool != nil {
+			secrets := map[string]int{}
+			maps.Copy(secrets, last.Frozen.Secrets)
+			maps.Copy(secrets, frozen.Secrets)
+			frozen = last.Frozen
+			frozen.Secrets = secrets
+		}
+	}
+	shipped, err := s.readRevision(ctx, tx, frozen.Revision)
+	return &Record{Frozen: frozen, Rollout: rollout.Rollout{Message: message, Causes: causes}}, shipped, err
+}
+
+// ReplaceMachine starts a rollout that replaces one VM of a pool, within the pool's budgets.
+func (s *Service) ReplaceMachine(ctx context.Context, environment, name string) (started *rollout.Rollout, err error) {
+	err = s.updateMachine(ctx, environment, name, "replace machine", func(tx Tx, machine *Machine) error {
+		r, err := readRoster(ctx, tx, machine.Set())
+		switch {
+		case err != nil:
+			return err
+		case r.named(name) == nil:
+			return fault.New(fault.Conflict, "%s is a listed node; only the VMs of a pool can be replaced.", name)
+		case machine.Hold != nil:
+			return fault.New(fault.Conflict, "%s Release %s first.", machine.Hold, name)
+		}
+		started, err = s.startReplacing(ctx, tx, machine.Set(), []pool.Member{r.named(name).Member}, pool.ForRequest, "replace "+name, CauseReplace)
+		return err
+	})
+	return started, err
+}
+
+func (s *Service) startReplacing(ctx context.Context, tx Tx, set document.Key, members []pool.Member, motive pool.Motive, message, cause string) (*rollout.Rollout, error) {
+	selection := Selection{condemned: map[string]pool.Motive{}, keeps: func(pool.Move) bool { return true }}
+	var causes []rollout.Cause
+	for _, member := range members {
+		selection.Limit, selection.condemned[member.ID] = append(selection.Limit, member.Name), motive
+		causes = append(causes, rollout.Cause{Type: cause, From: member.Name})
+	}
+	record, _, err := s.upkeep(ctx, tx, set, message, causes...)
+	if err != nil {
+		return nil, err
+	}
+	return &record.Rollout, s.start(ctx, tx, set, record, selection)
+}
+
+func (s *Service) decideRepair(current *revision.Revision, r *roster) pool.Repair {
+	policy := pool.RepairPolicy{Manual: current.Pool.Repair == document.RepairManual, HealthTimeout: current.Pool.HealthTimeout.Duration}
+	return pool.DecideRepair(policy, plainMembers(r.members), s.config.Now())
+}
+
+// repair starts a rollout that replaces a pool's dead members, if it has any and may.
+func (s *Service) repair(ctx context.Context, set document.Key) error {
+	err := s.config.Store.Update(ctx, func(tx Tx) error {
+		current, r, err := s.readPool(ctx, tx, set)
+		if err != nil {
+			return err
+		}
+		decision := s.decideRepair(current, r)
+		due, err := s.dueForRepair(ctx, tx, set, decision.Dead)
+		if len(due) > 0 {
+			_, err = s.startReplacing(ctx, tx, set, due, pool.ForRepair, "repair: "+strings.TrimSuffix(decision.Reason, "."), CauseRepair)
+		}
+		return err
+	})
+	if fault.CodeOf(err) != fault.Internal {
+		return nil // the set is paused or has a rollout under way, so the next survey tries again
+	}
+	return err
+}
+
+// dueForRepair leaves out the members that are on hold, and those that the latest rollout has just tried to repair.
+func (s *Service) dueForRepair(ctx context.Context, tx Tx, set document.Key, dead []pool.Member) ([]pool.Member, error) {
+	latest, err := tx.LastRollout(ctx, set, paging.Newest)
+	if err != nil || latest == nil || len(dead) == 0 {
+		return nil, err
+	}
+	stored, err := tx.MachinesOf(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	machines, recent := byName(stored), s.config.Now().Sub(latest.FinishedAt) < repairAgainAfter
+	return slices.DeleteFunc(dead, func(member pool.Member) bool {
+		tried := slices.Contains(latest.Causes, rollout.Cause{Type: CauseRepair, From: member.Name}) && member.TroubleSince.Before(latest.FinishedAt)
+		return machines[member.Name].Hold != nil || tried && recent
+	}), nil
+}

@@ -1,0 +1,221 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"rollcall/domain/access"
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/pool"
+)
+
+const (
+	defaultSurveyEvery = 10 * time.Second
+	// troubleMessage starts the message of a machine whose VM is in trouble.
+	troubleMessage = "The VM is "
+)
+
+// Survey is what Rollcall last saw in a cloud. It is stored as JSON, so its tags are a format.
+type Survey struct {
+	Cloud string `json:"cloud"`
+	// Problem is why the cloud's VMs cannot be listed. Meanwhile nothing is concluded about them.
+	Problem string `json:"problem,omitempty"`
+	// Unexplained are VMs with Rollcall's marks that no pool has a record of.
+	Unexplained []pool.VM `json:"unexplained"`
+}
+
+// watchClouds surveys the clouds that Rollcall has connected to, and repairs the pools in those that answer.
+func (s *Service) watchClouds(ctx context.Context) error {
+	surveys, err := view(ctx, s, document.Key{}, func(tx Tx) ([]Survey, error) { return tx.Surveys(ctx) })
+	errs := make([]error, len(surveys))
+	var watching sync.WaitGroup
+	for i, last := range surveys {
+		watching.Go(func() { errs[i] = s.watchCloud(ctx, last.Cloud) })
+	}
+	watching.Wait()
+	return errors.Join(append(errs, err)...)
+}
+
+func (s *Service) watchCloud(ctx context.Context, cloud string) error {
+	troubled, err := s.survey(ctx, cloud)
+	switch fault.CodeOf(err) {
+	case fault.NotFound:
+		return s.config.Store.Update(ctx, func(tx Tx) error { return tx.DeleteSurvey(ctx, cloud) })
+	case fault.Conflict:
+		return nil // the survey shows it
+	default:
+	}
+	for _, set := range troubled {
+		err = errors.Join(err, s.repair(ctx, set))
+	}
+	return err
+}
+
+// survey lists a cloud's VMs, records what that says of members, and returns the pools that have trouble there.
+func (s *Service) survey(ctx context.Context, cloud string) (troubled []document.Key, err error) {
+	var before []*Member
+	if err := s.config.Store.View(ctx, func(tx Tx) (err error) {
+		before, err = tx.AllMembers(ctx)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, member := range before {
+		ids = append(ids, member.ID)
+	}
+	var vms []pool.VM
+	asking, cancel := context.WithTimeout(ctx, cloudTimeout)
+	defer cancel()
+	unanswered := s.inCloud(asking, cloud, func(provider pool.Provider) (err error) {
+		vms, err = provider.List(asking, ids)
+		return err
+	})
+	if unanswered != nil && !fault.Is(unanswered, fault.Conflict) {
+		return nil, unanswered
+	}
+	err = s.config.Store.Update(ctx, func(tx Tx) error {
+		last, err := surveyOf(ctx, tx, cloud)
+		if err != nil {
+			return err
+		}
+		survey := Survey{Cloud: cloud, Unexplained: last.Unexplained}
+		if unanswered != nil {
+			survey.Problem = unanswered.Error()
+		} else if survey.Unexplained, troubled, err = s.noteVMs(ctx, tx, cloud, before, vms); err != nil {
+			return err
+		}
+		// A cloud that has never answered is not watched.
+		if unanswered != nil && last.Cloud == "" || last.Cloud != "" && last.Problem == survey.Problem && slices.Equal(last.Unexplained, survey.Unexplained) {
+			return nil
+		}
+		return tx.PutSurvey(ctx, survey)
+	})
+	return troubled, cmp.Or(err, unanswered)
+}
+
+// surveyOf returns the zero value for a cloud that is not watched.
+func surveyOf(ctx context.Context, tx Tx, cloud string) (Survey, error) {
+	surveys, err := tx.Surveys(ctx)
+	if i := slices.IndexFunc(surveys, func(survey Survey) bool { return survey.Cloud == cloud }); i >= 0 {
+		return surveys[i], err
+	}
+	return Survey{}, err
+}
+
+// noteVMs compares a listing with the members. Rollouts go on while a cloud is
+// listed, so a member is judged only if it was running both before and after, and
+// a VM is unexplained only if it had no record at either time.
+func (s *Service) noteVMs(ctx context.Context, tx Tx, cloud string, before []*Member, vms []pool.VM) (unexplained []pool.VM, troubled []document.Key, err error) {
+	after, err := tx.AllMembers(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	wasRunning := map[string]bool{}
+	for _, member := range before {
+		wasRunning[member.ID] = member.running()
+	}
+	judged := slices.DeleteFunc(slices.Clone(after), func(m *Member) bool { return m.Built.Cloud != cloud || !wasRunning[m.ID] || !m.running() })
+	changed := map[document.Key][]*Member{}
+	for i, observed := range pool.Observe(plainMembers(judged), vms, s.config.Now()) {
+		member := judged[i]
+		if observed != member.Member {
+			member.Member, changed[member.Set] = observed, append(changed[member.Set], member)
+		}
+		if member.Trouble != "" && !slices.Contains(troubled, member.Set) {
+			troubled = append(troubled, member.Set)
+		}
+	}
+	for set, members := range changed {
+		if err := s.noteTrouble(ctx, tx, set, members); err != nil {
+			return nil, nil, err
+		}
+	}
+	unexplained = pool.Unexplained(plainMembers(slices.Concat(before, after)), vms)
+	slices.SortFunc(unexplained, func(a, b pool.VM) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	return unexplained, troubled, nil
+}
+
+func plainMembers(members []*Member) []pool.Member {
+	plain := make([]pool.Member, len(members))
+	for i, member := range members {
+		plain[i] = member.Member
+	}
+	return plain
+}
+
+// noteTrouble shows a ready machine as unreachable for as long as its VM is in trouble.
+func (s *Service) noteTrouble(ctx context.Context, tx Tx, set document.Key, members []*Member) error {
+	var outcomes []Outcome
+	for _, member := range members {
+		machine, err := tx.Machine(ctx, set.Environment, member.Name)
+		if err != nil {
+			return err
+		}
+		switch noted := strings.HasPrefix(machine.Message, troubleMessage); {
+		case member.Trouble != "" && (noted || machine.State == Ready):
+			outcomes = append(outcomes, Outcome{Name: member.Name, State: Unreachable, Message: troubleMessage + string(member.Trouble) + "."})
+		case noted:
+			outcomes = append(outcomes, Outcome{Name: member.Name, State: Ready})
+		}
+	}
+	if err := errors.Join(tx.PutMembers(ctx, members), tx.PutOutcomes(ctx, set.Environment, outcomes)); err != nil {
+		return err
+	}
+	_, err := s.reflectMembers(ctx, tx, set)
+	return err
+}
+
+// Survey returns what Rollcall last saw in a cloud, less the VMs of node sets that the caller may not see.
+func (s *Service) Survey(ctx context.Context, cloud string) (Survey, error) {
+	key := document.KindCloud.Key("", cloud)
+	return view(ctx, s, key, func(tx Tx) (Survey, error) {
+		if _, err := tx.Version(ctx, key, 0); err != nil {
+			return Survey{}, err
+		}
+		survey, err := surveyOf(ctx, tx, cloud)
+		visible := slices.DeleteFunc(survey.Unexplained, func(vm pool.VM) bool { return mayRead(ctx, setOfVM(vm)) != nil })
+		return Survey{Cloud: cloud, Problem: survey.Problem, Unexplained: append([]pool.VM{}, visible...)}, err
+	})
+}
+
+func setOfVM(vm pool.VM) document.Key { return document.KindNodeSet.Key(vm.Environment, vm.NodeSet) }
+
+// RemoveUnexplainedVM destroys a VM that has Rollcall's marks and no record, and no other.
+func (s *Service) RemoveUnexplainedVM(ctx context.Context, cloud, id string) error {
+	if err := access.RequireSomewhere(ctx, access.Operator); err != nil {
+		return err
+	}
+	if _, err := s.survey(ctx, cloud); err != nil {
+		return err
+	}
+	survey, err := s.Survey(ctx, cloud)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(survey.Unexplained, func(vm pool.VM) bool { return vm.ID == id })
+	if i < 0 {
+		return fault.New(fault.NotFound, "Cloud %s has no unexplained VM with the id %.80q.", cloud, id)
+	}
+	vm := survey.Unexplained[i]
+	if err := s.update(ctx, setOfVM(vm), func(tx Tx) error {
+		return access.Record(ctx, tx, "remove unexplained VM", vm.Name, "Cloud "+cloud)
+	}); err != nil {
+		return err
+	}
+	destroying, cancel := context.WithTimeout(context.WithoutCancel(ctx), destroyTimeout)
+	defer cancel()
+	if err := s.inCloud(destroying, cloud, func(provider pool.Provider) error {
+		return provider.Destroy(destroying, pool.Spec{ID: id, Name: vm.Name})
+	}); err != nil {
+		return err
+	}
+	_, err = s.survey(ctx, cloud)
+	return err
+}

@@ -1,0 +1,43 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet"
+)
+
+type scaleRequest struct {
+	Replicas *int `json:"replicas" doc:"From the pool's min to its max."`
+}
+
+func (a *api) poolRoutes() {
+	answer(a, http.StatusOK, "GET /nodesets/{name}/pool", "Read a pool's VMs and their health", func(ctx context.Context, in *Named) (*fleet.PoolStatus, error) {
+		return a.Fleet.Pool(ctx, in.nodeSet())
+	})
+	route(a, http.StatusCreated, "POST /nodesets/{name}/scale", "Save a pool's replicas, and add or remove VMs", func(ctx context.Context, in *struct {
+		Named
+		fields[scaleRequest]
+	}) (*started, error) {
+		if in.body.Replicas == nil {
+			return nil, fault.New(fault.Invalid, `Say how many VMs the pool should have, as in {"replicas": 3}.`)
+		}
+		return startedOrNot(a.Fleet.Scale(ctx, in.nodeSet(), *in.body.Replicas))
+	})
+	route(a, http.StatusCreated, "POST /machines/{name}/replace", "Replace one VM of a pool", func(ctx context.Context, in *Named) (*started, error) {
+		return startedOrNot(a.Fleet.ReplaceMachine(ctx, in.Environment, in.Name))
+	})
+	answer(a, http.StatusOK, "POST /clouds/{name}/test", "Sign in to a cloud, and look for all that its documents name", func(ctx context.Context, in *Named) (fleet.CloudTest, error) {
+		return a.Fleet.TestCloud(ctx, in.Name)
+	})
+	answer(a, http.StatusOK, "GET /clouds/{name}/survey", "Read whether a cloud answers, and its unexplained VMs", func(ctx context.Context, in *Named) (fleet.Survey, error) {
+		return a.Fleet.Survey(ctx, in.Name)
+	})
+	act(a, "DELETE /clouds/{name}/unexplained/{id}", "Destroy a VM that has Rollcall's marks and no record", func(ctx context.Context, in *struct {
+		Named
+		ID string `path:"id"`
+	}) error {
+		return a.Fleet.RemoveUnexplainedVM(ctx, in.Name, in.ID)
+	})
+}
