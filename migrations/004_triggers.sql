@@ -3,6 +3,7 @@ CREATE TABLE trigger_states (
     environment TEXT NOT NULL,
     node_set    TEXT NOT NULL,
     due         BOOLEAN NOT NULL,
+    stalled     BOOLEAN NOT NULL,
     details     TEXT NOT NULL, -- JSON
     PRIMARY KEY (environment, node_set)
 );

@@ -88,6 +88,13 @@ func (t *ImageTag) validate(at source.Place, report *fault.Report) {
 	}
 }
 
+// FollowsPlaceholder reports whether the tag's registry is at an address that examples use, and no registry has.
+func (t *ImageTag) FollowsPlaceholder() bool {
+	tag, err := name.NewTag(t.Follow)
+	host, _, _ := strings.Cut(tag.RegistryStr(), ":")
+	return err == nil && exampleHost.MatchString(host)
+}
+
 // References returns the Secrets that the stream signs in with.
 func (s *ImageStream) References(Key) References {
 	references := References{}

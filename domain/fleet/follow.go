@@ -108,6 +108,9 @@ func (s *Service) askRegistry(ctx context.Context, tag Tag) (string, error) {
 		}
 		// Credentials go only to the host that the same version of the document names.
 		declared, _ := stream.Tags.Get(tag.Name)
+		if declared.FollowsPlaceholder() {
+			return errors.New("this is an address for examples, so it is not contacted; put in that of your registry")
+		}
 		name := cmp.Or(declared.Credentials, stream.Credentials)
 		if lookup.Tag, lookup.Insecure = declared.Follow, stream.Insecure; name == "" {
 			return nil

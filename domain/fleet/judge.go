@@ -41,7 +41,7 @@ func (s *Service) gatherTriggers(ctx context.Context, tx Tx, d *draft) error {
 			return err
 		}
 		spec := doc.Spec.(*document.NodeSet)
-		state.Paused, state.Triggers, state.Written = spec.Paused, spec.Triggers, spec.ImageTargets()
+		state.Automation, state.Written = spec.Automation, spec.ImageTargets()
 		state.Images = trigger.Settle(state.Images, state.Written)
 		set.judgement = &judgement{state: state}
 		if in := d.instantiation; in != nil && in.set == set.key {

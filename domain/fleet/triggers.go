@@ -24,6 +24,8 @@ type TriggerTx interface {
 	PutTriggerState(ctx context.Context, set document.Key, state TriggerState) error
 	DeleteTriggerState(ctx context.Context, set document.Key) error
 	DueTriggers(ctx context.Context) ([]document.Key, error)
+	// StalledTriggers returns the node sets of an environment whose state is Stalled, by name.
+	StalledTriggers(ctx context.Context, environment string) ([]document.Key, error)
 }
 
 // TriggerState is all that judging a node set's triggers takes, so that its
@@ -33,10 +35,9 @@ type TriggerState struct {
 	Serial int `json:"serial"`
 
 	// These follow from the documents. Digest is there only for a config-change trigger.
-	Paused   bool              `json:"paused,omitempty"`
-	Triggers document.Triggers `json:"triggers,omitzero"`
-	Written  map[string]string `json:"written,omitempty"`
-	Digest   string            `json:"digest,omitempty"`
+	document.Automation
+	Written map[string]string `json:"written,omitempty"`
+	Digest  string            `json:"digest,omitempty"`
 
 	Images inventory.Images `json:"images,omitempty"`
 	// Compiled is the images in the node set's revision. After a rollback they lag behind Images for a moment.
@@ -65,6 +66,9 @@ type Suspension struct {
 	Version int       `json:"version"`
 	At      time.Time `json:"at"`
 }
+
+// Stalled reports whether the triggers start nothing until a person acts.
+func (state *TriggerState) Stalled() bool { return state.Suspended != nil || state.Problem != "" }
 
 func (state *TriggerState) compiledWith(images inventory.Images) bool {
 	return maps.Equal(state.Compiled, trigger.Values(state.Written, images))
@@ -207,66 +211,4 @@ func (s *Service) giveUpJudging(ctx context.Context, set document.Key, reason er
 		state.Due, state.Problem = false, reason.Error()
 		return tx.PutTriggerState(ctx, set, state)
 	})
-}
-
-// TriggerStatus is how a node set's triggers stand.
-type TriggerStatus struct {
-	Paused       bool                 `json:"paused"`
-	ConfigChange bool                 `json:"configChange"`
-	Images       []ImageTriggerStatus `json:"images"`
-	Suspended    *Suspension          `json:"suspended,omitempty"`
-	// Due says that a change waits for the rollout that is under way.
-	Due bool `json:"due"`
-	// Problem is why the triggers can start no rollout.
-	Problem string `json:"problem,omitempty"`
-}
-
-// ImageTriggerStatus is one target of an image trigger.
-type ImageTriggerStatus struct {
-	From      string `json:"from"`
-	To        string `json:"to"`
-	Automatic bool   `json:"automatic"`
-	// Image is the one in effect, and Latest that of the tag.
-	Image  string `json:"image"`
-	Latest string `json:"latest"`
-}
-
-// Triggers returns how a node set's triggers stand.
-func (s *Service) Triggers(ctx context.Context, set document.Key) (TriggerStatus, error) {
-	return view(ctx, s, set, func(tx Tx) (TriggerStatus, error) {
-		state, latest, err := s.readTriggers(ctx, tx, set)
-		status := TriggerStatus{
-			Paused: state.Paused, ConfigChange: state.Triggers.ConfigChange, Images: []ImageTriggerStatus{},
-			Suspended: state.Suspended, Due: state.Due && state.Suspended == nil, Problem: state.Problem,
-		}
-		for _, following := range state.Triggers.Images {
-			for _, target := range following.To {
-				status.Images = append(status.Images, ImageTriggerStatus{
-					From: following.From, To: target, Automatic: following.Automatic,
-					Image: state.Images.Value(target, state.Written[target]), Latest: latest[following.From],
-				})
-			}
-		}
-		return status, err
-	})
-}
-
-// readTriggers returns a node set's state, and the image of each tag that it follows.
-func (s *Service) readTriggers(ctx context.Context, tx Tx, set document.Key) (state TriggerState, latest map[string]string, err error) {
-	if _, err := tx.NodeSet(ctx, set); err != nil {
-		return state, nil, err
-	}
-	if state, err = tx.TriggerState(ctx, set); err != nil {
-		return state, nil, err
-	}
-	latest = map[string]string{}
-	for _, following := range state.Triggers.Images {
-		stream, name := following.Source()
-		tag, err := tagIfAny(ctx, tx, stream, name)
-		if err != nil {
-			return state, nil, err
-		}
-		latest[following.From] = tag.Image
-	}
-	return state, latest, nil
 }

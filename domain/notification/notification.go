@@ -85,10 +85,14 @@ func (w Webhook) Masked() Webhook {
 	return w
 }
 
+// Hears reports whether the webhook has asked for an event.
+func (w Webhook) Hears(event Event) bool {
+	return len(w.Events) == 0 || slices.Contains(w.Events, event)
+}
+
 // Wants reports whether the webhook is to be told of an event in an environment.
 func (w Webhook) Wants(event Event, environment string) bool {
-	return (len(w.Events) == 0 || slices.Contains(w.Events, event)) &&
-		(len(w.Environments) == 0 || slices.Contains(w.Environments, environment))
+	return w.Hears(event) && (len(w.Environments) == 0 || slices.Contains(w.Environments, environment))
 }
 
 // State is how far a delivery has come.
