@@ -132,7 +132,9 @@ func testDocuments(t *testing.T, db *store.Store) {
 			return tx.CurrentVersions(ctx, document.KindSecret, "", page)
 		}, func(v fleet.Version) string { return fmt.Sprint(v.Key.Name, v.Number, v.Sealed) }), "[B1 [0 255] a-c1 [0 255] ab2 [0 255]]")
 		history := func(name string) []int {
-			return everyPage(func(page paging.Request) (paging.Page[fleet.Version], error) { return tx.Versions(ctx, key(name), page) },
+			return everyPage(func(page paging.Request) (paging.Page[fleet.Version], error) {
+				return tx.Versions(ctx, key(name), page)
+			},
 				func(v fleet.Version) int { return v.Number })
 		}
 		check(tx.DeleteVersions(ctx, moment.Add(time.Minute)))
@@ -183,7 +185,9 @@ func testMachines(t *testing.T, db *store.Store) {
 			if test.Environment = web.Environment; test.Order == "" {
 				test.Order = fleet.ByName
 			}
-			equal(t, everyPage(func(page paging.Request) (paging.Page[*fleet.Machine], error) { return tx.SearchMachines(ctx, test.Search, page) },
+			equal(t, everyPage(func(page paging.Request) (paging.Page[*fleet.Machine], error) {
+				return tx.SearchMachines(ctx, test.Search, page)
+			},
 				func(m *fleet.Machine) string { return m.Name }), test.want)
 		}
 		census := must(tx.Census(ctx, web))

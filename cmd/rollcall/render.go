@@ -75,12 +75,13 @@ func compileWith(ctx context.Context, catalogue provisioning.Catalogue, docs []*
 		doc.Unmask(nil, report)
 		set[doc.Key()] = doc
 	}
-	if !report.Failed() {
-		readSources(ctx, catalogue, provisioning.PoolQueries(set))
-	}
 	// Nothing is stored, so a secret can stand for itself.
 	identity := func(secret string) string { return secret }
-	revisions, _ := revision.Compile(revision.Input{Input: inventory.Input{Documents: set, Digest: identity}, Placeholders: true, Catalogue: catalogue}, report)
+	input := revision.Input{Input: inventory.Input{Documents: set, Digest: identity}, Placeholders: true, Catalogue: catalogue}
+	if !report.Failed() {
+		readSources(ctx, catalogue, input.ImageQueries())
+	}
+	revisions, _ := revision.Compile(input, report)
 	return set, revisions
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
 
 	"rollcall/domain/access"
 	"rollcall/domain/audit"
@@ -62,6 +63,7 @@ type Tx interface {
 	FactTx
 	AddressKeyTx
 	GuardTx
+	ProvisioningTx
 	PoolTx
 	ScheduleTx
 	TriggerTx
@@ -71,12 +73,13 @@ type Tx interface {
 
 // Config is what a Service is made of.
 type Config struct {
-	Store    Store
-	Keys     *secret.Keys
-	Runner   rollout.Runner
-	Prober   Prober
-	Registry trigger.Registry
-	Sender   notification.Sender
+	Store       Store
+	Keys        *secret.Keys
+	Runner      rollout.Runner
+	ImageReader ImageReader
+	Prober      Prober
+	Registry    trigger.Registry
+	Sender      notification.Sender
 	// Connector reaches the clouds of pools.
 	Connector pool.Connector
 	Logger    *slog.Logger
@@ -101,6 +104,8 @@ type Service struct {
 	previews  chan struct{}
 	sessions  sessions
 	revisions *lru.Cache[blob.Hash, *revision.Revision]
+	// sourceReads lets requests that want one image source at the same time share a read of it.
+	sourceReads singleflight.Group
 }
 
 // New returns a service. Rollouts move only while Run does, and a queue calls Advance.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -21,6 +22,7 @@ func (s *Service) gather(ctx context.Context, tx Tx, d *draft) error {
 		s.gatherMachines,
 		s.gatherMembers,
 		s.gatherLeases,
+		s.gatherProvisioning,
 		s.gatherCommits,
 	} {
 		if err := step(ctx, tx, d); err != nil {
@@ -141,6 +143,9 @@ func (d *draft) unknownNames() map[string][]string {
 		case *document.NodeSet:
 			for i := range spec.Nodes {
 				unknown[ipam.Holder{Environment: key.Environment, Machine: spec.Nodes[i].Name}] = true
+				if parent := cmp.Or(spec.Nodes[i].Value.Parent, spec.Template.Parent); parent != "" {
+					unknown[ipam.Holder{Environment: key.Environment, Machine: parent}] = true
+				}
 			}
 		case *document.Group:
 			for _, name := range spec.Hosts {

@@ -52,7 +52,9 @@ func (s *Service) planPool(ctx context.Context, tx Tx, d *draft, set *setDraft, 
 	for _, member := range r.members {
 		set.references[document.KindCloud.Key("", member.Built.Cloud)] = true
 	}
-	stored := func(name string) *Machine { return d.known[ipam.Holder{Environment: set.key.Environment, Machine: name}] }
+	stored := func(name string) *Machine {
+		return d.known[ipam.Holder{Environment: set.key.Environment, Machine: name}]
+	}
 	if set.machines, set.head.Missing, err = r.rows(set.after, stored, d.blobs); err != nil {
 		return err
 	}

@@ -159,6 +159,9 @@ func (m *machine) addImages(catalogue Catalogue) {
 	if broken && !answered {
 		m.report(unready, m.cloudOrigin("imageSources"), "cannot look up images: %s", strings.Join(m.info.Warnings, "; "))
 	}
+	if pool := m.set.Pool; pool != nil && pool.Pin.Template != "" {
+		m.explain("template", pool.Pin.Template+", the newest when the pool first asked", m.cloudOrigin("imageSources"))
+	}
 	slices.SortFunc(images, Image.Compare)
 	m.info.ImageMetadata = images
 	for _, image := range images {

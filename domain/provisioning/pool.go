@@ -32,8 +32,8 @@ func (s *Set) member(zone string) *machine {
 }
 
 // Fit returns a copy of a pool's document that spells out what its needs imply:
-// the machine type, template, disk, networks, tags and user data.
-func (s *Set) Fit(doc *document.Document, documents document.Set, catalogue Catalogue, report *fault.Report) *document.Document {
+// the machine type, template, disk, networks, tags and user data. earlier may be nil.
+func (s *Set) Fit(doc *document.Document, documents document.Set, earlier *Set, catalogue Catalogue, report *fault.Report) *document.Document {
 	if s.Pool == nil || s.Clouds[s.Pool.Cloud] == nil || len(s.Pool.Zones) == 0 {
 		return doc
 	}
@@ -46,7 +46,7 @@ func (s *Set) Fit(doc *document.Document, documents document.Set, catalogue Cata
 	pool.MachineType = machineType.Name
 	pool.Disk = m.fitDisk(pool.Disk, machineType.Disk)
 	if pool.Template == "" {
-		m.fitImage(&pool, catalogue)
+		m.fitImage(&pool, earlier, catalogue)
 	}
 	for _, name := range m.addedSpaces(spec.Template.Networks, true) {
 		spec.Template.Networks = append(slices.Clip(spec.Template.Networks), document.Attachment{Name: name})
@@ -121,36 +121,6 @@ func (m *machine) fitDisk(written, ofType document.Quantity) document.Quantity {
 		return document.QuantityOf((wanted + 1023) / 1024 * 1024)
 	}
 	return written
-}
-
-// fitImage takes the template from image-id, else from the cloud's images, else from its sources.
-func (m *machine) fitImage(pool *document.Pool, catalogue Catalogue) {
-	at, arch := m.set.origin("pool", "image"), m.constraints[constraints.Arch]
-	pool.Image = m.wantedImage()
-	if pool.Template = m.constraints[constraints.ImageID]; pool.Template != "" {
-		return
-	}
-	var images []Image
-	var failures []string
-	for _, query := range m.queries() {
-		images = append(images, m.matching(catalogue.Images(query))...)
-		if listing := catalogue[query]; listing.Error != "" {
-			failures = append(failures, fmt.Sprintf("; image source %q: %s", query.Source.Name, listing.Error))
-		}
-	}
-	images = slices.DeleteFunc(images, func(image Image) bool { return image.Arch != cmp.Or(arch, defaultArch) || pool.Image.Version == "" })
-	otherArch := slices.ContainsFunc(m.cloud.Images, func(image document.Image) bool {
-		return image.ImageName == pool.Image && arch != "" && cmp.Or(image.Arch, defaultArch) != arch
-	})
-	switch {
-	case len(images) > 0:
-		if pool.Template = slices.MinFunc(images, Image.Compare).ID; failures != nil {
-			m.report(notice, at, "template %s comes from what the sources last listed%s", pool.Template, strings.Join(failures, ""))
-		}
-	case otherArch || m.queries() != nil:
-		m.report(refused, at, "cloud %s has no image %s for %s, in its images or its sources; add one, or correct the name and version%s",
-			m.cloudName, pool.Image, cmp.Or(arch, defaultArch), strings.Join(failures, ""))
-	}
 }
 
 // addedSpaces returns the spaces that the template does not attach: those whose addresses are leased, or the others.
@@ -237,15 +207,4 @@ func (s *Set) Complete(class *machineclass.Class, fitted *document.NodeSet) {
 		}
 		class.Cards = append(class.Cards, machineclass.Card{PortGroup: m.portGroup(space, class.Zone)})
 	}
-}
-
-// PoolQueries returns the sources from which the pools among the documents take their templates.
-func PoolQueries(documents document.Set) []ImageQuery {
-	var queries []ImageQuery
-	for _, doc := range documents.Sorted(document.KindNodeSet) {
-		if doc.Spec.(*document.NodeSet).Pool != nil {
-			queries = append(queries, gather(doc, documents).Queries(&inventory.Host{})...)
-		}
-	}
-	return queries
 }

@@ -61,6 +61,7 @@ type Pool struct {
 	UserData      string             `json:"userData,omitempty"`
 	// Choice says which machine type the pool has, and why.
 	Choice Reason `json:"choice"`
+	Pin    Pin    `json:"pin,omitzero"`
 }
 
 // Description is a machine's provisioning info, with the reasons for it.

@@ -8,7 +8,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"rollcall/domain/document"
-	"rollcall/domain/inventory"
 	"rollcall/domain/revision"
 )
 
@@ -99,8 +98,8 @@ func TestUnitsKeepTheirNumbers(t *testing.T) {
 	set := func(nodes string) string {
 		return doc("Application", "app", "") + doc("NodeSet", "set", "template: {applications: [app]}, nodes: {"+nodes+"}")
 	}
-	earlier := compile(t, set("a: {}, b: {}, c: {}")).revisions["set"].Inventory.Hosts
-	input := revision.Input{Earlier: map[document.Key][]*inventory.Host{document.KindNodeSet.Key("", "set"): earlier}}
+	earlier := compile(t, set("a: {}, b: {}, c: {}")).revisions["set"]
+	input := revision.Input{Earlier: map[document.Key]*revision.Revision{document.KindNodeSet.Key("", "set"): earlier}}
 	var got []string
 	for _, host := range compileWith(t, input, set("new: {}, c: {}, b: {applications: [app/7]}")).revisions["set"].Inventory.Hosts {
 		got = append(got, fmt.Sprint(host.Name, host.Units))

@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -21,10 +22,23 @@ func (input *Input) provision(report *fault.Report) map[document.Key]*provisioni
 	sets := map[document.Key]*provisioning.Set{}
 	for _, doc := range written.Sorted(document.KindNodeSet) {
 		set := provisioning.Compile(doc, written, report)
-		sets[doc.Key()], input.Documents[doc.Key()] = set, set.Fit(doc, written, input.Catalogue, report)
+		sets[doc.Key()], input.Documents[doc.Key()] = set, set.Fit(doc, written, input.earlier(doc.Key()).Provisioning, input.Catalogue, report)
 	}
 	input.checkParents(report)
 	return sets
+}
+
+func (input *Input) earlier(key document.Key) *Revision {
+	return cmp.Or(input.Earlier[key], &Revision{Inventory: &inventory.Set{}})
+}
+
+// ImageQueries returns what the Catalogue must answer.
+func (input *Input) ImageQueries() []provisioning.ImageQuery {
+	var queries []provisioning.ImageQuery
+	for _, doc := range input.Documents.Sorted(document.KindNodeSet) {
+		queries = append(queries, provisioning.PoolQueries(doc, input.Documents, input.earlier(doc.Key()).Provisioning)...)
+	}
+	return queries
 }
 
 // checkParents refuses a container on a machine that does not exist, or on itself.

@@ -59,8 +59,8 @@ type Input struct {
 	Images map[document.Key]inventory.Images
 	// Catalogue has what image sources list, for the pools that take their templates from them.
 	Catalogue provisioning.Catalogue
-	// Earlier are the hosts of the stored revisions, whose units keep their numbers.
-	Earlier map[document.Key][]*inventory.Host
+	// Earlier are the stored revisions, whose unit numbers and templates from image sources are kept.
+	Earlier map[document.Key]*Revision
 
 	// Commits has what was last read of the playbooks in Git, by name.
 	// Without a server it is nil.
@@ -83,7 +83,7 @@ func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
 		revisions[i] = &Revision{Inventory: set}
 		key := revisions[i].Key()
 		c.sets[key], revisions[i].Provisioning = set, needs[key]
-		needs[key].Assign(set.Hosts, input.Documents[key].Spec.(*document.NodeSet), input.Earlier[key])
+		needs[key].Assign(set.Hosts, input.Documents[key].Spec.(*document.NodeSet), input.earlier(key).Inventory.Hosts)
 		input.Images[key].LayOver(set, input.Documents[key].Spec.(*document.NodeSet))
 	}
 	c.compilePools(revisions, leases)

@@ -41,6 +41,7 @@ func New(config Config) http.Handler {
 	a.inventoryRoutes()
 	a.classRoutes()
 	a.machineRoutes()
+	a.provisioningRoutes()
 	a.rolloutRoutes()
 	a.controlRoutes()
 	a.poolRoutes()
@@ -65,7 +66,7 @@ func (a *api) authenticate(call huma.Context, next func(huma.Context)) {
 	if !strings.EqualFold(scheme, "Bearer") {
 		token = ""
 	}
-	ctx, done, err := access.Authenticate(call.Context(), a.Access.TokenActor, strings.TrimSpace(token))
+	ctx, done, err := a.identify(call, strings.TrimSpace(token))
 	if err != nil {
 		if fault.Is(err, fault.Unauthenticated) {
 			w.Header().Set("WWW-Authenticate", "Bearer")

@@ -162,7 +162,9 @@ func TestAnInvalidPlaybookFailsTheRolloutWithAnsiblesComplaint(t *testing.T) {
 func TestRollbackRerunsTheEarlierRevisionWithCurrentSecrets(t *testing.T) {
 	t.Parallel()
 	s, hosts := startWithHosts(t, "a")
-	release := func(number string) string { return web(hosts, "varsFrom: [{secret: db}], vars: {release: "+number+"}", "") }
+	release := func(number string) string {
+		return web(hosts, "varsFrom: [{secret: db}], vars: {release: "+number+"}", "")
+	}
 	s.Apply(doc("Secret", "db", `values: {password: first}`), playbook("site", "echo {{ release }} {{ password }} >> runs"), release("1"))
 	s.RollOut("web", rollout.Succeeded)
 	s.Do("POST /nodesets/web/rollback", "").Want(http.StatusUnprocessableEntity, "no earlier rollout")

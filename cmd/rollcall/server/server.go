@@ -20,6 +20,7 @@ import (
 	"rollcall/domain/driver/oidc"
 	"rollcall/domain/driver/probe"
 	"rollcall/domain/driver/registry"
+	"rollcall/domain/driver/simplestreams"
 	"rollcall/domain/driver/vsphere"
 	"rollcall/domain/driver/webhook"
 	"rollcall/domain/fault"
@@ -130,6 +131,7 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Runner:       runner,
 		Connector:    vsphere.Driver{Guard: guard},
 		SurveyEvery:  config.SurveyEvery,
+		ImageReader:  simplestreams.New(&http.Client{Transport: guard.Transport()}),
 		Prober:       probe.Prober{Dial: guard.DialContext},
 		Registry:     registry.Client{Transport: guard.Transport()},
 		Sender:       webhook.Client{Transport: guard.Transport()},
