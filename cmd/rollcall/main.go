@@ -33,6 +33,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	root.AddCommand(serveCommand(), demoCommand(), renderCommand(), convertCommand(), versionCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), rotateKeyCommand())
+	root.AddCommand(clientCommands()...)
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -40,6 +41,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && len(refusal.Problems) > 0 {
 		printProblems(stderr, "warning", refusal.Warnings)

@@ -82,7 +82,11 @@ func Parse(key Key, text string) (*Document, error) {
 // was read as JSON keeps the stored comments.
 func Same(stored, submitted *Document) (bool, error) {
 	if submitted.text != "" {
-		return strings.TrimSpace(stored.text) == strings.TrimSpace(submitted.text), nil
+		if strings.TrimSpace(stored.text) == strings.TrimSpace(submitted.text) {
+			return true, nil
+		}
+		exported, err := stored.Standalone()
+		return strings.TrimSpace(exported) == strings.TrimSpace(submitted.text), err
 	}
 	if !maps.Equal(stored.Metadata.Labels, submitted.Metadata.Labels) || !maps.Equal(stored.Metadata.Annotations, submitted.Metadata.Annotations) {
 		return false, nil

@@ -79,7 +79,7 @@ func (e *Editor) With(body string, path ...string) (string, error) {
 		indent += "  "
 	}
 	head, body := entry.String(), strings.TrimSuffix(body, "\n")+"\n"
-	if strings.HasPrefix(body, "{") && strings.Count(body, "\n") == 1 {
+	if (strings.HasPrefix(body, "{") || !strings.ContainsAny(body, ": ")) && strings.Count(body, "\n") == 1 {
 		return e.splice(span, strings.TrimSuffix(head, "\n")+" "+body), nil
 	}
 	for line := range strings.Lines(body) {

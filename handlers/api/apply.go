@@ -6,18 +6,17 @@ import (
 
 	"rollcall/domain/dialect"
 	"rollcall/domain/fleet"
-	"rollcall/domain/source"
 )
 
 type submission struct {
 	InEnvironment
 	Name    string `query:"name" doc:"The name of an imported node set."`
 	IfMatch string `header:"If-Match" doc:"The id of the plan that was reviewed. Any other plan is refused with 412."`
-	text
+	files
 }
 
 func (in *submission) edit() fleet.Edit {
-	edit := fleet.Import([]source.File{in.file}, dialect.Options{Environment: in.Environment, Name: in.Name})
+	edit := fleet.Import(in.upload.Files, dialect.Options{Environment: in.Environment, Name: in.Name, VaultPassword: in.upload.VaultPassword})
 	if in.IfMatch != "*" {
 		edit.PlanID = unquote(in.IfMatch)
 	}
@@ -25,6 +24,7 @@ func (in *submission) edit() fleet.Edit {
 }
 
 func (a *api) applyRoutes() {
+	a.adoptionRoutes()
 	answer(a, http.StatusOK, "POST /plan", "Show what saving documents would do", func(ctx context.Context, in *submission) (*fleet.Plan, error) {
 		return a.Fleet.Plan(ctx, in.edit())
 	})

@@ -11,10 +11,8 @@ import (
 )
 
 type machineSearch struct {
-	InEnvironment
+	MachineQuery
 	Paged
-	Query string `query:"q" doc:"Words in names and addresses, and filters: set:web state:failed is:outdated label:rack=4 group:db var:http_port=80 fact:distribution=Debian."`
-	Sort  string `query:"sort" doc:"name, set, state or address, with - in front to reverse it."`
 }
 
 type sourcedValue struct {
@@ -32,7 +30,7 @@ type explainedValue struct {
 
 func (a *api) machineRoutes() {
 	answer(a, http.StatusOK, "GET /machines", "Search machines", func(ctx context.Context, in *machineSearch) (paging.Page[*fleet.Machine], error) {
-		return a.Fleet.Machines(ctx, fleet.MachineQuery{Environment: in.Environment, Text: in.Query, Sort: in.Sort}, in.page())
+		return a.Fleet.Machines(ctx, in.query(), in.page())
 	})
 	answer(a, http.StatusOK, "GET /machines/{name}", "Read one machine", func(ctx context.Context, in *Named) (*fleet.Machine, error) {
 		return a.Fleet.Machine(ctx, in.Environment, in.Name)

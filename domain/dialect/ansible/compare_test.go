@@ -108,30 +108,32 @@ func (g *generator) child(parent int) (int, bool) {
 
 func (g *generator) ini() string {
 	var sections []string
-	hostLines := func() (lines string) {
-		for range g.IntN(5) {
-			lines += g.host()
-			for range g.IntN(4) {
-				quoted := strings.ReplaceAll(g.literal(0), "'", `'"'"'`)
-				lines += g.pick(" ", "\t") + g.name() + "=" + g.pick("'"+quoted+"'", "'"+quoted+"'", `"5"`, `a\ b`, `"x\"y\z"`, "ab#cd", "")
-			}
-			lines += g.pick("\n", " # note\n", "\n; note\n")
-		}
-		return lines
-	}
 	for i, group := range g.groups {
-		sections = append(sections, "["+group+"]"+g.pick("\n", " # note\n")+hostLines())
-		vars := "[" + g.pick(group, group, group, "all") + ":vars]\n"
+		sections = append(sections, "["+group+"]"+g.pick("\n", " # note\n")+g.hostLines())
+		vars := []string{"[" + g.pick(group, group, group, "all") + ":vars]", g.pick("", "", fmt.Sprint("ansible_group_priority=", g.IntN(4)))}
 		for range g.IntN(8) {
-			vars += g.name() + g.pick("=", " = ") + g.literal(0) + "\n"
+			vars = append(vars, g.name()+g.pick("=", " = ")+g.literal(0))
 		}
-		sections = append(sections, vars+g.pick("", "", fmt.Sprintf("ansible_group_priority=%d\n", g.IntN(4))))
+		sections = append(sections, strings.Join(vars, "\n"))
 		if child, exists := g.child(i); exists {
 			sections = append(sections, "["+group+":children]\n"+g.groups[child]+"\n")
 		}
 	}
 	g.Shuffle(len(sections), func(i, j int) { sections[i], sections[j] = sections[j], sections[i] })
-	return fmt.Sprintf("lonely%d\n", g.IntN(9)) + hostLines() + strings.Join(sections, "\n")
+	return fmt.Sprintf("lonely%d\n", g.IntN(9)) + g.hostLines() + strings.Join(sections, "\n")
+}
+
+func (g *generator) hostLines() string {
+	var words []string
+	for range g.IntN(5) {
+		words = append(words, g.host())
+		for range g.IntN(4) {
+			quoted := "'" + strings.ReplaceAll(g.literal(0), "'", `'"'"'`) + "'"
+			words = append(words, g.pick(" ", "\t"), g.name(), "=", g.pick(quoted, quoted, `"5"`, `a\ b`, `"x\"y\z"`, "ab#cd", ""))
+		}
+		words = append(words, g.pick("\n", " # note\n", "\n; note\n"))
+	}
+	return strings.Join(words, "")
 }
 
 var pythonWords = []string{
@@ -162,11 +164,11 @@ func (g *generator) yamlVars(indent string) (lines string) {
 }
 
 func (g *generator) yaml() string {
-	text := "all:\n  vars: &shared\n" + g.yamlVars("    ") + "  hosts:\n    '" + g.host() + "':\n"
+	groups := []string{"all:\n  vars: &shared\n" + g.yamlVars("    ") + "  hosts:\n    '" + g.host() + "':\n"}
 	for _, i := range g.Perm(groupCount)[:groupCount/2] {
-		text += g.yamlGroup(i, "")
+		groups = append(groups, g.yamlGroup(i, ""))
 	}
-	return text
+	return strings.Join(groups, "")
 }
 
 func (g *generator) yamlGroup(i int, indent string) string {

@@ -37,7 +37,11 @@ func (f *fleet) documents(name, environment string, at fault.Position) []*docume
 	}
 	docs := []*document.Document{document.NewImported(name, environment, nodes, nodeSetOrigin{at, places}, f.report)}
 	for _, g := range f.groups {
-		if spec := g.spec(order); g.needsDocument(spec) {
+		spec := g.spec(order)
+		if g.name == allGroup {
+			spec.Children = f.hostlessGroups()
+		}
+		if g.needsDocument(spec) {
 			origin := groupOrigin{at: cmp.Or(g.at, at), childrenAt: g.childrenAt}
 			docs = append(docs, document.NewImportedGroup(g.name, docs[0].Key(), spec, origin, f.report))
 		}
@@ -121,10 +125,35 @@ func (g *group) spec(order map[*host]int) *document.Group {
 	return spec
 }
 
-// needsDocument is false for a group that only has members, which exists once a node names it.
+// hostlessGroups go under all, by which a run's inventory has them: templates loop over groups that may be empty.
+func (f *fleet) hostlessGroups() []string {
+	parents, hasHosts := map[*group][]*group{}, map[*group]bool{}
+	var queue []*group
+	for _, g := range f.groups {
+		for _, child := range g.children {
+			parents[child] = append(parents[child], g)
+		}
+		if len(g.hosts) > 0 || g.name == allGroup || g.name == ungrouped {
+			queue = append(queue, g)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if !hasHosts[queue[0]] {
+			hasHosts[queue[0]], queue = true, append(queue, parents[queue[0]]...)
+		}
+	}
+	var names []string
+	for _, g := range f.groups {
+		if !hasHosts[g] {
+			names = append(names, g.name)
+		}
+	}
+	return names
+}
+
+// needsDocument is false for a group that only has members, which exists once it is named.
 func (g *group) needsDocument(spec *document.Group) bool {
-	isEmpty := len(g.hosts) == 0 && g.name != allGroup
-	return g.name != ungrouped && (isEmpty || spec.Priority != nil || len(spec.Vars)+len(spec.Overrides)+len(spec.Children)+len(spec.Hosts) > 0)
+	return g.name != ungrouped && (spec.Priority != nil || len(spec.Vars)+len(spec.Overrides)+len(spec.Children)+len(spec.Hosts) > 0)
 }
 
 // Problems are found in converted documents. These origins lead each back to the

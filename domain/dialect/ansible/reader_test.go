@@ -104,16 +104,26 @@ func TestSharedValuesStayShared(t *testing.T) {
 		"[web]\na\nb\n[db]\nc\n[all:vars]\nzone=eu\n[web:vars]\nport=80\n",
 		`{"web": {"hosts": ["a", "b"]}, "db": ["c"], "_meta": {"hostvars": {"a": {"zone": "eu", "port": 80}, "b": {"zone": "eu", "port": 80}, "c": {"zone": "eu"}}}}`,
 	} {
-		var all string
+		var texts []string
 		for _, doc := range text(input).docs {
 			rendered, err := doc.Render()
 			must(t, err)
-			all += rendered
+			texts = append(texts, rendered)
 		}
+		all := strings.Join(texts, "")
 		if strings.Count(all, "zone: eu") != 1 || strings.Count(all, "port: 80") != 1 {
 			t.Errorf("want each value once in:\n%s", all)
 		}
 	}
+}
+
+func TestANodeSetsOwnInventoryHasTheEmptyGroups(t *testing.T) {
+	t.Parallel()
+	inv := text("[web]\na\n[spare:children]\nidle\n[idle]\n").inventory(t)
+	inv.Groups = nil
+	written, err := dialect.Formats()[0].Write(inv)
+	must(t, err)
+	mentions(t, string(written), "spare:", "idle:")
 }
 
 func TestTheNodeSetsNameChangesNoGroup(t *testing.T) {

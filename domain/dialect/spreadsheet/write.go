@@ -14,6 +14,9 @@ const (
 	formulaStarts  = "=+-@\t\r"
 )
 
+// MediaType is that of what Write writes.
+const MediaType = "text/csv; charset=utf-8"
+
 var exportHeaders = []string{"name", "node set", "address", "state", upToDateHeader}
 
 // Machine is a row of an export.

@@ -42,15 +42,15 @@ func validate(t *testing.T, text string) (kinds []string, problems error) {
 func TestExamplesOfEveryKindAreValid(t *testing.T) {
 	t.Parallel()
 	names, _ := filepath.Glob("testdata/*.yaml")
-	all := "{apiVersion: rollcall/v1, kind: Group, metadata: {name: web}, spec: {priority: 2, vars: {a: [1]}}}\n"
+	all := []string{"{apiVersion: rollcall/v1, kind: Group, metadata: {name: web}, spec: {priority: 2, vars: {a: [1]}}}\n"}
 	for _, name := range names {
 		text, err := os.ReadFile(name)
 		if err != nil {
 			t.Fatal(err)
 		}
-		all += "---\n" + string(text)
+		all = append(all, string(text))
 	}
-	kinds, problems := validate(t, all)
+	kinds, problems := validate(t, strings.Join(all, "---\n"))
 	if problems != nil {
 		t.Error(problems)
 	}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rollcall/cmd/rollcall/client"
+	"rollcall/cmd/rollcall/terminal"
+)
+
+func deleteCommand() *cobra.Command {
+	var r remote
+	subjects := append(plurals(), machinesList)
+	command := &cobra.Command{
+		Use:               "delete KIND NAME...",
+		Short:             "Delete documents that nothing uses, or forget retiring machines",
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: r.completeSubject(subjects),
+		RunE: r.connected(func(c *call, args []string) error {
+			kind, names, err := splitSubject(args, subjects)
+			if err != nil {
+				return err
+			}
+			if len(names) == 0 {
+				return fmt.Errorf("name what to delete; rollcall get %s lists them", kind)
+			}
+			for _, name := range names {
+				if _, err := c.server.Do(c.Context(), client.Send(http.MethodDelete, c.environment, kind, name)); err != nil {
+					return err
+				}
+				fmt.Fprintf(c.OutOrStdout(), "Deleted %s %s.\n", strings.TrimSuffix(kind, "s"), terminal.Plain(name))
+			}
+			return nil
+		}),
+	}
+	r.addFlags(command, "")
+	r.addEnvironmentFlag(command)
+	return command
+}

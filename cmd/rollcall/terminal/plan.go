@@ -1,0 +1,105 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/fatih/color"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fleet"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+)
+
+// namedAlike is how many machines with the same changes are named before the rest are counted.
+const namedAlike = 10
+
+type look struct {
+	sign   string
+	colour color.Attribute
+}
+
+var looks = map[string]look{
+	string(rollout.Create): {"+", color.FgGreen}, string(rollout.Replace): {"!", color.FgMagenta},
+	string(rollout.Reconfigure): {"~", color.FgYellow}, string(fleet.Updated): {"~", color.FgYellow},
+	string(rollout.Remove): {"-", color.FgRed}, string(fleet.Deleted): {"-", color.FgRed},
+}
+
+func (t *Terminal) action(action, subject string) {
+	look := cmp.Or(looks[action], look{"*", color.Reset})
+	fmt.Fprintf(t.out, "  %s %s\n", t.paint(look.colour, look.sign+" "+action), Plain(subject))
+}
+
+// Plan writes a plan's documents and machines, and a summary that starts with a heading.
+func (t *Terminal) Plan(plan *fleet.Plan, heading string) {
+	if len(plan.Documents)+len(plan.NodeSets) == 0 {
+		fmt.Fprintln(t.out, "No changes.")
+		return
+	}
+	if len(plan.Documents) > 0 {
+		fmt.Fprintln(t.out, t.paint(color.Bold, "Documents"))
+	}
+	for _, changed := range plan.Documents {
+		t.action(string(changed.Action), changed.String())
+	}
+	counts := map[rollout.Action]int{}
+	for _, set := range plan.NodeSets {
+		fmt.Fprintln(t.out)
+		t.NodeSet(set)
+		for _, machine := range set.Machines {
+			counts[machine.Action]++
+		}
+	}
+	var summary []string
+	for _, action := range []rollout.Action{rollout.Create, rollout.Replace, rollout.Reconfigure, rollout.Remove} {
+		summary = append(summary, fmt.Sprintf("%d to %s", counts[action], action))
+	}
+	fmt.Fprintf(t.out, "\n%s %s. Machines: %s.\n", t.paint(color.Bold, heading), english.Plural(len(plan.Documents), "document", ""), strings.Join(summary, ", "))
+}
+
+// NodeSet writes what is to be done to a node set's machines. Those that change alike share an entry.
+func (t *Terminal) NodeSet(set fleet.NodeSetPlan) {
+	remark := fmt.Sprintf(" (%d untouched)", set.Untouched)
+	if set.StartsRollout {
+		remark += ": saving starts a rollout"
+	}
+	fmt.Fprintln(t.out, t.paint(color.Bold, document.KindNodeSet.Key(set.Environment, set.Name).String())+remark)
+	var firsts []fleet.MachinePlan
+	alike := map[string][]string{}
+	likeness := func(machine fleet.MachinePlan) string {
+		return fmt.Sprintf("%s %q %q", machine.Action, machine.Reasons, machine.Changes)
+	}
+	for _, machine := range set.Machines {
+		key := likeness(machine)
+		if alike[key] = append(alike[key], machine.Name); len(alike[key]) == 1 {
+			firsts = append(firsts, machine)
+		}
+	}
+	for _, machine := range firsts {
+		names := alike[likeness(machine)]
+		// A machine that is destroyed or removed is always named.
+		if harmless := machine.Action != rollout.Remove && machine.Action != rollout.Replace; harmless && len(names) > namedAlike {
+			names = append(names[:namedAlike:namedAlike], fmt.Sprintf("and %d more", len(names)-namedAlike))
+		}
+		t.action(string(machine.Action), strings.Join(names, ", "))
+		t.changes(machine)
+	}
+}
+
+func (t *Terminal) changes(machine fleet.MachinePlan) {
+	side := func(colour color.Attribute, text string) string {
+		return t.paint(colour, shortened(cmp.Or(text, "(none)")))
+	}
+	for _, change := range machine.Changes {
+		fmt.Fprintf(t.out, "      %s: %s → %s\n", Plain(change.Field), side(color.FgRed, change.Before), side(color.FgGreen, change.After))
+	}
+	for _, reason := range machine.Reasons {
+		if !slices.ContainsFunc(machine.Changes, func(change revision.Change) bool { return change.Field == reason }) {
+			fmt.Fprintln(t.out, "      "+Plain(reason))
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package terminal
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/fatih/color"
+
+	"rollcall/domain/rollout"
+)
+
+const (
+	barWidth  = 20
+	lineWidth = 79
+	clearLine = "\r\x1b[K"
+)
+
+// Progress shows how far a rollout has come: in place on a screen, and in a log as a line for each change.
+func (t *Terminal) Progress(r *rollout.Rollout) {
+	failures := r.Count(rollout.StateFailed, rollout.StateUnreachable)
+	ended, filled := r.Count(rollout.StateDone, rollout.StateSkipped)+failures, barWidth
+	if r.Count() > 0 {
+		filled = barWidth * ended / r.Count()
+	}
+	line := fmt.Sprintf("[%s%s] %d/%d %s", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), ended, r.Count(), r.Phase)
+	if failures > 0 {
+		line += fmt.Sprintf(", %d failed", failures)
+	}
+	if r.Reason != "" && r.Phase.Active() {
+		line += ": " + Plain(r.Reason)
+	}
+	switch runes := []rune(line); {
+	case line == t.progress:
+	case t.live:
+		fmt.Fprint(t.out, clearLine+string(runes[:min(len(runes), lineWidth)]))
+	default:
+		fmt.Fprintln(t.out, line)
+	}
+	t.progress = line
+}
+
+// EndProgress leaves the last line of progress standing.
+func (t *Terminal) EndProgress() {
+	if t.live && t.progress != "" {
+		fmt.Fprintln(t.out)
+	}
+	t.progress = ""
+}
+
+// Rollout writes how a rollout stands, and why each machine that failed did.
+func (t *Terminal) Rollout(r *rollout.Rollout) {
+	colour := color.FgYellow
+	switch r.Phase {
+	case rollout.Succeeded:
+		colour = color.FgGreen
+	case rollout.Failed, rollout.Cancelled:
+		colour = color.FgRed
+	default:
+	}
+	fmt.Fprintf(t.out, "Rollout %d of %s: %s, %s.\n", r.Version, r.Key(), t.paint(colour, string(r.Phase)), Counts(r))
+	if r.Reason != "" {
+		fmt.Fprintln(t.out, Plain(r.Reason))
+	}
+	for _, machine := range r.Machines {
+		if machine.State.Failure() {
+			fmt.Fprintf(t.out, "  %s %s: %s\n", Plain(machine.Name), t.paint(color.FgRed, string(machine.State)), Plain(machine.Message))
+		}
+	}
+}
+
+// Counts says how many of a rollout's machines are in each state.
+func Counts(r *rollout.Rollout) string {
+	var counts []string
+	for _, state := range []rollout.State{rollout.StateDone, rollout.StateSkipped, rollout.StateFailed, rollout.StateUnreachable, rollout.StateRunning, rollout.StatePending} {
+		if r.Count(state) > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", r.Count(state), state))
+		}
+	}
+	if len(counts) == 0 {
+		return "no machines to run"
+	}
+	return strings.Join(counts, ", ")
+}
