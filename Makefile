@@ -5,7 +5,7 @@ PYTHON = $(shell git ls-files '*.py' ':!:*/testdata/*')
 SCRIPT_FOLDERS = $(dir $(shell git ls-files '*package.json'))
 GO_TEST = PLAYWRIGHT_DRIVER_PATH="$(CURDIR)/.tools/playwright" PLAYWRIGHT_NODEJS_PATH="$$(command -v node)" go test
 
-.PHONY: run build dist test bench fuzz lint generate
+.PHONY: run build dist test chaos bench fuzz lint generate
 
 # Starts the demo, with its data in .data.
 run: build
@@ -25,9 +25,17 @@ dist:
 	cd dist && shasum -a 256 rollcall* >SHA256SUMS
 
 # Runs every test. For example: make test TESTFLAGS=-race
+# With ROLLCALL_TEST_POSTGRES=1, the servers that tests start use PostgreSQL.
 test:
 	@.ci/install test
 	$(GO_TEST) -timeout 30m $(TESTFLAGS) ./...
+
+# Kills servers at work, on SQLite and on PostgreSQL. make test does it four times.
+KILLS = 200
+SEED = 1
+chaos:
+	@.ci/install test
+	go test -v -count 1 -timeout 2h -run TestKills ./cmd/rollcall/chaos -kills $(KILLS) -seed $(SEED)
 
 # Runs the benchmarks, one package at a time. For example: make bench BENCH=Render
 BENCH = .

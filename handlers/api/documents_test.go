@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"rollcall/cmd/rollcall/server"
 	"rollcall/cmd/rollcall/servertest"
 	"rollcall/domain/audit"
 	"rollcall/domain/document/documenttest"
@@ -161,7 +162,7 @@ func TestBadInputIsRefusedAndNothingIsSaved(t *testing.T) {
 func TestSecretsAreMaskedAndEncrypted(t *testing.T) {
 	t.Parallel()
 	const password = "hunter2-hunter2"
-	s := servertest.Start(t)
+	s := servertest.Start(t, func(config *server.Config) { config.Database = "" }) // whose file is read below
 	plan := s.Do("POST /apply", doc("Secret", "db", `values: {password: `+password+`}`)+
 		doc("NodeSet", "web", `template: {varsFrom: [{secret: db}]}, nodes: {web-1: {}}`)).Want(http.StatusOK)
 	masked := s.Do("GET /secrets/db", "").Want(http.StatusOK, "********")
