@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/a-h/templ"
 )
@@ -72,6 +73,10 @@ type Confirmation struct {
 type Share struct {
 	Look
 	Count int
+}
+
+func (s Share) counted() Look {
+	return Look{s.Tone, s.Icon, number(s.Count) + " " + strings.ToLower(s.Label)}
 }
 
 // slice is where a share lies in its bar.

@@ -58,6 +58,7 @@ type Tx interface {
 	LeaseTx
 	RolloutTx
 	RetentionTx
+	HistoryTx
 	LogTx
 	CommitTx
 	FactTx

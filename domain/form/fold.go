@@ -116,7 +116,7 @@ func Unfold(edited, saved string) (Unfolded, error) {
 // EditedLine returns the line of the edited text that a line of the whole came from.
 func (u Unfolded) EditedLine(line int) int {
 	if line < 1 || len(u.edited) == 0 {
-		return 0
+		return line
 	}
 	return u.edited[min(line, len(u.edited))-1]
 }

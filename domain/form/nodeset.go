@@ -1,16 +1,18 @@
 package form
 
-import "rollcall/domain/document"
+import (
+	"slices"
 
-// What a field's Suggest can name, besides a kind of document.
-const (
-	Zones         = "zones"
-	MachineTypes  = "machineTypes"
-	Images        = "images"
-	ImageVersions = "imageVersions"
+	"rollcall/domain/document"
 )
 
+// What a field's Suggest can name: a part of a cloud, or a kind of document.
 const (
+	zones         = "zones"
+	machineTypes  = "machineTypes"
+	images        = "images"
+	imageVersions = "imageVersions"
+
 	clouds    = string(document.KindCloud)
 	networks  = string(document.KindNetwork)
 	playbooks = string(document.KindPlaybook)
@@ -44,10 +46,10 @@ var nodeSetSections = []Section{
 	}},
 	{Title: "Pool", If: "spec.pool", Hint: "A new image, machine type or disk replaces the machines.", Fields: []Field{
 		{Label: "Cloud", Path: "spec.pool.cloud", Suggest: clouds},
-		{Label: "Zones", Path: "spec.pool.zones", Type: List, Suggest: Zones},
-		{Label: "Machine type", Path: "spec.pool.machineType", Suggest: MachineTypes},
-		{Label: "Image", Path: "spec.pool.image.name", Suggest: Images},
-		{Label: "Image version", Path: "spec.pool.image.version", Suggest: ImageVersions},
+		{Label: "Zones", Path: "spec.pool.zones", Type: List, Suggest: zones},
+		{Label: "Machine type", Path: "spec.pool.machineType", Suggest: machineTypes},
+		{Label: "Image", Path: "spec.pool.image.name", Suggest: images},
+		{Label: "Image version", Path: "spec.pool.image.version", Suggest: imageVersions},
 		{Label: "Disk", Path: "spec.pool.disk", Example: "40Gi"},
 		{Label: "Fewest machines", Path: "spec.pool.min", Type: Number},
 		{Label: "Machines", Path: "spec.pool.replicas", Type: Number},
@@ -123,4 +125,37 @@ var nodeSetSections = []Section{
 			{Label: "Probe only", Path: "probe", Type: Flag},
 		}},
 	}},
+}
+
+// Suggested returns the lists that the fields of a form name in Suggest.
+func Suggested(sections []Section) (names []string) {
+	for _, section := range sections {
+		for _, field := range section.Fields {
+			for _, field := range slices.Concat(field.Columns, []Field{field}) {
+				if field.Suggest != "" && !slices.Contains(names, field.Suggest) {
+					names = append(names, field.Suggest)
+				}
+			}
+		}
+	}
+	return names
+}
+
+// SuggestFrom adds to the lists what a pool can choose from a cloud.
+func SuggestFrom(cloud *document.Cloud, lists map[string][]string) {
+	add := func(list, name string) {
+		if !slices.Contains(lists[list], name) {
+			lists[list] = append(lists[list], name)
+		}
+	}
+	for _, zone := range cloud.Zones {
+		add(zones, zone.Name)
+	}
+	for _, machineType := range cloud.MachineTypes {
+		add(machineTypes, machineType.Name)
+	}
+	for _, image := range cloud.Images {
+		add(images, image.Name)
+		add(imageVersions, image.Version)
+	}
 }

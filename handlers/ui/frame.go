@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"net/http"
 
+	"rollcall/domain/access"
 	"rollcall/web"
 )
 
@@ -25,6 +26,12 @@ func (h *handler) completeFrame(w http.ResponseWriter, r *http.Request) {
 	frame, cookie := web.FrameOf(ctx), h.cookie(r)
 	if h.Demo {
 		frame.Banners = append(frame.Banners, demoBanner)
+	}
+	if access.RequireSignIn(ctx) == nil {
+		frame.Environments, _ = h.Fleet.Environments(ctx)
+		if err := h.Fleet.RunnerProblem(); err != nil {
+			frame.Banners = append(frame.Banners, web.Banner{Look: web.Look{Tone: web.Bad, Icon: "circle-alert", Label: "Nothing can be rolled out."}, Text: err.Error()})
+		}
 	}
 	if frame.Flash, _ = cookie.Values[flashValue].(string); frame.Flash != "" {
 		delete(cookie.Values, flashValue)

@@ -11,12 +11,14 @@ import (
 
 	"rollcall/domain/access"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet"
 	"rollcall/static"
 	"rollcall/web"
 )
 
 // Config is what the dashboard needs.
 type Config struct {
+	Fleet  *fleet.Service
 	Access *access.Service
 	// SessionKey signs the cookie. It has 32 random bytes, and outlasts a restart.
 	SessionKey []byte
@@ -47,6 +49,14 @@ func New(config Config) http.Handler {
 // routes are those for someone who is signed in.
 func (h *handler) routes(r chi.Router) {
 	r.Use(h.authenticate)
+	r.Get("/", h.page(h.overviewPage))
+	r.Get("/search", h.search)
+	r.Get("/changes", h.page(h.changesPage))
+	h.machineRoutes(r)
+	h.nodeSetRoutes(r)
+	h.rolloutRoutes(r)
+	h.documentRoutes(r)
+	h.importRoutes(r)
 	h.accountRoutes(r)
 	h.adminRoutes(r)
 	r.NotFound(func(w http.ResponseWriter, r *http.Request) {

@@ -44,8 +44,8 @@ on("click", "[data-copy]", (button) => {
 });
 
 let unsaved = false;
-on("input", "[data-guarded]", () => {
-  unsaved = true;
+on("input", "[data-guarded]", (_, { target }) => {
+  unsaved ||= !(target as Element).matches("[name=output]");
 });
 on<CustomEvent<{ xhr: XMLHttpRequest }>>("htmx:beforeOnLoad", "[data-guarded]", (_, event) => {
   if (event.detail.xhr.getResponseHeader("HX-Redirect")) unsaved = false;

@@ -142,7 +142,7 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 	})
 	s.handler = handlers.New(handlers.Config{
 		API:     api.Config{Fleet: s.Fleet, Access: s.Access, Logger: config.Logger},
-		UI:      ui.Config{Access: s.Access, SessionKey: keys.Derive("session cookies"), Demo: config.Demo, Installation: config.installation(uncontained)},
+		UI:      ui.Config{Fleet: s.Fleet, Access: s.Access, SessionKey: keys.Derive("session cookies"), Demo: config.Demo, Installation: config.installation(uncontained)},
 		Ready:   s.store.Ping,
 		Metrics: newMetrics(s.Fleet), Logger: config.Logger, Proxies: proxies, RateLimit: config.RateLimit,
 	})

@@ -1,0 +1,144 @@
+package ui
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/go-chi/chi/v5"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/form"
+	"rollcall/domain/paging"
+	"rollcall/web"
+)
+
+const mostSuggestions = 200
+
+func (d documents) editorRoutes(r chi.Router, path string) {
+	r.Post(path, d.save)
+	r.Post(path+"/preview", d.page(d.preview))
+	r.Post(path+"/reopen", d.page(d.reopen))
+}
+
+func (d documents) newPage(r *http.Request) (templ.Component, error) {
+	starters := form.Starters(d.kind)
+	chosen := max(slices.IndexFunc(starters, func(s form.Starter) bool { return s.Name == r.FormValue("start") }), 0)
+	editor := web.Editor{Key: keyOf(r, d.kind), Text: starters[chosen].Text(d.kind, r.FormValue("name"))}
+	err := d.open(r, &editor)
+	return web.NewDocumentPage(editor), err
+}
+
+func (d documents) editTab(r *http.Request, subject web.Subject) (templ.Component, error) {
+	version, text, err := d.Fleet.Text(r.Context(), subject.Key, 0)
+	if err != nil {
+		return nil, err
+	}
+	editor := web.Editor{Key: subject.Key, Base: version.Number, Node: r.FormValue("node")}
+	editor.Text = form.Fold(text, editor.Node)
+	editor.Folds = form.Folds(editor.Text) - form.Folds(text)
+	err = d.open(r, &editor)
+	return web.EditorWithScript(editor), err
+}
+
+// reopen gives the editor back with what was typed: in another view, or on top of a newer version.
+func (d documents) reopen(r *http.Request) (templ.Component, error) {
+	editor, err := d.submitted(r)
+	if err != nil {
+		return nil, err
+	}
+	if onto, err := numberOf(r.FormValue("onto")); err != nil {
+		return nil, err
+	} else if onto > 0 {
+		conflict, err := d.conflict(r, editor, onto)
+		if err != nil {
+			return nil, err
+		}
+		editor.Base, editor.Folds = onto, form.Folds(conflict.Theirs)
+		editor.Text, _ = form.Merge(conflict.Original, conflict.Mine, conflict.Theirs)
+	}
+	err = d.open(r, &editor)
+	return web.EditorForm(editor, true), err
+}
+
+// open prepares an editor for the view that the request asks for.
+func (d documents) open(r *http.Request, editor *web.Editor) (err error) {
+	editor.Outputs = []string{web.PlanOutput}
+	if !editor.IsNew() {
+		editor.Outputs = append(editor.Outputs, web.DiffOutput)
+	}
+	for _, output := range outputsOf(*editor) {
+		editor.Outputs = append(editor.Outputs, output.name)
+	}
+	if r.FormValue("view") == web.YAMLView {
+		return nil
+	}
+	if editor.Sections, err = form.Read(editor.Text, form.Of(d.kind, editor.IsNew())); err != nil {
+		editor.NoForm = refusalOf(r, err).Message
+		return nil
+	}
+	editor.Suggestions, err = d.suggestions(r.Context(), editor.Sections)
+	return err
+}
+
+// submitted returns the editor that a request comes from, with its fields written into its text.
+func (d documents) submitted(r *http.Request) (editor web.Editor, err error) {
+	editor = web.Editor{Key: keyOf(r, d.kind), Node: r.PostFormValue("node"), Text: strings.ReplaceAll(r.PostFormValue("text"), "\r\n", "\n")}
+	if editor.Base, err = numberOf(r.PostFormValue("base")); err != nil {
+		return editor, err
+	}
+	if editor.Folds, err = numberOf(r.PostFormValue("folds")); err != nil || !r.PostForm.Has("as-form") {
+		return editor, err
+	}
+	editor.Text, err = form.Write(editor.Text, form.Of(d.kind, editor.IsNew()), r.PostForm)
+	return editor, err
+}
+
+// conflict compares an edit with a version that was saved since it began.
+func (d documents) conflict(r *http.Request, editor web.Editor, latest int) (web.Conflict, error) {
+	conflict := web.Conflict{Editor: editor, View: web.YAMLView, Mine: editor.Text}
+	if r.PostForm.Has("as-form") {
+		conflict.View = web.FormView
+	}
+	_, original, err := d.Fleet.Text(r.Context(), editor.Key, editor.Base)
+	if err != nil {
+		return conflict, err
+	}
+	conflict.Latest, conflict.Theirs, err = d.Fleet.Text(r.Context(), editor.Key, latest)
+	if fault.Is(err, fault.NotFound) {
+		return conflict, fault.New(fault.Stale, "%s was deleted while you were editing. Copy your text from the YAML view, and import it.", editor.Key)
+	}
+	if conflict.Original = original; editor.Folds > 0 {
+		conflict.Original, conflict.Theirs = form.Fold(original, editor.Node), form.Fold(conflict.Theirs, editor.Node)
+	}
+	_, conflict.Clashes = form.Merge(conflict.Original, conflict.Mine, conflict.Theirs)
+	return conflict, err
+}
+
+// suggestions returns the lists that a form's fields are usually filled from.
+func (h *handler) suggestions(ctx context.Context, sections []form.Section) (map[string][]string, error) {
+	lists := map[string][]string{}
+	for _, name := range form.Suggested(sections) {
+		if !slices.Contains(document.Kinds(), document.Kind(name)) {
+			continue
+		}
+		docs, err := h.Fleet.Catalogue(ctx, document.Kind(name), web.Environment(ctx), paging.Request{Limit: mostSuggestions})
+		if err != nil {
+			return nil, err
+		}
+		for _, doc := range docs.Items {
+			lists[name] = append(lists[name], doc.Key.Name)
+		}
+	}
+	if lists[string(document.KindCloud)] == nil {
+		return lists, nil
+	}
+	clouds, err := h.Fleet.Documents(ctx, document.KindCloud, "", paging.Request{})
+	for _, cloud := range clouds.Items {
+		form.SuggestFrom(cloud.Document.Spec.(*document.Cloud), lists)
+	}
+	return lists, err
+}

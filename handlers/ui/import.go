@@ -1,0 +1,103 @@
+package ui
+
+import (
+	"cmp"
+	"errors"
+	"mime/multipart"
+	"net/http"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/go-chi/chi/v5"
+
+	"rollcall/domain/dialect"
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet"
+	"rollcall/domain/source"
+	"rollcall/web"
+)
+
+func (h *handler) importRoutes(r chi.Router) {
+	r.Get("/import", h.page(func(*http.Request) (templ.Component, error) { return web.ImportPage(), nil }))
+	r.Post("/import/preview", h.page(func(r *http.Request) (templ.Component, error) { return h.reviewImport(r, "") }))
+	r.Post("/import", h.confirmImport)
+}
+
+var errNothingToImport = fault.New(fault.Invalid, "There is nothing to import; choose a file, or paste text.")
+
+func importOf(r *http.Request) (fleet.Edit, error) {
+	var files []source.File
+	if r.MultipartForm != nil {
+		for _, upload := range r.MultipartForm.File["files"] {
+			file, err := readUpload(upload)
+			if err != nil {
+				return fleet.Edit{}, err
+			}
+			files = append(files, file)
+		}
+	}
+	if text := r.PostFormValue("text"); strings.TrimSpace(text) != "" {
+		files = append(files, source.File{Name: "pasted text", Content: []byte(text)})
+	}
+	if len(files) == 0 {
+		return fleet.Edit{}, errNothingToImport
+	}
+	return fleet.Import(files, dialect.Options{Environment: environmentOf(r), Name: strings.TrimSpace(r.PostFormValue("name"))}), nil
+}
+
+func readUpload(upload *multipart.FileHeader) (source.File, error) {
+	content, err := upload.Open()
+	if err != nil {
+		return source.File{}, err
+	}
+	defer content.Close()
+	return source.ReadFile(upload.Filename, content)
+}
+
+func (h *handler) reviewImport(r *http.Request, again string) (templ.Component, error) {
+	preview := web.Preview{Again: again}
+	edit, err := importOf(r)
+	if errors.Is(err, errNothingToImport) {
+		return web.NothingToImport(), nil
+	}
+	if err == nil {
+		preview.Plan, err = h.Fleet.Plan(r.Context(), edit)
+	}
+	if errors.As(err, &preview.Refusal) {
+		err = nil
+	}
+	return web.ImportPreview(preview), err
+}
+
+// confirmImport saves only a plan that was shown.
+func (h *handler) confirmImport(w http.ResponseWriter, r *http.Request) {
+	edit, err := importOf(r)
+	if err != nil {
+		h.refuse(w, r, err)
+		return
+	}
+	edit.PlanID = cmp.Or(r.PostFormValue("plan"), "none was shown")
+	plan, err := h.Fleet.Apply(r.Context(), edit)
+	switch {
+	case fault.Is(err, fault.Stale):
+		h.page(func(r *http.Request) (templ.Component, error) {
+			return h.reviewImport(r, "This is the plan as it stands now. Review it, and confirm again.")
+		})(w, r)
+	case err != nil:
+		h.refuse(w, r, err)
+	default:
+		h.finish(w, r, done{importedURL(r, plan), "Imported " + web.Count(len(plan.Documents), "document") + "."}, nil)
+	}
+}
+
+// importedURL leads to what an import was mostly about.
+func importedURL(r *http.Request, plan *fleet.Plan) string {
+	switch {
+	case len(plan.NodeSets) == 1:
+		return web.DocumentURL(r.Context(), document.KindNodeSet.Key(plan.NodeSets[0].Environment, plan.NodeSets[0].Name))
+	case len(plan.NodeSets) > 1:
+		return web.URL(r.Context(), document.KindNodeSet.Plural())
+	}
+	return web.URL(r.Context(), "changes")
+}

@@ -1,0 +1,184 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+	"github.com/go-chi/chi/v5"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fleet"
+	"rollcall/domain/paging"
+	"rollcall/domain/rollout"
+	"rollcall/web"
+)
+
+const (
+	logPageSize = 100
+	// eventGap bounds how often a live page fetches itself.
+	eventGap = 500 * time.Millisecond
+)
+
+func (h *handler) rolloutRoutes(r chi.Router) {
+	const one = "/nodesets/{name}/rollouts/{version}"
+	r.Get("/rollouts", h.page(h.rolloutsPage))
+	r.Get("/nodesets/{name}/rollouts", h.tab(document.KindNodeSet, "Rollouts", h.rolloutsTab))
+	r.Get(one, h.page(h.rolloutPage))
+	r.Get(one+"/events", h.rolloutEvents)
+	r.Get(one+"/log", h.downloadLog)
+	r.Post(one+"/pause", h.control(h.Fleet.Pause))
+	r.Post(one+"/resume", h.control(h.Fleet.Resume))
+	r.Post(one+"/cancel", h.control(h.Fleet.Cancel))
+	r.Post(one+"/retry", h.control(h.Fleet.Retry))
+	r.Post(one+"/approve", func(w http.ResponseWriter, r *http.Request) {
+		h.control(func(ctx context.Context, set document.Key, version int) (*rollout.Rollout, error) {
+			return h.Fleet.Approve(ctx, set, version, r.FormValue("revision"))
+		})(w, r)
+	})
+}
+
+// rolloutPart is a button or a panel that another feature adds to a rollout's page. It may be nil.
+type rolloutPart func(*http.Request, *rollout.Rollout) (templ.Component, error)
+
+func (h *handler) rolloutActions() []rolloutPart {
+	return nil
+}
+
+func (h *handler) rolloutPanels() []rolloutPart {
+	return nil
+}
+
+// control serves a button of a rollout's page.
+func (h *handler) control(act func(context.Context, document.Key, int) (*rollout.Rollout, error)) http.HandlerFunc {
+	return h.action(func(r *http.Request) (done, error) {
+		version, err := numberOf(param(r, "version"))
+		if err != nil {
+			return done{}, err
+		}
+		changed, err := act(r.Context(), setOf(r), version)
+		return h.started(r, changed, err)
+	})
+}
+
+func (h *handler) rolloutsPage(r *http.Request) (templ.Component, error) {
+	sets, err := h.Fleet.Statuses(r.Context(), environmentOf(r))
+	if err != nil {
+		return nil, err
+	}
+	var active, ended []*rollout.Rollout
+	for _, set := range sets {
+		switch {
+		case set.Latest == nil:
+		case set.Latest.Phase.Active():
+			active = append(active, set.Latest)
+		default:
+			ended = append(ended, set.Latest)
+		}
+	}
+	slices.SortFunc(ended, func(a, b *rollout.Rollout) int { return b.CreatedAt.Compare(a.CreatedAt) })
+	page, err := cut(r, slices.Concat(active, ended), func(r *rollout.Rollout) string { return r.NodeSet })
+	return web.RolloutsPage(page), err
+}
+
+func (h *handler) rolloutsTab(r *http.Request, subject web.Subject) (templ.Component, error) {
+	rollouts, err := h.Fleet.RolloutSummaries(r.Context(), subject.Key, pageOf(r))
+	return web.Rollouts(rollouts, false), err
+}
+
+func (h *handler) rolloutPage(r *http.Request) (templ.Component, error) {
+	version, err := numberOf(param(r, "version"))
+	if err != nil {
+		return nil, err
+	}
+	var view web.RolloutView
+	if view.Rollout, err = h.Fleet.Rollout(r.Context(), setOf(r), version); err != nil {
+		return nil, err
+	}
+	if view.Job == nil {
+		shipment, err := h.Fleet.Shipment(r.Context(), setOf(r), version)
+		if view.Shipment = &shipment; err != nil {
+			return nil, err
+		}
+	}
+	if view.Listed, err = listedMachines(r, view.Machines); err != nil {
+		return nil, err
+	}
+	if view.Log, err = h.logOf(r, view.Rollout); err != nil {
+		return nil, err
+	}
+	if view.Actions, err = gather(r, view.Rollout, h.rolloutActions()); err != nil {
+		return nil, err
+	}
+	view.Panels, err = gather(r, view.Rollout, h.rolloutPanels())
+	return web.RolloutPage(view), err
+}
+
+func listedMachines(r *http.Request, machines []rollout.Machine) (paging.Page[rollout.Machine], error) {
+	if r.FormValue("only") != "" {
+		machines = slices.DeleteFunc(slices.Clone(machines), func(m rollout.Machine) bool { return !m.State.Failure() && m.State != rollout.StateRunning })
+	}
+	return cut(r, machines, func(m rollout.Machine) string { return m.Name })
+}
+
+// logOf returns the log that a request asks for. By default that of a failed rollout is its first failure's.
+func (h *handler) logOf(r *http.Request, shown *rollout.Rollout) (log web.Log, err error) {
+	log.LogSearch = fleet.LogSearch{Output: r.FormValue("log") == "output", Machine: r.FormValue("machine"), Text: strings.TrimSpace(r.FormValue("find"))}
+	if log.Machine == "" && r.FormValue("log") == "" && shown.Phase == rollout.Failed {
+		if i := slices.IndexFunc(shown.Machines, func(m rollout.Machine) bool { return m.State.Failure() }); i >= 0 {
+			log.Machine = shown.Machines[i].Name
+		} else {
+			log.Output = true
+		}
+	}
+	log.Page, err = h.Fleet.SearchLog(r.Context(), shown.Key(), shown.Version, log.LogSearch, paging.Request{Limit: logPageSize, Cursor: r.FormValue("before")})
+	return log, err
+}
+
+// rolloutEvents tells a page when to fetch itself again: at once, which makes up
+// for a lost connection, and then at every change.
+func (h *handler) rolloutEvents(w http.ResponseWriter, r *http.Request) {
+	version, _ := numberOf(param(r, "version")) // the page wrote both numbers, and 0 is harmless
+	after, _ := numberOf(r.FormValue("after"))
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no")
+	send := func(event string) error {
+		fmt.Fprintf(w, "retry: 1000\nevent: %s\ndata:\n\n", event)
+		return http.NewResponseController(w).Flush()
+	}
+	active := true
+	for progress, err := range h.Fleet.Follow(r.Context(), setOf(r), version, fleet.LogQuery{After: after}) {
+		if send("changed") != nil || err != nil {
+			return
+		}
+		active = progress.Rollout.Phase.Active()
+		time.Sleep(eventGap)
+	}
+	if !active {
+		_ = send("ended") // a browser that misses it connects again, and hears it then
+	}
+}
+
+func (h *handler) downloadLog(w http.ResponseWriter, r *http.Request) {
+	version, err := numberOf(param(r, "version"))
+	if err == nil {
+		_, err = h.Fleet.Log(r.Context(), setOf(r), version, fleet.LogQuery{Limit: 1})
+	}
+	if err != nil {
+		h.refuse(w, r, err)
+		return
+	}
+	attach(w, fmt.Sprintf("%s-%d.log", param(r, "name"), version), "text/plain; charset=utf-8")
+	for lines, err := range h.Fleet.WholeLog(r.Context(), setOf(r), version, fleet.LogQuery{Machine: r.FormValue("machine")}) {
+		if err != nil {
+			panic(http.ErrAbortHandler) // so that half a log does not pass for the whole
+		}
+		for _, line := range lines {
+			fmt.Fprintln(w, line)
+		}
+	}
+}

@@ -1,0 +1,200 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fleet"
+	"rollcall/domain/paging"
+	"rollcall/domain/rollout"
+)
+
+const (
+	failuresShown = 5
+	timelineRows  = 24
+)
+
+// RolloutView is all that a rollout's page shows.
+type RolloutView struct {
+	*rollout.Rollout
+	// Shipment is nil for a job.
+	Shipment *fleet.Shipment
+	// Listed is one page of the machines.
+	Listed paging.Page[rollout.Machine]
+	Log    Log
+	// Actions and Panels are those that other features add.
+	Actions, Panels []templ.Component
+}
+
+// RolloutURL returns the address of a rollout's page, or of a path below it.
+func RolloutURL(ctx context.Context, r *rollout.Rollout, below ...string) string {
+	return DocumentURL(ctx, r.Key(), slices.Concat([]string{"rollouts", strconv.Itoa(r.Version)}, below)...)
+}
+
+func visitURL(ctx context.Context, visit fleet.Visit) string {
+	return With(DocumentURL(ctx, setKey(ctx, visit.NodeSet), "rollouts", strconv.Itoa(visit.Version)), "machine", visit.Name)
+}
+
+func titleOf(r *rollout.Rollout) string {
+	noun := "Rollout"
+	switch {
+	case r.Job != nil && r.Job.Probe:
+		noun = "Connection test"
+	case r.Job != nil && r.Job.Check:
+		noun = "Dry run"
+	case r.Job != nil:
+		noun = "Job"
+	case r.Rollback != nil:
+		noun = "Rollback"
+	}
+	return noun + " " + strconv.Itoa(r.Version)
+}
+
+// reasonOf is the sentence that stands beside a rollout's phase.
+func reasonOf(r *rollout.Rollout) string {
+	return cmp.Or(r.Reason, number(r.Count(rollout.StateDone))+" of "+Count(r.Count(), "machine")+" done.")
+}
+
+func causesOf(r *rollout.Rollout) string {
+	var sources []string
+	for _, cause := range r.Causes {
+		if cause.From != "" {
+			sources = append(sources, cause.From)
+		}
+	}
+	if len(sources) == 0 {
+		return capital(r.Message)
+	}
+	return capital(r.Message) + " (" + some(sources, machinesNamed) + ")"
+}
+
+func progressOf(counts map[rollout.State]int) (shares []Share) {
+	for _, state := range rolloutStates {
+		shares = append(shares, Share{stateLooks[state], counts[state]})
+	}
+	return shares
+}
+
+func durationOf(started, finished time.Time) string {
+	if started.IsZero() {
+		return ""
+	}
+	return lasted(cmp.Or(finished, time.Now()).Sub(started))
+}
+
+func policyInWords(policy document.Policy) string {
+	var parts []string
+	add := func(applies bool, words string) {
+		if applies {
+			parts = append(parts, words)
+		}
+	}
+	add(policy.NeedsApproval(), "once approved")
+	add(len(policy.Windows) > 0, "within a maintenance window")
+	add(policy.Canary.Number > 0, "a canary of "+policy.Canary.String()+" first")
+	switch {
+	case policy.BatchSize != nil:
+		add(true, "in batches of "+policy.BatchSize.String())
+	case policy.MaxSurge != nil:
+		add(true, "with up to "+policy.MaxSurge.String()+" extra at a time")
+	default:
+		add(true, "all machines at once")
+	}
+	add(len(policy.Checks) > 0, "with "+Count(len(policy.Checks), "health check"))
+	add(policy.MaxFailures.Number > 0, "allowing "+policy.MaxFailures.String()+" to fail")
+	add(policy.MaxFailures.Number == 0 && policy.BatchSize != nil, "stopping after a failure")
+	add(policy.RollsBack(), "rolling back if it fails")
+	return capital(strings.Join(parts, ", ")) + "."
+}
+
+// failure is the machines that failed with one message.
+type failure struct {
+	names   []string
+	message string
+}
+
+func failuresOf(machines []rollout.Machine) (failures []*failure) {
+	known := map[string]*failure{}
+	for _, machine := range machines {
+		if !machine.State.Failure() {
+			continue
+		}
+		if known[machine.Message] == nil {
+			known[machine.Message] = &failure{message: machine.Message}
+			failures = append(failures, known[machine.Message])
+		}
+		known[machine.Message].names = append(known[machine.Message].names, machine.Name)
+	}
+	return failures
+}
+
+// stageOf names the part of a rollout that a machine is in.
+func stageOf(machine rollout.Machine) string {
+	if machine.Canary {
+		return "Canary"
+	}
+	return "Batch " + strconv.Itoa(machine.Batch)
+}
+
+// stage is a row of a timeline: a batch, or neighbouring ones where there are many.
+type stage struct {
+	label             string
+	counts            map[rollout.State]int
+	started, finished time.Time
+	x, width          string
+}
+
+func (s *stage) look() Look {
+	for _, state := range []rollout.State{rollout.StateRunning, rollout.StateFailed, rollout.StateUnreachable, rollout.StatePending, rollout.StateDone} {
+		if s.counts[state] > 0 {
+			return stateLooks[state]
+		}
+	}
+	return stateLooks[rollout.StateSkipped]
+}
+
+func (s *stage) add(machine rollout.Machine, now time.Time) {
+	s.counts[machine.State]++
+	if machine.StartedAt.IsZero() {
+		return
+	}
+	if s.started.IsZero() || machine.StartedAt.Before(s.started) {
+		s.started = machine.StartedAt
+	}
+	if end := cmp.Or(machine.FinishedAt, now); end.After(s.finished) {
+		s.finished = end
+	}
+}
+
+func timelineOf(r *rollout.Rollout) []*stage {
+	now := cmp.Or(r.FinishedAt, time.Now())
+	var labels []string
+	position := map[string]int{}
+	for _, machine := range r.Machines {
+		if _, seen := position[stageOf(machine)]; !seen {
+			position[stageOf(machine)], labels = len(labels), append(labels, stageOf(machine))
+		}
+	}
+	each := len(labels)/(timelineRows+1) + 1
+	var stages []*stage
+	for merged := range slices.Chunk(labels, each) {
+		label := strings.Join(slices.Compact([]string{merged[0], merged[len(merged)-1]}), " to ")
+		stages = append(stages, &stage{label: label, counts: map[rollout.State]int{}})
+	}
+	for _, machine := range r.Machines {
+		stages[position[stageOf(machine)]/each].add(machine, now)
+	}
+	whole := max(now.Sub(r.StartedAt), time.Millisecond).Seconds()
+	for _, stage := range stages {
+		stage.x = percent(stage.started.Sub(r.StartedAt).Seconds() / whole)
+		stage.width = percent(max(stage.finished.Sub(stage.started).Seconds()/whole, 0.005))
+	}
+	return stages
+}
