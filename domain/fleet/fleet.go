@@ -88,6 +88,8 @@ type Config struct {
 	Repositories Repositories
 
 	Retention Retention
+	// PublicURL is where people reach the dashboard, for links in notifications. It may be empty.
+	PublicURL string
 	// Now is the clock of everything but claims. By default it is time.Now.
 	Now func() time.Time
 	// ClaimTime is how long a worker's claim on a rollout lasts unless it is renewed.

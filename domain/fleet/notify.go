@@ -29,7 +29,7 @@ func (s *Service) notify(ctx context.Context, tx Tx, before, after *rollout.Roll
 	for _, sealed := range stored.Items {
 		webhook, err := s.openWebhook(sealed)
 		if err == nil && webhook.Wants(event, after.Environment) {
-			_, err = queueDelivery(ctx, tx, webhook.Name, notification.About(event, after, s.config.Now()))
+			_, err = queueDelivery(ctx, tx, webhook.Name, notification.About(event, after, s.config.Now(), s.config.PublicURL))
 		}
 		if err != nil {
 			return err

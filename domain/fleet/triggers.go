@@ -105,7 +105,7 @@ func (s *Service) launch(ctx context.Context, tx Tx, set document.Key, state Tri
 	if err := s.start(ctx, tx, set, record, selection); err != nil {
 		return nil, err
 	}
-	state.Images, state.Due, state.Problem = decision.Images, false, ""
+	state.Images, state.Problem = decision.Images, ""
 	state.Shipped = &shipment{Version: record.Version, Revision: frozen.Revision, Snapshot: trigger.Snapshot{Digest: state.Digest, Images: decision.Images}}
 	return &record.Rollout, tx.PutTriggerState(ctx, set, state)
 }

@@ -27,6 +27,8 @@ type Message struct {
 	Version     int             `json:"version,omitempty"`
 	Causes      []rollout.Cause `json:"causes,omitempty"`
 	Reason      string          `json:"reason,omitempty"`
+	// URL is the rollout's page.
+	URL string `json:"url,omitempty"`
 }
 
 // EventOf returns the event in a change to a rollout, if there is one. Probes and
@@ -49,11 +51,15 @@ func EventOf(before, after *rollout.Rollout) (event Event, happened bool) {
 	}
 }
 
-// About returns the message for an event of a rollout, without an ID.
-func About(event Event, r *rollout.Rollout, now time.Time) Message {
-	subject := r.NodeSet
+// About returns the message for an event of a rollout, without an ID. server is where
+// people reach the dashboard, or "".
+func About(event Event, r *rollout.Rollout, now time.Time, server string) Message {
+	subject, page := r.NodeSet, fmt.Sprintf("%s/nodesets/%s/rollouts/%d", strings.TrimSuffix(server, "/"), r.NodeSet, r.Version)
 	if r.Environment != document.DefaultEnvironment {
-		subject += " in " + r.Environment
+		subject, page = subject+" in "+r.Environment, page+"?environment="+r.Environment
+	}
+	if server == "" {
+		page = ""
 	}
 	why := []string{r.Message}
 	for _, cause := range r.Causes {
@@ -81,6 +87,7 @@ func About(event Event, r *rollout.Rollout, now time.Time) Message {
 		Version:     r.Version,
 		Causes:      r.Causes,
 		Reason:      reason,
+		URL:         page,
 	}
 }
 
@@ -103,7 +110,11 @@ var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 func (w Webhook) Post(message Message) (Post, error) {
 	var content any = message
 	if w.Format == Slack {
-		content = map[string]string{"text": slackEscaper.Replace(message.Text)}
+		text := slackEscaper.Replace(message.Text)
+		if message.URL != "" {
+			text += " <" + message.URL + "|Open>"
+		}
+		content = map[string]string{"text": text}
 	}
 	body, err := json.Marshal(content)
 	if err != nil {

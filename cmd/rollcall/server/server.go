@@ -134,6 +134,7 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		ImageReader:  simplestreams.New(&http.Client{Transport: guard.Transport()}),
 		Prober:       probe.Prober{Dial: guard.DialContext},
 		Registry:     registry.Client{Transport: guard.Transport()},
+		PublicURL:    config.PublicURL,
 		Sender:       webhook.Client{Transport: guard.Transport()},
 		Logger:       config.Logger,
 		Retention:    config.retention(),
