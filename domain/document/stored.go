@@ -1,0 +1,62 @@
+package document
+
+import (
+	"slices"
+	"sync"
+
+	"rollcall/domain/fault"
+	"rollcall/domain/source"
+)
+
+// lateOrigin parses a stored document again if a problem must be placed in it. The
+// parse is twenty times the size of the text, so a document that is kept drops it.
+type lateOrigin func() source.Origin
+
+func (o lateOrigin) Position(path source.Path) fault.Position { return o().Position(path) }
+
+func originOfStored(key Key, text string) source.Origin {
+	return lateOrigin(sync.OnceValue(func() source.Origin {
+		return source.Read(source.File{Name: key.String(), Content: []byte(text)}, new(fault.Report))[0]
+	}))
+}
+
+// AsStored returns what Parse would make of the document once it is stored. It
+// reports false for one that has no text of its own, and must be read to know.
+func (d *Document) AsStored() (*Document, bool) {
+	stored := *d
+	stored.origin = originOfStored(d.Key(), d.text)
+	return &stored, d.text != ""
+}
+
+// EditNode returns a stored node set with what rewrite does to one node, which need
+// not exist yet, at about the cost of that node. It reports false if the layout of the
+// text rules that out, or anything is amiss; rewriting the whole text then says what.
+func (d *Document) EditNode(name string, rewrite func(*source.Editor) (string, error)) (*Document, bool) {
+	spec := *d.Spec.(*NodeSet)
+	index := slices.IndexFunc(spec.Nodes, func(node source.Entry[Node]) bool { return node.Name == name })
+	if index < 0 {
+		index = len(spec.Nodes) - 1 // which a new node follows
+	}
+	excerpt, ok := source.NewExcerpt(d.text, source.Path{"spec", "nodes"}, index, len(spec.Nodes))
+	if !ok {
+		return nil, false
+	}
+	editor, err := source.Edit(excerpt.Text())
+	if err != nil {
+		return nil, false
+	}
+	edited, err := rewrite(editor)
+	text, confined := excerpt.Rejoin(edited)
+	var report fault.Report
+	trees := source.Read(source.File{Content: []byte(edited)}, &report)
+	if err != nil || !confined || len(trees) != 1 {
+		return nil, false
+	}
+	part := &Document{Spec: new(NodeSet)}
+	trees[0].Decode(part, &report, source.Options{})
+	spec.Nodes = slices.Concat(spec.Nodes[:index], part.Spec.(*NodeSet).Nodes, spec.Nodes[index+1:])
+	whole := &Document{APIVersion: d.APIVersion, Kind: d.Kind, Metadata: d.Metadata, Spec: &spec, text: text, origin: trees[0]}
+	whole.validate(&report)
+	whole.origin = originOfStored(d.Key(), text)
+	return whole, !report.Failed() && len(report.Warnings()) == 0
+}
