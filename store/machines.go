@@ -42,34 +42,40 @@ func (t *tx) MachinesNamed(ctx context.Context, environment string, names []stri
 	return allIn(ctx, t, machineColumns, selectMachines+` WHERE environment = $1 AND name IN`, names, environment)
 }
 
-func (t *tx) Census(ctx context.Context, set document.Key) (fleet.Census, error) {
-	type row struct {
-		state fleet.MachineState
-		fleet.Census
+// reindex keeps the search terms and the censuses in step with machines that are about to be put.
+func (t *tx) reindex(ctx context.Context, environment string, machines []*fleet.Machine) error {
+	type row struct{ name, set, keywords string }
+	names, keywords := make([]string, len(machines)), make(map[string]string, len(machines))
+	for i, m := range machines {
+		names[i], keywords[m.Name] = m.Name, keywordsOf(m)
+		t.recountLater(environment, m.NodeSet)
 	}
-	rows, err := all(ctx, t, func(r *row) []any {
-		return []any{&r.state, &r.Total, &r.OutOfDate, &r.Drifted, &r.Held, &r.Unreachable}
-	}, `
-		SELECT `+machineState+`, COUNT(*), COUNT(*) FILTER (WHERE NOT `+machineUpToDate+`),
-			COUNT(*) FILTER (WHERE drifted), COUNT(hold), COUNT(*) FILTER (WHERE NOT reachable)
-		FROM machines WHERE environment = $1 AND node_set = $2 GROUP BY 1`, set.Environment, set.Name)
+	stored, err := allIn(ctx, t, func(r *row) []any { return []any{&r.name, &r.set, &r.keywords} },
+		`SELECT name, node_set, keywords FROM machines WHERE environment = $1 AND name IN`, names, environment)
 	if err != nil {
-		return fleet.Census{}, err
+		return err
 	}
-	missing, err := number(ctx, t, `SELECT missing FROM node_sets WHERE environment = $1 AND name = $2`, set.Environment, set.Name)
-	census := fleet.Census{ByState: map[fleet.MachineState]int{}, OutOfDate: missing}
-	for _, r := range rows {
-		census.ByState[r.state] = r.Total
-		census.Total += r.Total
-		census.OutOfDate += r.OutOfDate
-		census.Drifted += r.Drifted
-		census.Held += r.Held
-		census.Unreachable += r.Unreachable
+	var old, updated []term
+	for _, r := range stored {
+		if t.recountLater(environment, r.set); r.keywords == keywords[r.name] {
+			delete(keywords, r.name)
+		} else {
+			old = append(old, termsOf(environment, r.name, r.keywords)...)
+		}
 	}
-	return census, err
+	for name, text := range keywords {
+		updated = append(updated, termsOf(environment, name, text)...)
+	}
+	return t.replaceTerms(ctx, old, updated)
 }
 
 func (t *tx) PutMachines(ctx context.Context, machines []*fleet.Machine) error {
+	if len(machines) == 0 {
+		return nil
+	}
+	if err := t.reindex(ctx, machines[0].Environment, machines); err != nil {
+		return err
+	}
 	return each(ctx, t, `
 		INSERT INTO machines (environment, name, node_set, fingerprint, host_hash, retired_from, address, profile, keywords, facets)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
@@ -86,12 +92,12 @@ func (t *tx) PutMachines(ctx context.Context, machines []*fleet.Machine) error {
 }
 
 func (t *tx) SetFingerprints(ctx context.Context, environment string, names []string, fingerprint string) error {
-	return each(ctx, t, `UPDATE machines SET applied_fingerprint = $3`+isMachine, names,
+	return changeMachines(ctx, t, environment, `UPDATE machines SET applied_fingerprint = $3`+isMachine, names,
 		func(name string) []any { return []any{environment, name, fingerprint} })
 }
 
 func (t *tx) PutOutcomes(ctx context.Context, environment string, outcomes []fleet.Outcome) error {
-	return each(ctx, t, `
+	return changeMachines(ctx, t, environment, `
 		UPDATE machines SET result = $3, message = $4, drifted = drifted AND $3 <> 'ready',
 			applied_fingerprint = COALESCE($5, applied_fingerprint),
 			applied_shared_hash = COALESCE($6, applied_shared_hash),
@@ -109,20 +115,27 @@ func (t *tx) SetHostKey(ctx context.Context, environment, name, key string) erro
 }
 
 func (t *tx) SetReachable(ctx context.Context, environment, name string, reachable bool) error {
-	return t.exec(ctx, `UPDATE machines SET reachable = $3`+isMachine, environment, name, reachable)
+	return t.changeMachine(ctx, `UPDATE machines SET reachable = $3`+isMachine, environment, name, reachable)
 }
 
 func (t *tx) SetDrifted(ctx context.Context, environment, name string, drifted bool) error {
-	return t.exec(ctx, `UPDATE machines SET drifted = $3`+isMachine, environment, name, drifted)
+	return t.changeMachine(ctx, `UPDATE machines SET drifted = $3`+isMachine, environment, name, drifted)
 }
 
 func (t *tx) SetHold(ctx context.Context, environment, name string, hold *fleet.Hold) error {
-	return t.exec(ctx, `UPDATE machines SET hold = $3`+isMachine, environment, name, asJSON{hold})
+	return t.changeMachine(ctx, `UPDATE machines SET hold = $3`+isMachine, environment, name, asJSON{hold})
 }
 
 func (t *tx) DeleteMachine(ctx context.Context, environment, name string) error {
 	if err := t.exec(ctx, `DELETE FROM leases WHERE environment = $1 AND machine = $2`, environment, name); err != nil {
 		return err
 	}
-	return t.exec(ctx, `DELETE FROM machines`+isMachine, environment, name)
+	keywords, err := one(ctx, t, itself[string], nil, `SELECT keywords FROM machines`+isMachine, environment, name)
+	if err != nil {
+		return err
+	}
+	if err := t.replaceTerms(ctx, termsOf(environment, name, keywords), nil); err != nil {
+		return err
+	}
+	return t.changeMachine(ctx, `DELETE FROM machines`+isMachine, environment, name)
 }

@@ -66,7 +66,12 @@ func (t *tx) PutRollout(ctx context.Context, r *fleet.Record) (err error) {
 		}
 	}
 	details := r.Rollout
-	details.Machines, details.Counts = nil, nil
+	// The counts of a rollout that has ended are kept with it, so that lists need not take them again.
+	if details.Machines, details.Counts = nil, nil; r.Phase != "" && !r.Phase.Active() {
+		if err := t.CountMachines(ctx, &details); err != nil {
+			return err
+		}
+	}
 	return t.exec(ctx, `
 		INSERT INTO rollouts (environment, node_set, version, phase, is_job, details, frozen, claim_epoch, claim_until, woken_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
@@ -83,6 +88,9 @@ func (t *tx) LoadMachines(ctx context.Context, r *rollout.Rollout) error {
 }
 
 func (t *tx) CountMachines(ctx context.Context, r *rollout.Rollout) error {
+	if r.Counts != nil {
+		return nil
+	}
 	type row struct {
 		state rollout.State
 		count int

@@ -11,7 +11,7 @@ import (
 	"rollcall/domain/paging"
 )
 
-var conditions = map[fleet.Condition]string{
+var conditionFilters = map[fleet.Condition]string{
 	fleet.IsCurrent:     machineUpToDate,
 	fleet.IsOutdated:    "NOT " + machineUpToDate,
 	fleet.IsDrifted:     "drifted",
@@ -52,8 +52,19 @@ func facetsOf(m *fleet.Machine) string {
 
 func (t *tx) SearchMachines(ctx context.Context, search fleet.Search, page paging.Request) (none paging.Page[*fleet.Machine], err error) {
 	var args params
-	where := " WHERE " + strings.Join(filters(search, &args), " AND ")
-	total, err := number(ctx, t, `SELECT COUNT(*) FROM machines`+where, args...)
+	conditions := filters(search, &args)
+	for _, word := range search.Words {
+		condition, err := t.hasWord(ctx, search.Environment, word, &args)
+		if err != nil {
+			return none, err
+		}
+		conditions = append(conditions, condition)
+	}
+	where, count := " WHERE "+strings.Join(conditions, " AND "), `SELECT COUNT(*) FROM machines`
+	if len(conditions) == 1+min(len(search.Sets), 1) { // those that a census has too
+		count = `SELECT COALESCE(SUM(total), 0) FROM censuses`
+	}
+	total, err := number(ctx, t, count+where, args...)
 	if err != nil {
 		return none, err
 	}
@@ -82,10 +93,7 @@ func filters(search fleet.Search, args *params) []string {
 		where = append(where, machineState+" IN "+listOf(args, search.States))
 	}
 	for _, condition := range search.Conditions {
-		where = append(where, conditions[condition])
-	}
-	for _, word := range search.Words {
-		where = append(where, args.contains("keywords", word))
+		where = append(where, conditionFilters[condition])
 	}
 	for _, label := range search.Labels {
 		end := "="

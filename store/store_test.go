@@ -167,8 +167,8 @@ func putMachines(ctx context.Context, tx fleet.Tx) {
 }
 
 func testMachines(t *testing.T, db *store.Store) {
+	write(t, db, putMachines)
 	write(t, db, func(ctx context.Context, tx fleet.Tx) {
-		putMachines(ctx, tx)
 		for _, test := range []struct {
 			fleet.Search
 			want string
@@ -190,7 +190,7 @@ func testMachines(t *testing.T, db *store.Store) {
 			},
 				func(m *fleet.Machine) string { return m.Name }), test.want)
 		}
-		census := must(tx.Census(ctx, web))
+		census := must(tx.Statuses(ctx, web.Environment, web.Name))[0].Machines
 		equal(t, []any{census.ByState, census.OutOfDate, census.Drifted, census.Held, census.Unreachable}, "[map[failed:1 new:1 ready:1] 2 1 1 1]")
 	})
 }

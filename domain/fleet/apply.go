@@ -53,6 +53,7 @@ func (s *Service) apply(ctx context.Context, edit Edit) (*Plan, error) {
 			return nil, fault.New(fault.Stale, "The plan is no longer the one that was reviewed, because something else has changed. Review it again.")
 		}
 		if err := s.save(ctx, d); err == nil {
+			s.memory.remember(d)
 			return d.plan, nil
 		} else if !errors.Is(err, errOvertaken) {
 			return nil, err

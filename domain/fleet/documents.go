@@ -67,7 +67,7 @@ func (s *Service) Document(ctx context.Context, key document.Key, number int) (S
 		if err != nil {
 			return Stored{}, err
 		}
-		return openMasked(ctx, tx, version)
+		return s.openMasked(ctx, tx, version)
 	})
 }
 
@@ -98,7 +98,7 @@ func (s *Service) Documents(ctx context.Context, kind document.Kind, environment
 		if err != nil {
 			return paging.Page[Stored]{}, err
 		}
-		return paging.Map(versions, func(version Version) (Stored, error) { return openMasked(ctx, tx, version) })
+		return paging.Map(versions, func(version Version) (Stored, error) { return s.openMasked(ctx, tx, version) })
 	})
 }
 
@@ -136,7 +136,19 @@ func (s *Service) Environments(ctx context.Context) ([]string, error) {
 	})
 }
 
-func openMasked(ctx context.Context, tx Tx, version Version) (Stored, error) {
+// openMasked is parseMasked, but a node set, which can take seconds, may be shared with other callers.
+func (s *Service) openMasked(ctx context.Context, tx Tx, version Version) (Stored, error) {
+	if doc, found := s.memory.nodeSets.get(storedText{version.Key, version.Text}); found {
+		return Stored{Version: version, Document: doc}, nil
+	}
+	stored, err := parseMasked(ctx, tx, version)
+	if err == nil {
+		s.memory.rememberDocument(version, stored.Document)
+	}
+	return stored, err
+}
+
+func parseMasked(ctx context.Context, tx Tx, version Version) (Stored, error) {
 	if version.Deleted {
 		return Stored{}, fault.New(fault.NotFound, "Version %d of %s is its deletion; ask for an earlier one.", version.Number, version.Key)
 	}
@@ -161,7 +173,7 @@ func currentText(ctx context.Context, tx Tx, key document.Key) (string, error) {
 // open returns a version with its secret values.
 func (s *Service) open(ctx context.Context, tx Tx, version Version) (Stored, error) {
 	if version.Sealed == nil {
-		return openMasked(ctx, tx, version)
+		return s.openMasked(ctx, tx, version)
 	}
 	doc, err := s.unseal(version)
 	return Stored{Version: version, Document: doc}, err

@@ -38,6 +38,7 @@ type setDraft struct {
 	before     Head
 	after      *revision.Revision
 	head       Head
+	encoding   *encoding
 	references document.References
 	machines   []*Machine // those whose rows change
 	roster     *roster
@@ -53,7 +54,7 @@ func (s *Service) draft(ctx context.Context, edit Edit) (*draft, error) {
 		if err := edit.checkBase(ctx, tx); err != nil {
 			return nil, err
 		}
-		if d.change, err = edit.change(ctx, tx, &d.report); err != nil {
+		if d.change, err = s.changeOf(ctx, tx, edit, &d.report); err != nil {
 			return nil, err
 		}
 		for _, step := range []func(context.Context, Tx, *draft) error{

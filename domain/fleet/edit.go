@@ -24,6 +24,8 @@ type Edit struct {
 	readings map[string]Reading // of repositories, by playbook
 	// change is called again whenever another writer was faster.
 	change func(ctx context.Context, tx Tx, report *fault.Report) (change, error)
+	// shortcut, if it is set and succeeds, gives the target's new document at less cost than change.
+	shortcut func(stored *document.Document) (*document.Document, bool)
 }
 
 // change is what an edit comes to, given the stored state.
@@ -87,7 +89,7 @@ func Rewrite(key document.Key, rewrite func(*source.Editor) (string, error)) Edi
 
 // PutNode adds or replaces one node of a set. The file holds what stands under its key.
 func PutNode(set document.Key, node string, file source.File) Edit {
-	return Rewrite(set, func(editor *source.Editor) (string, error) {
+	return rewriteNode(set, node, func(editor *source.Editor) (string, error) {
 		body, err := document.DecodeNode(file, new(fault.Report))
 		if err != nil {
 			return "", err
@@ -98,7 +100,7 @@ func PutNode(set document.Key, node string, file source.File) Edit {
 
 // DeleteNode takes one node out of a set.
 func DeleteNode(set document.Key, node string) Edit {
-	return Rewrite(set, func(editor *source.Editor) (string, error) {
+	return rewriteNode(set, node, func(editor *source.Editor) (string, error) {
 		if _, found, err := editor.Get("spec", "nodes", node); err != nil {
 			return "", err
 		} else if !found {
@@ -106,6 +108,29 @@ func DeleteNode(set document.Key, node string) Edit {
 		}
 		return editor.Without("spec", "nodes", node)
 	})
+}
+
+// rewriteNode is Rewrite for a change that is confined to one node.
+func rewriteNode(set document.Key, node string, rewrite func(*source.Editor) (string, error)) Edit {
+	edit := Rewrite(set, rewrite)
+	edit.shortcut = func(stored *document.Document) (*document.Document, bool) { return stored.EditNode(node, rewrite) }
+	return edit
+}
+
+// changeOf returns what an edit comes to.
+func (s *Service) changeOf(ctx context.Context, tx Tx, edit Edit, report *fault.Report) (change, error) {
+	if edit.shortcut != nil {
+		stored, err := s.current(ctx, tx, edit.target)
+		if err != nil {
+			return change{}, err
+		}
+		if stored.Document != nil {
+			if edited, ok := edit.shortcut(stored.Document); ok {
+				return change{put: []*document.Document{edited}}, nil
+			}
+		}
+	}
+	return edit.change(ctx, tx, report)
 }
 
 func readFiles(files []source.File, options dialect.Options, report *fault.Report) (change, error) {

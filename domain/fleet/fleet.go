@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
 
 	"rollcall/domain/access"
@@ -20,7 +19,6 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/notification"
 	"rollcall/domain/pool"
-	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 	"rollcall/domain/secret"
 	"rollcall/domain/trigger"
@@ -29,7 +27,6 @@ import (
 const (
 	// previewsAtOnce keeps people who are typing from starving everything else.
 	previewsAtOnce   = 4
-	cachedRevisions  = 32
 	defaultClaimTime = 20 * time.Second
 )
 
@@ -103,10 +100,10 @@ type Config struct {
 type Service struct {
 	config Config
 	// saving spares this process's writers from compiling only to find that another was faster.
-	saving    chan struct{}
-	previews  chan struct{}
-	sessions  sessions
-	revisions *lru.Cache[blob.Hash, *revision.Revision]
+	saving   chan struct{}
+	previews chan struct{}
+	sessions sessions
+	memory   memory
 	// sourceReads lets requests that want one image source at the same time share a read of it.
 	sourceReads singleflight.Group
 }
@@ -117,8 +114,7 @@ func New(config Config) *Service {
 		config.Now = time.Now
 	}
 	config.ClaimTime = cmp.Or(config.ClaimTime, defaultClaimTime)
-	revisions, _ := lru.New[blob.Hash, *revision.Revision](cachedRevisions) // fails only for a size below 1
-	return &Service{config: config, saving: make(chan struct{}, 1), previews: make(chan struct{}, previewsAtOnce), revisions: revisions}
+	return &Service{config: config, saving: make(chan struct{}, 1), previews: make(chan struct{}, previewsAtOnce)}
 }
 
 // RunnerProblem returns why no playbook can run on this server, with the remedy, or nil.
@@ -135,6 +131,7 @@ func (s *Service) chores() []chore {
 	return []chore{
 		{"prune old logs and history", pruneEvery, s.Prune},
 		{"wake rollouts", time.Second, s.wakeRollouts},
+		{"release memory", rememberFor / 4, s.memory.release},
 		{"announce new members", time.Second, s.announceMembers},
 		{"watch clouds", cmp.Or(s.config.SurveyEvery, defaultSurveyEvery), s.watchClouds},
 		{"run schedules", time.Second, s.runSchedules},

@@ -91,11 +91,10 @@ type MachineTx interface {
 	// MachinesNamed returns those of the names that exist.
 	MachinesNamed(ctx context.Context, environment string, names []string) ([]*Machine, error)
 	SearchMachines(ctx context.Context, search Search, page paging.Request) (paging.Page[*Machine], error)
-	Census(ctx context.Context, set document.Key) (Census, error)
 	// Visits returns the newest first.
 	Visits(ctx context.Context, environment, name string, limit int) ([]Visit, error)
 
-	// PutMachines saves what documents say of machines, and keeps what runs have found.
+	// PutMachines saves what documents say of machines of one environment, and keeps what runs have found.
 	PutMachines(ctx context.Context, machines []*Machine) error
 	// SetFingerprints sets the applied fingerprint of machines, and nothing else.
 	SetFingerprints(ctx context.Context, environment string, names []string, fingerprint string) error

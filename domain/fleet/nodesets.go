@@ -6,7 +6,6 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
-	"rollcall/domain/paging"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 )
@@ -16,6 +15,8 @@ type NodeSetTx interface {
 	NodeSet(ctx context.Context, key document.Key) (Head, error)
 	// NodeSets returns those of an environment, by name.
 	NodeSets(ctx context.Context, environment string) ([]Head, error)
+	// Statuses returns those of an environment by name or, given a name, only that one.
+	Statuses(ctx context.Context, environment, only string) ([]Status, error)
 	PutNodeSet(ctx context.Context, head Head) error
 	DeleteNodeSet(ctx context.Context, key document.Key) error
 }
@@ -43,18 +44,8 @@ type Status struct {
 // Statuses returns how each node set of an environment stands, by name.
 func (s *Service) Statuses(ctx context.Context, environment string) ([]Status, error) {
 	return view(ctx, s, anywhere, func(tx Tx) ([]Status, error) {
-		heads, err := tx.NodeSets(ctx, inEnvironment(environment).Environment)
-		if err != nil {
-			return nil, err
-		}
-		heads = slices.DeleteFunc(heads, func(head Head) bool { return hidden(ctx, head.Key) })
-		statuses := make([]Status, len(heads))
-		for i, head := range heads {
-			if statuses[i], err = statusOf(ctx, tx, head.Key); err != nil {
-				return nil, err
-			}
-		}
-		return statuses, nil
+		statuses, err := tx.Statuses(ctx, inEnvironment(environment).Environment, "")
+		return slices.DeleteFunc(statuses, func(status Status) bool { return hidden(ctx, document.KindNodeSet.Key(environment, status.Name)) }), err
 	})
 }
 
@@ -64,25 +55,12 @@ func (s *Service) Status(ctx context.Context, key document.Key) (Status, error) 
 		if _, err := tx.NodeSet(ctx, key); err != nil {
 			return Status{}, err
 		}
-		return statusOf(ctx, tx, key)
+		statuses, err := tx.Statuses(ctx, key.Environment, key.Name)
+		if err != nil {
+			return Status{}, err
+		}
+		return statuses[0], nil
 	})
-}
-
-func statusOf(ctx context.Context, tx Tx, key document.Key) (Status, error) {
-	census, err := tx.Census(ctx, key)
-	if err != nil {
-		return Status{}, err
-	}
-	status := Status{Name: key.Name, Machines: census}
-	latest, err := tx.ActiveRollout(ctx, key)
-	if latest == nil && err == nil {
-		latest, err = tx.LastRollout(ctx, key, paging.Newest)
-	}
-	if latest == nil {
-		return status, err
-	}
-	status.Latest = &latest.Rollout
-	return status, tx.CountMachines(ctx, status.Latest)
 }
 
 // Revision returns what a node set compiles to or, given a version, what that rollout shipped.

@@ -117,11 +117,12 @@ func (s *Service) planMachines(ctx context.Context, tx Tx, d *draft) error {
 }
 
 func (s *Service) planMembers(ctx context.Context, tx Tx, d *draft, set *setDraft, plan *NodeSetPlan) error {
-	head, snapshots, err := encodeRevision(set.after, d.blobs)
+	previous, _ := s.memory.encodings.get(set.before.Revision)
+	head, encoded, err := cmp.Or(previous, new(encoding)).encodeSuccessor(set.after, d.blobs)
 	if err != nil {
 		return err
 	}
-	set.head, set.references = head, referencesOf(d.input.Documents[set.key])
+	set.head, set.encoding, set.references = head, encoded, referencesOf(d.input.Documents[set.key])
 	for _, group := range set.after.Inventory.Groups {
 		set.references[document.KindGroup.Key(set.key.Environment, group.Name)] = false
 	}
@@ -129,16 +130,16 @@ func (s *Service) planMembers(ctx context.Context, tx Tx, d *draft, set *setDraf
 		return s.planPool(ctx, tx, d, set, plan)
 	}
 	var pending []comparison
-	for i, host := range set.after.Inventory.Hosts {
-		stored := d.known[ipam.Holder{Environment: set.key.Environment, Machine: host.Name}]
+	for _, host := range set.after.Inventory.Hosts {
+		desired, stored := encoded.hosts[host.Name].Snapshot, d.known[ipam.Holder{Environment: set.key.Environment, Machine: host.Name}]
 		joins := stored == nil || stored.Retiring()
-		if joins || stored.NodeSet != set.key.Name || stored.Desired.Host != snapshots[i].Host || stored.Desired.Fingerprint != snapshots[i].Fingerprint {
-			set.machines = append(set.machines, newMachine(set.after, host, snapshots[i]))
+		if joins || stored.NodeSet != set.key.Name || stored.Desired.Host != desired.Host || stored.Desired.Fingerprint != desired.Fingerprint {
+			set.machines = append(set.machines, newMachine(set.after, host, desired))
 		}
 		switch {
 		case joins:
 			plan.Machines = append(plan.Machines, newMachinePlan(host.Name, rollout.Create))
-		case stored.Desired.Fingerprint != snapshots[i].Fingerprint:
+		case stored.Desired.Fingerprint != desired.Fingerprint:
 			pending = append(pending, comparison{before: stored.Desired, after: revision.Machine{Revision: set.after, Host: host}})
 		default:
 			plan.Untouched++

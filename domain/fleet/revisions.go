@@ -2,18 +2,29 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"maps"
+	"reflect"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/inventory"
+	"rollcall/domain/parallel"
 	"rollcall/domain/revision"
 )
 
 // A revision is stored as a list of blobs: first what its machines share, then
 // each host. So an edit to one host stores one host, and reading one costs the
 // same in any size of set.
+
+// storedJSON is encoding/json's format. The newer package reads it in one pass, not three.
+var storedJSON = json.JoinOptions(json.Deterministic(true), json.FormatNilSliceAsNull(true), json.FormatNilMapAsNull(true),
+	jsonv1.OmitEmptyWithLegacySemantics(true), jsonv1.FormatDurationAsNano(true), jsontext.AllowDuplicateNames(true))
 
 // Head points to a stored revision.
 type Head struct {
@@ -32,30 +43,61 @@ type Snapshot struct {
 	Shared, Host blob.Hash
 }
 
-// encodeRevision adds a revision to blobs, and returns its head and a snapshot of each host.
-func encodeRevision(compiled *revision.Revision, blobs blob.Batch) (Head, []Snapshot, error) {
-	shared, snapshots, err := encodeHosts(compiled, compiled.Inventory.Hosts, blobs)
-	parts := []blob.Hash{shared}
-	for _, snapshot := range snapshots {
-		parts = append(parts, snapshot.Host)
+// encodeRevision adds a revision to blobs, and returns its head and how it was encoded.
+func encodeRevision(compiled *revision.Revision, blobs blob.Batch) (Head, *encoding, error) {
+	return new(encoding).encodeSuccessor(compiled, blobs)
+}
+
+// encodeSuccessor is encodeRevision, less the hosts that e's stored revision has alike.
+func (e *encoding) encodeSuccessor(compiled *revision.Revision, blobs blob.Batch) (Head, *encoding, error) {
+	shared, _, err := encodeHosts(compiled, nil, blobs)
+	if err != nil {
+		return Head{}, nil, err
 	}
-	return Head{Key: compiled.Key(), Revision: blobs.PutList(parts), Shared: shared}, snapshots, err
+	hosts := compiled.Inventory.Hosts
+	next := &encoding{shared: shared, hosts: make(map[string]encodedHost, len(hosts))}
+	var changed []*inventory.Host
+	for i, same := range parallel.Map(hosts, func(host *inventory.Host) bool {
+		return shared == e.shared && reflect.DeepEqual(host, e.hosts[host.Name].host)
+	}) {
+		if same {
+			next.hosts[hosts[i].Name] = encodedHost{hosts[i], e.hosts[hosts[i].Name].Snapshot}
+		} else {
+			changed = append(changed, hosts[i])
+		}
+	}
+	_, snapshots, err := encodeHosts(compiled, changed, blobs)
+	for i, snapshot := range snapshots {
+		next.hosts[changed[i].Name] = encodedHost{changed[i], snapshot}
+	}
+	parts := []blob.Hash{shared}
+	for _, host := range hosts {
+		parts = append(parts, next.hosts[host.Name].Host)
+	}
+	return Head{Key: compiled.Key(), Revision: blobs.PutList(parts), Shared: shared}, next, err
 }
 
 // encodeHosts adds some hosts of a revision to blobs, with what they share.
 func encodeHosts(compiled *revision.Revision, hosts []*inventory.Host, blobs blob.Batch) (blob.Hash, []Snapshot, error) {
-	encoded, err := json.Marshal(compiled)
+	encoded, err := json.Marshal(compiled, storedJSON)
 	if err != nil {
 		return "", nil, fmt.Errorf("encode %s: %w", compiled.Key(), err)
 	}
-	shared, snapshots := blobs.Put(encoded), make([]Snapshot, len(hosts))
-	for i, host := range hosts {
-		if encoded, err = json.Marshal(host); err != nil {
-			return "", nil, fmt.Errorf("encode %s of %s: %w", host.Name, compiled.Key(), err)
+	shared := blobs.Put(encoded)
+	var adding sync.Mutex
+	snapshots, err := parallel.Try(hosts, func(host *inventory.Host) (Snapshot, error) {
+		encoded, err := json.Marshal(host, storedJSON)
+		if err != nil {
+			return Snapshot{}, fmt.Errorf("encode %s of %s: %w", host.Name, compiled.Key(), err)
 		}
-		snapshots[i] = Snapshot{Fingerprint: compiled.Fingerprint(host), Shared: shared, Host: blobs.Put(encoded)}
-	}
-	return shared, snapshots, nil
+		own := blob.Batch{}
+		snapshot := Snapshot{Fingerprint: compiled.Fingerprint(host), Shared: shared, Host: own.Put(encoded)}
+		adding.Lock()
+		defer adding.Unlock()
+		maps.Copy(blobs, own)
+		return snapshot, nil
+	})
+	return shared, snapshots, err
 }
 
 func (s *Service) currentRevision(ctx context.Context, tx Tx, key document.Key) (*revision.Revision, error) {
@@ -68,12 +110,12 @@ func (s *Service) currentRevision(ctx context.Context, tx Tx, key document.Key) 
 
 // readRevision returns a revision that others share, and so must not be changed.
 func (s *Service) readRevision(ctx context.Context, source blob.Source, hash blob.Hash) (*revision.Revision, error) {
-	if cached, found := s.revisions.Get(hash); found {
+	if cached, found := s.memory.revisions.get(hash); found {
 		return cached, nil
 	}
 	stored, err := decodeRevision(ctx, source, hash)
 	if err == nil {
-		s.revisions.Add(hash, stored)
+		s.memory.revisions.put(hash, stored, len(stored.Inventory.Hosts))
 	}
 	return stored, err
 }
@@ -117,11 +159,11 @@ func decodeAll[T any](ctx context.Context, source blob.Source, hashes []blob.Has
 	if err != nil {
 		return nil, err
 	}
-	decoded := make([]*T, len(contents))
-	for i, content := range contents {
-		if err := json.Unmarshal(content, &decoded[i]); err != nil {
-			return nil, fmt.Errorf("decode blob %s: %w", hashes[i], err)
+	return parallel.Try(contents, func(content []byte) (*T, error) {
+		decoded := new(T)
+		if err := json.Unmarshal(content, decoded, storedJSON); err != nil {
+			return nil, fmt.Errorf("decode a stored %T: %w", decoded, err)
 		}
-	}
-	return decoded, nil
+		return decoded, nil
+	})
 }

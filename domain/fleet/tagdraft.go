@@ -175,7 +175,7 @@ func streamOf(ctx context.Context, tx Tx, name string) (*document.ImageStream, e
 	if err != nil {
 		return nil, err
 	}
-	stored, err := openMasked(ctx, tx, version)
+	stored, err := parseMasked(ctx, tx, version)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"rollcall/domain/fault"
+	"rollcall/domain/parallel"
 )
 
 // MaxSize is the most bytes that one file or request may hold.
@@ -100,13 +101,15 @@ func decodeText(file File, report *fault.Report) (string, bool) {
 // a syntax error in one does not hide those in the others.
 func parseYAML(file, text string, report *fault.Report) []*Tree {
 	var trees []*Tree
-	for _, tree := range split(file, text) {
-		root, err := parseOne(tree.Text)
-		if err != nil {
+	pieces := split(file, text)
+	for i, err := range parallel.Map(pieces, func(tree *Tree) (err error) {
+		tree.Root, err = parseOne(tree.Text)
+		return err
+	}) {
+		if tree := pieces[i]; err != nil {
 			line, cause := explain(tree.Text, err)
 			report.Errorf(fault.Position{File: file, Line: tree.linesBefore + line}, "this is not valid YAML: %s", cause)
-		} else if root != nil && !isNull(root) {
-			tree.Root = root
+		} else if tree.Root != nil && !isNull(tree.Root) {
 			trees = append(trees, tree)
 		}
 	}

@@ -86,6 +86,13 @@ func (m *Map) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// UnmarshalJSONFrom spares a streaming decoder a second pass.
+func (m *Map) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	v, err := readJSON(in)
+	*m = v.members
+	return err
+}
+
 func readJSON(in *jsontext.Decoder) (Value, error) {
 	token, err := in.ReadToken()
 	if err != nil {
@@ -111,7 +118,7 @@ func readJSON(in *jsontext.Decoder) (Value, error) {
 }
 
 func readMembers(in *jsontext.Decoder, closing jsontext.Kind) (Map, error) {
-	var members Map
+	members := make(Map, 0, 32) // on the stack, so that only the result is allocated
 	for in.PeekKind() != closing {
 		var name string
 		if closing == '}' {
@@ -125,8 +132,8 @@ func readMembers(in *jsontext.Decoder, closing jsontext.Kind) (Map, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		members.Add(name, v)
+		members = append(members, Member{name, v})
 	}
 	_, err := in.ReadToken()
-	return members, err
+	return append(Map(nil), members...), err
 }

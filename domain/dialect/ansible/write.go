@@ -4,7 +4,13 @@ import (
 	"slices"
 
 	"rollcall/domain/inventory"
+	"rollcall/domain/parallel"
 	"rollcall/domain/value"
+)
+
+const (
+	hostsPerRun = 50
+	roomPerHost = 64
 )
 
 // YAML returns an inventory for a file named *.yml.
@@ -58,25 +64,36 @@ func Script(inv *inventory.Inventory) ([]byte, error) {
 	return append(out, "\n}\n"...), nil
 }
 
-// appendHostVars writes one host at a time, since all their effective variables
+// appendHostVars resolves one host at a time, since all their effective variables
 // together are several times the size of the text.
 func appendHostVars(out []byte, inv *inventory.Inventory) []byte {
-	start := len(out)
+	type run struct {
+		set   *inventory.Set
+		hosts []*inventory.Host
+	}
+	var runs []run
 	for _, set := range inv.Sets {
-		for _, host := range set.Hosts {
-			if len(out) > start {
-				out = append(out, ',')
-			}
-			if cap(out)-len(out) < len(out)/16 {
-				out = slices.Grow(out, len(out)) // append would grow it by only a quarter
-			}
-			out = appendMember(out, value.Member{Name: host.Name, Value: value.Mapping(inv.HostVars(set, host))}, 3)
+		for hosts := range slices.Chunk(set.Hosts, hostsPerRun) {
+			runs = append(runs, run{set, hosts})
 		}
 	}
-	if len(out) > start {
-		out = appendLine(out, 2)
+	texts := parallel.Map(runs, func(r run) (text []byte) {
+		for i, host := range r.hosts {
+			text = appendMember(append(text, ','), value.Member{Name: host.Name, Value: value.Mapping(inv.HostVars(r.set, host))}, 3)
+			if i == 0 {
+				text = slices.Grow(text, len(text)*len(r.hosts)) // the others are much like it
+			}
+		}
+		return text
+	})
+	if len(texts) == 0 {
+		return out
 	}
-	return out
+	texts[0] = append(out, texts[0][len(","):]...)
+	// With room for the groups that follow, so that all this is not copied again.
+	room := make([]byte, len(runs)*hostsPerRun*roomPerHost)
+	joined := slices.Concat(append(texts, room)...)
+	return appendLine(joined[:len(joined)-len(room)], 2)
 }
 
 // underAll spells out the group all, with every group that has no parent as its child.
