@@ -64,6 +64,9 @@ func (s *sheet) checkColumns(report *fault.Report) bool {
 		}
 		first[use{c.role, c.name}] = c.header
 	}
+	if slices.ContainsFunc(s.columns, func(c column) bool { return c.header == upToDateHeader }) {
+		report.Warnf(s.at, "this is an export of the machine list, which has no variables or groups, so importing it removes them; rollcall export keeps everything")
+	}
 	if len(s.rows) == 0 {
 		report.Errorf(s.at, "there are no hosts below this header; add a row for each")
 	}

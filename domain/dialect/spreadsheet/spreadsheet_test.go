@@ -122,7 +122,7 @@ func TestExportKeepsFormulasAsTextAndReadsBack(t *testing.T) {
 	if want := "name,node set,address,state,up to date,label:a,label:b,label:c\nweb-1,web,192.0.2.1,new,false,'=1+1,'@SUM(A1),''-1\n"; out.String() != want {
 		t.Errorf("got %q", out.String())
 	}
-	if got, report := nodes(out.String()); got != `{"web-1":{"address":"192.0.2.1","labels":{"a":"=1+1","b":"@SUM(A1)","c":"'-1"}}}` || len(report.Warnings()) > 0 {
+	if got, report := nodes(out.String()); got != `{"web-1":{"address":"192.0.2.1","labels":{"a":"=1+1","b":"@SUM(A1)","c":"'-1"}}}` || len(report.Warnings()) != 1 {
 		t.Errorf("read back %s, %v", got, report.Warnings())
 	}
 }
