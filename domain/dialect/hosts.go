@@ -25,9 +25,13 @@ func newHostLists(files []source.File, options Options, report *fault.Report) *h
 	}, report)}
 }
 
+func (h *hostLists) isSheet(file source.File) bool {
+	return spreadsheet.Recognises(file) && !h.IsRepositoryData(file)
+}
+
 // take reports whether a file is dealt with. What it leaves is YAML or JSON.
 func (h *hostLists) take(file source.File) bool {
-	if !spreadsheet.Recognises(file) {
+	if !h.isSheet(file) {
 		return h.Take(file)
 	}
 	h.sheets = append(h.sheets, file)
@@ -64,8 +68,11 @@ type Table struct {
 // Tables returns a Table for each CSV file that Read would read.
 func Tables(files []source.File) []Table {
 	var tables []Table
-	for _, file := range fileset.Unpack(files, &fault.Report{}) {
-		if !spreadsheet.Recognises(file) {
+	var ignored fault.Report
+	files = fileset.Unpack(files, &ignored)
+	lists := newHostLists(files, Options{}, &ignored)
+	for _, file := range files {
+		if !lists.isSheet(file) {
 			continue
 		}
 		if columns := spreadsheet.Columns(file); len(columns) > 0 {

@@ -1,9 +1,11 @@
 package document
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"rollcall/domain/fault"
 	"rollcall/domain/source"
@@ -78,20 +80,22 @@ func (n Node) updatedBy(imported *Node) Node {
 // textFor returns the author's text with the nodes of another document, or "" if
 // that cannot be done, in which case the document is rendered afresh.
 func (d *Document) textFor(joined *Document) string {
-	before, errBefore := render(d.Spec.(*NodeSet).Nodes)
-	after, errAfter := render(joined.Spec.(*NodeSet).Nodes)
-	switch {
-	case errBefore != nil || errAfter != nil:
-		return ""
-	case after == before:
+	nodes := joined.Spec.(*NodeSet).Nodes
+	before, errBefore := d.Spec.(*NodeSet).Nodes.MarshalJSON()
+	after, errAfter := nodes.MarshalJSON()
+	if errBefore == nil && errAfter == nil && bytes.Equal(before, after) {
 		return d.text
+	}
+	body, err := render(nodes)
+	if err != nil {
+		return ""
 	}
 	editor, err := source.Edit(d.text)
 	if err != nil {
 		return ""
 	}
-	text, err := editor.With(after, "spec", "nodes")
-	if err == nil {
+	text, err := editor.With(body, "spec", "nodes")
+	if err == nil && strings.Contains(text, "*") {
 		_, err = source.Edit(text) // an alias may have lost its anchor with the old nodes
 	}
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
@@ -27,6 +28,7 @@ func (f *fleet) documents(name, environment string, at fault.Position) []*docume
 		hosts = f.hosts // some are in a cycle of groups, which compiling reports
 	}
 	f.keepUngrouped()
+	f.warnOfPasswords(at)
 	name = f.nodeSetName(name, hosts)
 
 	nodes := make(source.Ordered[document.Node], len(hosts))
@@ -59,6 +61,28 @@ func (f *fleet) keepUngrouped() {
 	g.name = f.freeName("ungrouped_hosts")
 	f.groupOf[g.name] = g
 	f.report.Warnf(cmp.Or(g.at, f.groupOf[allGroup].at), "the group ungrouped is called %s here, because every machine is in its node set's group; use that name in playbooks", g.name)
+}
+
+// warnOfPasswords names the first place that has each, since a fleet tends to repeat one on every host.
+func (f *fleet) warnOfPasswords(first fault.Position) {
+	unseen := []string{"ansible_password", "ansible_ssh_pass", "ansible_ssh_password", "ansible_become_password", "ansible_become_pass", "ansible_sudo_pass"}
+	check := func(owner string, vars value.Map, at fault.Position) {
+		for _, variable := range vars {
+			i := slices.Index(unseen, variable.Name)
+			if i < 0 || variable.Value.Text() == "" || variable.Value.Kind() == value.KindVault || strings.Contains(variable.Value.Text(), "{{") {
+				continue
+			}
+			unseen = slices.Delete(unseen, i, i+1)
+			f.report.Warnf(cmp.Or(at, first), "the %s of %s is stored in the clear, where every viewer can read it; "+
+				"encrypt it with ansible-vault, or use ssh.passwordSecret or ssh.becomeSecret", variable.Name, owner)
+		}
+	}
+	for _, g := range f.groups {
+		check(g.name, slices.Concat(g.vars.Map, g.overrides.Map), g.at)
+	}
+	for _, h := range f.hosts {
+		check(h.name, h.vars.Map, h.at)
+	}
 }
 
 func (f *fleet) freeName(wanted string) string {

@@ -32,12 +32,13 @@ type Options struct {
 // Reader picks inventories out of files of any kind. Offer it each file, then each
 // YAML document of the files that it does not take, then ask for the documents.
 type Reader struct {
-	options    Options
-	report     *fault.Report
-	vault      vault
-	folders    map[string]*folder
-	varFolders varFolders
-	sources    []inventoryFile
+	options      Options
+	report       *fault.Report
+	vault        vault
+	folders      map[string]*folder
+	varFolders   varFolders
+	hasVariables map[string]bool // by the name of a file in varFolders
+	sources      []inventoryFile
 	// unread are the scripts and plugin configurations, which only Ansible can turn into hosts.
 	unread []fault.Problem
 	// choseOne is set when a folder has further environments, whose variables go unused.
@@ -55,7 +56,10 @@ type inventoryFile struct {
 
 // NewReader returns a reader for the files that will be offered to it.
 func NewReader(files []source.File, options Options, report *fault.Report) *Reader {
-	r := &Reader{options: options, report: report, vault: vault{password: options.VaultPassword}, folders: map[string]*folder{"": {}}, varFolders: varFolders{}}
+	r := &Reader{
+		options: options, report: report, vault: vault{password: options.VaultPassword},
+		folders: map[string]*folder{"": {}}, varFolders: varFolders{}, hasVariables: map[string]bool{},
+	}
 	for _, file := range files {
 		if file.Folder == "" || variablesPath.MatchString(file.Name) {
 			continue
@@ -71,7 +75,9 @@ func NewReader(files []source.File, options Options, report *fault.Report) *Read
 // Take reports whether a file is dealt with: an INI inventory, variables, or
 // something that is no input. What it leaves is to be read as YAML or JSON.
 func (r *Reader) Take(file source.File) bool {
-	if r.varFolders.add(file) {
+	// Two inventory files of one folder each bring its variables.
+	if r.hasVariables[file.Name] || r.varFolders.add(file) {
+		r.hasVariables[file.Name] = true
 		return true
 	}
 	at, form := fault.Position{File: file.Name}, formOf(file)
@@ -108,6 +114,11 @@ func (r *Reader) belongs(file source.File, form form) bool {
 			r.report.Warnf(at, "with hash_behaviour = merge Ansible merges mappings of one name, but here the last replaces the others; to keep the merged values, %s", useListing)
 		}
 		return false
+	case strings.EqualFold(path.Ext(file.Name), ".csv"):
+		if named || !in.hasPlaybooks {
+			r.report.Warnf(at, "this does not look like a table of hosts, so it was left out; if it is one, import it by its own name")
+		}
+		return false
 	case form == formPlaybook, form == formBinary && !named:
 		return false
 	case form == formYAML:
@@ -126,6 +137,12 @@ func (r *Reader) belongs(file source.File, form form) bool {
 		r.report.Warnf(at, "this does not look like an inventory, so it was left out; if it is one, import it by its own name")
 	}
 	return false
+}
+
+// IsRepositoryData reports whether a file lies among playbooks, and is not named as an inventory.
+func (r *Reader) IsRepositoryData(file source.File) bool {
+	in := r.folders[file.Folder]
+	return in == nil || in.hasPlaybooks && !inventoryName.MatchString(path.Base(file.Name))
 }
 
 // TakeTree reports whether a document of a file is dealt with, as a YAML inventory or as no input.

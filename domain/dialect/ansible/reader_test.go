@@ -41,6 +41,8 @@ func TestBadInventoriesAreRefusedWithPlaceAndCause(t *testing.T) {
 		"[web]\na\nx=1\n":                                     "body:3: expected a host",
 		"[web]\n-oProxyCommand\n":                             "body:2: -oProxyCommand:",
 		"[web]\na\n[web:vars]\nansible_group_priority=high\n": "body:4: the ansible_group_priority of web is not a whole number",
+		"null\n": "there are no documents here", "Forbidden": "body:1: this is not a document",
+		"<html>\n</html>":                   "this is not a document",
 		"[web]\n":                           "this inventory has no hosts",
 		"web:\n  hosts:\n    a: 5\n":        "body:3: expected variables",
 		"web:\n  hosts:\n    - a: {x: 1}\n": "body:3: expected a name",
@@ -62,6 +64,7 @@ func TestSurprisesAreWarnedOf(t *testing.T) {
 	for input, want := range map[string]string{
 		"[web]\na version=1.10\n":                 "body:2: version: Ansible reads 1.10 as the number 1.1",
 		"[web]\na password=ab#cd\n":               `body:2: Ansible ends this line at the "#"`,
+		"[web]\na ansible_password=x\n":           "body:2: the ansible_password of a is stored in the clear",
 		"[web]\nweb x=1\n":                        "a group is also called web",
 		"a\n[ungrouped:vars]\nx=1\n":              "is called ungrouped_hosts here",
 		"web:\n  hosts:\n    a:\n    a: {x: 1}\n": "body:4: a is also on line 3",
@@ -95,7 +98,9 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 			}
 		}
 	}
-	text("# caf\xe9\n[web]\nweb-1\n").listing(t)
+	for _, unusual := range []string{"# caf\xe9\n[web]\nweb-1\n", "web-1", "; Ours: all\nalpha\nbeta\n", "alpha x=1"} {
+		text(unusual).listing(t)
+	}
 }
 
 func TestSharedValuesStayShared(t *testing.T) {
@@ -160,6 +165,7 @@ func TestARepositorysEnvironmentsStayApart(t *testing.T) {
 		"site.yml": "---\n- name: Site\n  hosts: all\n", "ansible.cfg": "[defaults]\nforks = 5\n", "LICENSE": "All rights reserved.\n", "tox.ini": "[tox]\nenvlist = py3\n",
 		"roles/web/tasks/main.yml": "- debug: {}\n", "roles/web/tests/inventory": "localhost\n", "vars/db.yml": "db:\n  hosts: [x]\n  port: 1\n",
 		"files/app.yaml": "apiVersion: v1\nkind: ConfigMap\n", "requirements.yml": "roles: [{{ broken\n", "deploy.sh": "#!/bin/sh\n",
+		"files/users.csv": "name,shell\nroot,sh\n",
 	}
 	for name, layout := range map[string]files{
 		"folders": {

@@ -32,6 +32,7 @@ var (
 	sectionStart  = regexp.MustCompile(`(?m)(^|\r)[ \t]*\[[^\]\s"{,]+\][ \t]*([#\r]|$)`)
 	playStart     = regexp.MustCompile(`(?m)^(- |  )(hosts|(ansible\.builtin\.)?import_playbook):`)
 	listsMembers  = regexp.MustCompile(`(?m)^\s+(hosts|children):|^plugin:|"(hosts|children)"\s*:`)
+	hostWord      = regexp.MustCompile(`^[\pL\pN_\[][-\pL\pN_.:\[\]]*(\s|$)`)
 	inventoryName = regexp.MustCompile(`(?i)hosts|inventor`)
 	stageName     = regexp.MustCompile(`(?i)(^|[-_./])(prod|production|preprod|stage|staging|dev|development|testing|qa|uat)($|[-_./])`)
 )
@@ -52,19 +53,27 @@ func formOf(file source.File) form {
 		return formTOML
 	case strings.HasPrefix(first, "- ") && !strings.Contains(head, "apiVersion") && playStart.MatchString(head):
 		return formPlaybook
-	case first == "" || first[0] != ';' && yamlStart.MatchString(first):
+	case first == "" || yamlStart.MatchString(first):
 		return formYAML
 	case sectionStart.MatchString(head):
 		return formSections
 	case namedYAML, strings.Contains(head, "apiVersion"):
 		return formYAML
+	case file.Folder == "" && !inventoryName.MatchString(path.Base(file.Name)) && !listsHosts(first, head):
+		return formYAML
 	}
 	return formLines
 }
 
+// listsHosts tells hosts without a group from a stray word, such as the "null" of a broken
+// pipeline, which would replace a whole inventory.
+func listsHosts(first, text string) bool {
+	return hostWord.MatchString(first) && (strings.ContainsAny(first, "=.0123456789") || first != strings.TrimSpace(text))
+}
+
 func firstStatement(text string) string {
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' && line != "---" {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' && line[0] != ';' && line != "---" {
 			return line
 		}
 	}

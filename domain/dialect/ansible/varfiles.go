@@ -43,11 +43,8 @@ func (v varFolders) add(file source.File) bool {
 	}
 	entry := v[folder][name]
 	isRead := !strings.Contains(path.Dir("x"+below), ".") && slices.Contains(variableEndings, path.Ext(below))
-	// Two inventory files of one folder each bring its variables.
 	if below == "" || isRead {
-		if !slices.ContainsFunc(entry.files, func(known source.File) bool { return known.Name == file.Name }) {
-			entry.files = append(entry.files, file)
-		}
+		entry.files = append(entry.files, file)
 	}
 	return true
 }
