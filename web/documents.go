@@ -39,6 +39,7 @@ func (s Subject) tabs(ctx context.Context) (tabs []Link) {
 	add(s.editable(ctx), EditTab, "edit")
 	add(isSet, "Rollouts", "rollouts")
 	add(isSet, "Inventory", "inventory")
+	add(isSet && s.Revision.Pool != nil, "Classes", "classes")
 	add(true, VersionsTab, "versions")
 	return tabs
 }

@@ -102,8 +102,8 @@ func policyInWords(policy document.Policy) string {
 	switch {
 	case policy.BatchSize != nil:
 		add(true, "in batches of "+policy.BatchSize.String())
-	case policy.MaxSurge != nil:
-		add(true, "with up to "+policy.MaxSurge.String()+" extra at a time")
+	case policy.MaxSurge != nil && policy.MaxUnavailable != nil:
+		add(true, "with up to "+policy.MaxSurge.String()+" extra and "+policy.MaxUnavailable.String()+" unavailable at a time")
 	default:
 		add(true, "all machines at once")
 	}

@@ -130,7 +130,9 @@ type compiler struct {
 
 func (c *compiler) complete(revision *Revision, doc *document.Document) {
 	spec := doc.Spec.(*document.NodeSet)
-	revision.Policy = spec.Rollout
+	if revision.Policy = spec.Rollout; revision.Pool != nil {
+		revision.Policy.MaxSurge, revision.Policy.MaxUnavailable = &revision.Pool.MaxSurge, &revision.Pool.MaxUnavailable
+	}
 	for i, name := range spec.Playbooks {
 		at := doc.At("spec", "playbooks").Index(i)
 		revision.Playbooks = append(revision.Playbooks, c.playbook(name, at))

@@ -70,7 +70,7 @@ func (d documents) open(r *http.Request, editor *web.Editor) (err error) {
 	if !editor.IsNew() {
 		editor.Outputs = append(editor.Outputs, web.DiffOutput)
 	}
-	for _, output := range outputsOf(*editor) {
+	for _, output := range d.outputsOf(*editor) {
 		editor.Outputs = append(editor.Outputs, output.name)
 	}
 	if r.FormValue("view") == web.YAMLView {

@@ -29,7 +29,7 @@ type machinePart func(*http.Request, *fleet.Machine) (templ.Component, error)
 
 // machinePanels are what other features add beside a machine's variables.
 func (h *handler) machinePanels() []machinePart {
-	return nil
+	return []machinePart{h.vmPanel}
 }
 
 // machineTab serves one tab of the machine that the path names. Its label is one of web's machineTabs.

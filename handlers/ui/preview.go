@@ -20,17 +20,23 @@ import (
 
 // output is something that a node set compiles to, which its editor can show as it would be.
 type output struct {
-	name  string
-	write func(*fleet.Plan, document.Key) ([]byte, error)
+	name string
+	show func(*http.Request, *fleet.Plan, document.Key) (templ.Component, error)
 }
 
-func outputsOf(editor web.Editor) []output {
-	if editor.Key.Kind != document.KindNodeSet {
-		return nil
+func (h *handler) outputsOf(editor web.Editor) (outputs []output) {
+	if editor.Key.Kind == document.KindNodeSet {
+		outputs = append(outputs, output{"Inventory", inventoryPreview})
 	}
-	return []output{
-		{"Inventory", func(plan *fleet.Plan, key document.Key) ([]byte, error) { return ansible.YAML(plan.Inventory(key)) }},
+	if shapesClasses(editor) {
+		outputs = append(outputs, output{"Classes", h.classPreview})
 	}
+	return outputs
+}
+
+func inventoryPreview(_ *http.Request, plan *fleet.Plan, key document.Key) (templ.Component, error) {
+	text, err := ansible.YAML(plan.Inventory(key))
+	return web.Boxed(web.Code("Inventory", string(text))), err
 }
 
 // proposal is what an editor submitted, ready to be planned or saved.
@@ -117,10 +123,9 @@ func (d documents) output(r *http.Request, p proposal, plan *fleet.Plan) (templ.
 		_, saved, err := d.Fleet.Text(r.Context(), p.Key, p.Base)
 		return web.Boxed(web.Diff(saved, p.whole.Text)), err
 	}
-	for _, output := range outputsOf(p.Editor) {
+	for _, output := range d.outputsOf(p.Editor) {
 		if output.name == wanted {
-			text, err := output.write(plan, p.target)
-			return web.Boxed(web.Code(wanted, string(text))), err
+			return output.show(r, plan, p.target)
 		}
 	}
 	return nil, nil

@@ -50,7 +50,7 @@ func (h *handler) rolloutActions() []rolloutPart {
 }
 
 func (h *handler) rolloutPanels() []rolloutPart {
-	return nil
+	return []rolloutPart{h.swapsPanel}
 }
 
 // control serves a button of a rollout's page.

@@ -54,6 +54,7 @@ func (h *handler) routes(r chi.Router) {
 	r.Get("/changes", h.page(h.changesPage))
 	h.machineRoutes(r)
 	h.nodeSetRoutes(r)
+	h.poolRoutes(r)
 	h.rolloutRoutes(r)
 	h.documentRoutes(r)
 	h.importRoutes(r)

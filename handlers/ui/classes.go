@@ -1,0 +1,74 @@
+package ui
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/a-h/templ"
+
+	"rollcall/domain/dialect"
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet"
+	"rollcall/domain/source"
+	"rollcall/web"
+)
+
+func (h *handler) classes(r *http.Request) (dialect.ClassFormat, []byte, error) {
+	format, err := dialect.ClassFormatNamed(r.FormValue("format"))
+	if err != nil {
+		return format, nil, err
+	}
+	classes, err := h.Fleet.Classes(r.Context(), setOf(r), false)
+	if err != nil {
+		return format, nil, err
+	}
+	text, err := format.Write(classes, new(fault.Report))
+	return format, text, err
+}
+
+func (h *handler) classesTab(r *http.Request, subject web.Subject) (templ.Component, error) {
+	format, text, err := h.classes(r)
+	return web.Classes(subject, format, string(text)), err
+}
+
+func (h *handler) downloadClasses(w http.ResponseWriter, r *http.Request) {
+	format, text, err := h.classes(r)
+	if err != nil {
+		h.refuse(w, r, err)
+		return
+	}
+	attach(w, format.FileName, format.MediaType)
+	_, _ = w.Write(text) // nobody is left to tell
+}
+
+// shapesClasses reports whether an editor holds a pool or a cloud.
+func shapesClasses(editor web.Editor) bool {
+	if editor.Key.Kind != document.KindNodeSet {
+		return editor.Key.Kind == document.KindCloud
+	}
+	text, err := source.Edit(editor.Text)
+	if err != nil {
+		return true // it may be one, once it is mended
+	}
+	_, found, _ := text.Get("spec", "pool")
+	return found
+}
+
+func (h *handler) classPreview(r *http.Request, plan *fleet.Plan, _ document.Key) (templ.Component, error) {
+	var pools []web.PoolClasses
+	for _, key := range slices.SortedFunc(maps.Keys(plan.Revisions), document.Key.Compare) {
+		classes := web.PoolClasses{Name: key.Name, Pool: plan.Revisions[key].Pool}
+		if classes.Pool == nil {
+			continue
+		}
+		if saved, err := h.Fleet.Revision(r.Context(), key, 0); err == nil {
+			classes.Saved = saved.Pool
+		} else if !fault.Is(err, fault.NotFound) {
+			return nil, err
+		}
+		pools = append(pools, classes)
+	}
+	return web.ClassPreview(pools), nil
+}

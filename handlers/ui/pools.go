@@ -1,0 +1,153 @@
+package ui
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/a-h/templ"
+	"github.com/go-chi/chi/v5"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet"
+	"rollcall/domain/paging"
+	"rollcall/domain/rollout"
+	"rollcall/web"
+)
+
+func (h *handler) poolRoutes(r chi.Router) {
+	r.Get("/nodesets/{name}/classes", h.tab(document.KindNodeSet, "Classes", h.classesTab))
+	r.Get("/nodesets/{name}/classes/download", h.downloadClasses)
+	r.Get("/nodesets/{name}/scale", h.page(h.scaleDialog))
+	r.Post("/nodesets/{name}/scale", h.action(h.scale))
+	r.Get("/machines/{name}/replace", h.page(h.replaceDialog))
+	r.Post("/machines/{name}/replace", h.action(h.replaceMachine))
+	r.Post("/clouds/{name}/test", h.page(h.testCloud))
+	r.Post("/clouds/{name}/unexplained/{id}/remove", h.action(h.removeUnexplainedVM))
+}
+
+func (h *handler) poolPanel(r *http.Request, subject web.Subject) (templ.Component, error) {
+	if subject.Revision == nil || subject.Revision.Pool == nil {
+		return nil, nil
+	}
+	status, err := h.Fleet.Pool(r.Context(), subject.Key)
+	return web.PoolPanel(subject.Key, subject.Revision.Pool, status), err
+}
+
+// troubledPools finds pools by way of their clouds, which spares reading every other node set.
+func (h *handler) troubledPools(r *http.Request, _ []fleet.Status) (templ.Component, error) {
+	clouds, err := h.Fleet.Catalogue(r.Context(), document.KindCloud, "", paging.Request{Limit: paging.MaxLimit})
+	if err != nil {
+		return nil, err
+	}
+	var troubled []*fleet.PoolStatus
+	for _, cloud := range clouds.Items {
+		users, err := h.Fleet.UsedBy(r.Context(), cloud.Key)
+		if err != nil {
+			return nil, err
+		}
+		for _, user := range users {
+			if user.Kind != document.KindNodeSet || user.Environment != environmentOf(r) {
+				continue
+			}
+			if status, err := h.Fleet.Pool(r.Context(), user.Key); err == nil && web.Troubled(status) {
+				troubled = append(troubled, status)
+			} else if err != nil && !fault.Is(err, fault.NotFound) {
+				return nil, err
+			}
+		}
+	}
+	if len(troubled) == 0 {
+		return nil, nil
+	}
+	return web.TroubledPools(troubled), nil
+}
+
+func (h *handler) scaleDialog(r *http.Request) (templ.Component, error) {
+	status, err := h.Fleet.Pool(r.Context(), setOf(r))
+	if err != nil {
+		return nil, err
+	}
+	replicas, err := strconv.Atoi(r.FormValue("replicas"))
+	if err != nil { // nothing is typed yet
+		replicas = status.Replicas
+	}
+	return web.ScaleDialog(setOf(r), status, replicas), nil
+}
+
+func (h *handler) scale(r *http.Request) (done, error) {
+	replicas, err := strconv.Atoi(r.PostFormValue("replicas"))
+	if err != nil {
+		return done{}, fault.New(fault.Invalid, "Say how many machines the pool should have, as a whole number.")
+	}
+	started, err := h.Fleet.Scale(r.Context(), setOf(r), replicas)
+	return h.started(r, started, err)
+}
+
+func (h *handler) swapsPanel(r *http.Request, shown *rollout.Rollout) (templ.Component, error) {
+	if !web.SwapsVMs(shown) {
+		return nil, nil
+	}
+	shipped, err := h.Fleet.Revision(r.Context(), shown.Key(), shown.Version)
+	if err != nil || shipped.Pool == nil {
+		return nil, err
+	}
+	status, err := h.Fleet.Pool(r.Context(), shown.Key())
+	if fault.Is(err, fault.NotFound) { // the rollout outlives its pool
+		status, err = &fleet.PoolStatus{}, nil
+	}
+	return web.Swaps(shown, shipped.Pool, status), err
+}
+
+func (h *handler) vmPanel(r *http.Request, machine *fleet.Machine) (templ.Component, error) {
+	status, err := h.Fleet.Pool(r.Context(), machine.Set())
+	if fault.Is(err, fault.NotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	index := slices.IndexFunc(status.Members, func(member fleet.PoolMember) bool { return member.Name == machine.Name })
+	if index < 0 {
+		return nil, nil
+	}
+	return web.VMPanel(machine, status.Members[index]), nil
+}
+
+func (h *handler) replaceDialog(r *http.Request) (templ.Component, error) {
+	machine, err := h.Fleet.Machine(r.Context(), environmentOf(r), param(r, "name"))
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := h.Fleet.Revision(r.Context(), machine.Set(), 0)
+	if err != nil {
+		return nil, err
+	}
+	if compiled.Pool == nil {
+		return nil, fault.New(fault.Conflict, "%s is a listed node; only the VMs of a pool can be replaced.", machine.Name)
+	}
+	return web.ReplaceDialog(machine.Name, compiled.Pool), nil
+}
+
+func (h *handler) replaceMachine(r *http.Request) (done, error) {
+	started, err := h.Fleet.ReplaceMachine(r.Context(), environmentOf(r), param(r, "name"))
+	if err != nil {
+		return done{}, err
+	}
+	return done{to: web.RolloutURL(r.Context(), started)}, nil
+}
+
+func (h *handler) cloudPanels(r *http.Request, cloud web.Subject) (templ.Component, error) {
+	survey, err := h.Fleet.Survey(r.Context(), cloud.Key.Name)
+	return web.CloudPanels(survey), err
+}
+
+func (h *handler) testCloud(r *http.Request) (templ.Component, error) {
+	test, err := h.Fleet.TestCloud(r.Context(), param(r, "name"))
+	return web.CloudTested(test), err
+}
+
+func (h *handler) removeUnexplainedVM(r *http.Request) (done, error) {
+	cloud := keyOf(r, document.KindCloud)
+	return done{web.DocumentURL(r.Context(), cloud), "The VM is destroyed."}, h.Fleet.RemoveUnexplainedVM(r.Context(), cloud.Name, param(r, "id"))
+}

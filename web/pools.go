@@ -1,0 +1,248 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fleet"
+	"rollcall/domain/machineclass"
+	"rollcall/domain/pool"
+	"rollcall/domain/rollout"
+)
+
+// vmsPerZone keeps a pool's pictures small at any size.
+const vmsPerZone = 12
+
+var (
+	available = Look{Good, "circle-check", "Available"}
+	oldClass  = Look{Warn, "circle-arrow-up", "Old class"}
+	changing  = Look{Busy, "loader-circle", "Coming or going"}
+	inTrouble = Look{Bad, "circle-alert", "In trouble"}
+	notBuilt  = Look{Idle, "circle-dashed", "Not built"}
+	destroyed = Look{Idle, "trash-2", "Destroyed"}
+)
+
+var vmPhaseLooks = map[pool.Phase]Look{
+	pool.Creating:    {Busy, "loader-circle", "Creating"},
+	pool.Configuring: {Busy, "loader-circle", "Configuring"},
+	pool.Ready:       available,
+	pool.Draining:    {Busy, "loader-circle", "Draining"},
+	pool.Destroying:  {Busy, "loader-circle", "Destroying"},
+	pool.Vacant:      {Idle, "circle-dashed", "No VM"},
+}
+
+func lookOfVM(member fleet.PoolMember) Look {
+	if member.Phase == pool.Ready && member.Trouble != "" {
+		return Look{Bad, inTrouble.Icon, capital(string(member.Trouble))}
+	}
+	return vmPhaseLooks[member.Phase]
+}
+
+// standingOf sorts a VM into one share of its pool's bar.
+func standingOf(member fleet.PoolMember) Look {
+	switch {
+	case member.Phase == pool.Vacant:
+		return notBuilt
+	case member.Phase != pool.Ready:
+		return changing
+	case member.Trouble != "":
+		return inTrouble
+	case !member.Current:
+		return oldClass
+	}
+	return available
+}
+
+// standings are in the order in which they need attention.
+var standings = []Look{inTrouble, changing, oldClass, notBuilt, available}
+
+func capacityShares(status *fleet.PoolStatus) (shares []Share) {
+	counts := map[Look]int{notBuilt: max(status.Replicas-len(status.Members), 0)}
+	for _, member := range status.Members {
+		counts[standingOf(member)]++
+	}
+	for _, look := range []Look{available, oldClass, changing, inTrouble, notBuilt} {
+		shares = append(shares, Share{look, counts[look]})
+	}
+	shares[0].Label = "Current"
+	return shares
+}
+
+// vmsIn returns a zone's members, with those that need attention first if not all can be shown.
+func vmsIn(status *fleet.PoolStatus, zone string) []fleet.PoolMember {
+	members := slices.DeleteFunc(slices.Clone(status.Members), func(member fleet.PoolMember) bool { return member.Zone != zone })
+	if len(members) > vmsPerZone {
+		slices.SortStableFunc(members, func(a, b fleet.PoolMember) int {
+			return slices.Index(standings, standingOf(a)) - slices.Index(standings, standingOf(b))
+		})
+	}
+	return members
+}
+
+func availability(status *fleet.PoolStatus, wanted *machineclass.Pool) string {
+	return fmt.Sprintf("%s available, of %s wanted.", Count(status.Available, "machine"), number(wanted.Replicas))
+}
+
+func budgetInWords(wanted *machineclass.Pool) string {
+	surge, unavailable := wanted.Budget()
+	return fmt.Sprintf("While machines are replaced, at least %s stay available and at most %s exist.",
+		number(max(wanted.Replicas-unavailable, 0)), number(wanted.Replicas+surge))
+}
+
+func scalingInWords(status *fleet.PoolStatus, replicas int) string {
+	switch change := replicas - len(status.Members); {
+	case replicas < status.Min || replicas > status.Max:
+		return fmt.Sprintf("This pool has %s to %s machines. To go beyond, change those limits on the Edit tab.", number(status.Min), number(status.Max))
+	case change > 0:
+		return "This builds " + Count(change, "new VM") + ". The others are left alone."
+	case change < 0:
+		return "This drains and destroys " + Count(-change, "VM") + ". The others are left alone."
+	}
+	return "The pool has " + Count(replicas, "VM") + " now."
+}
+
+// swap is what a rollout does in one place: the VM that goes and the one that comes. Either may have no name.
+type swap struct {
+	old, built namedVM
+	state      rollout.State
+}
+
+type namedVM struct {
+	name string
+	look Look
+}
+
+// zoneSwaps is the swaps of one zone.
+type zoneSwaps struct {
+	zone  string
+	swaps []swap
+	done  int
+}
+
+// swapsOf returns a rollout's swaps by zone. The members say how far the unfinished ones have come.
+func swapsOf(r *rollout.Rollout, members []fleet.PoolMember) (zones []*zoneSwaps) {
+	byName := make(map[string]fleet.PoolMember, len(members))
+	for _, member := range members {
+		byName[member.Name] = member
+	}
+	for _, machine := range r.Machines {
+		if !swapsVM(machine) {
+			continue
+		}
+		index := slices.IndexFunc(zones, func(z *zoneSwaps) bool { return z.zone == machine.Zone })
+		if index < 0 {
+			index, zones = len(zones), append(zones, &zoneSwaps{zone: machine.Zone})
+		}
+		zone := zones[index]
+		if zone.swaps = append(zone.swaps, swapOf(machine, byName, r.Phase.Active())); machine.State == rollout.StateDone {
+			zone.done++
+		}
+	}
+	slices.SortFunc(zones, func(a, b *zoneSwaps) int { return cmp.Compare(a.zone, b.zone) })
+	urgency := []rollout.State{rollout.StateDone, rollout.StatePending, rollout.StateUnreachable, rollout.StateFailed, rollout.StateRunning}
+	for _, zone := range zones {
+		if len(zone.swaps) > vmsPerZone {
+			slices.SortStableFunc(zone.swaps, func(a, b swap) int { return slices.Index(urgency, b.state) - slices.Index(urgency, a.state) })
+		}
+	}
+	return zones
+}
+
+func swapsVM(machine rollout.Machine) bool {
+	return machine.Zone != "" && machine.Action != rollout.Reconfigure
+}
+
+// SwapsVMs reports whether a rollout creates, replaces or removes a VM of a pool.
+func SwapsVMs(r *rollout.Rollout) bool { return slices.ContainsFunc(r.Machines, swapsVM) }
+
+func swapOf(machine rollout.Machine, members map[string]fleet.PoolMember, active bool) swap {
+	result := swap{state: machine.State}
+	if machine.Action != rollout.Create {
+		result.old = namedVM{machine.Name, destroyed}
+		// A stable name passes to the next VM, so only the id tells the two apart.
+		if old, exists := members[machine.Name]; exists && machine.State != rollout.StateDone && old.ID == cmp.Or(machine.VM, old.ID) {
+			result.old.look = lookOfVM(old)
+		}
+	}
+	if machine.Action == rollout.Remove {
+		return result
+	}
+	result.built = namedVM{machine.Subject(), notBuilt}
+	switch built, exists := members[machine.Subject()]; {
+	case machine.State == rollout.StateDone:
+		result.built.look = Look{Good, available.Icon, "Built"}
+	case machine.State.Failure():
+		result.built.look = stateLooks[machine.State]
+	case active && exists && built.ID != machine.VM:
+		result.built.look = lookOfVM(built)
+	}
+	return result
+}
+
+// PoolClasses is a pool's classes, as saved or as an edit would make them.
+type PoolClasses struct {
+	Name string
+	*machineclass.Pool
+	// Saved is what an edit is compared with, or nil.
+	Saved *machineclass.Pool
+}
+
+// differences returns each change once, however many zones have it.
+func (p PoolClasses) differences() (changes []machineclass.Change) {
+	if p.Saved == nil {
+		return nil
+	}
+	for i := range p.Saved.Deployments {
+		for _, change := range p.Outdated(&p.Saved.Deployments[i].Class) {
+			if !slices.Contains(changes, change) {
+				changes = append(changes, change)
+			}
+		}
+	}
+	return changes
+}
+
+func hardwareOf(class machineclass.Class) string {
+	return fmt.Sprintf("%s, %s of memory, %s disk", Count(class.CPUs, "CPU"), document.QuantityOf(class.MemoryMiB), document.QuantityOf(class.DiskGiB*1024))
+}
+
+func placementOf(class machineclass.Class) string {
+	parts := []string{class.Datacenter, cmp.Or(class.HostSystem, class.ResourcePool, class.ComputeCluster), cmp.Or(class.DatastoreCluster, class.Datastore)}
+	for _, card := range class.Cards {
+		parts = append(parts, card.PortGroup)
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+}
+
+func shortFingerprint(fingerprint string) string {
+	_, digest, _ := strings.Cut(fingerprint, ":")
+	return digest[:min(len(digest), 8)]
+}
+
+func cloudURL(ctx context.Context, cloud string, below ...string) string {
+	return DocumentURL(ctx, document.KindCloud.Key("", cloud), below...)
+}
+
+// Troubled reports whether a pool needs a person for a reason that no rollout shows.
+func Troubled(status *fleet.PoolStatus) bool {
+	return status.Problem != "" || status.Repair != "" || len(status.Unexplained) > 0
+}
+
+func replacementInWords(wanted *machineclass.Pool) string {
+	hasDisks := len(wanted.Deployments[0].Class.DataDisks) > 0
+	switch surge, _ := wanted.Budget(); {
+	case hasDisks && wanted.DataDisks == document.DisksKeep:
+		return "Its data disks move to the new VM, and the machine is down meanwhile."
+	case hasDisks:
+		return "Its data disks are deleted. " + budgetInWords(wanted)
+	case wanted.Identity == document.IdentityStable:
+		return "It keeps its name and addresses, so it is down until the new VM is ready."
+	case surge == 0:
+		return "The pool has no surge, so it is one machine short until the new VM is ready."
+	}
+	return budgetInWords(wanted)
+}
