@@ -38,8 +38,9 @@ var samples embed.FS
 
 // Demo is the sample fleet of one data folder.
 type Demo struct {
-	folder string
-	hosts  *sshhost.Fleet
+	folder  string
+	hosts   *sshhost.Fleet
+	vcenter *vcenter
 	// unapplied are the sample files that the server has not had yet.
 	unapplied []source.File
 	rollOut   []string
@@ -55,6 +56,10 @@ func Start(data string) (*Demo, error) {
 	if d.hosts, err = sshhost.Start(d.HostsFolder()); err != nil {
 		return nil, err
 	}
+	if d.vcenter, err = startVCenter(filepath.Join(folder, "vcenter.json")); err != nil {
+		d.hosts.Close()
+		return nil, err
+	}
 	names, _ := fs.Glob(samples, "fleet/*.yaml") // the pattern is well formed
 	for _, name := range names {
 		if err := d.expand(name); err != nil {
@@ -68,8 +73,11 @@ func Start(data string) (*Demo, error) {
 // HostsFolder returns the folder in which each host has its own.
 func (d *Demo) HostsFolder() string { return filepath.Join(d.folder, "hosts") }
 
-// Close stops the hosts.
-func (d *Demo) Close() { d.hosts.Close() }
+// Close stops the hosts and the simulated vCenter.
+func (d *Demo) Close() {
+	d.hosts.Close()
+	d.vcenter.Close()
+}
 
 // functions are what sample files can call. They are called at every start.
 func (d *Demo) functions(isNew bool) template.FuncMap {
@@ -85,6 +93,7 @@ func (d *Demo) functions(isNew bool) template.FuncMap {
 		"hostsFolder": func(name string) string { return strconv.Quote(filepath.Join(d.HostsFolder(), name)) },
 		"privateKey":  func() string { return strconv.Quote(d.hosts.PrivateKey) },
 		"password":    func() string { return strconv.Quote(rand.Text()) },
+		"vcenter":     func() *vcenter { return d.vcenter },
 		// rollOut has a node set start out up to date, with a history.
 		"rollOut": func(set string) string {
 			if isNew {
@@ -124,6 +133,9 @@ func (d *Demo) IsNew() bool { return len(d.unapplied) > 0 }
 func (d *Demo) Populate(ctx context.Context, service *fleet.Service) error {
 	ctx = access.WithActor(ctx, access.Actor{Name: fleet.SystemName, Role: access.Admin})
 	if err := d.adopt(ctx, service); err != nil {
+		return err
+	}
+	if err := d.vcenter.announce(ctx, service); err != nil {
 		return err
 	}
 	for _, file := range d.unapplied {

@@ -158,16 +158,12 @@ func createTemplate(ctx context.Context, folder *object.Folder, resources *objec
 	if err != nil {
 		return err
 	}
-	task, err := folder.CreateVM(ctx, types.VirtualMachineConfigSpec{
+	vm, err := result(ctx)(folder.CreateVM(ctx, types.VirtualMachineConfigSpec{
 		Name: name, GuestId: "ubuntu64Guest", NumCPUs: 1, MemoryMB: 1024, DeviceChange: changes,
 		Files: &types.VirtualMachineFileInfo{VmPathName: "[LocalDS_0]"},
-	}, resources, nil)
+	}, resources, nil))
 	if err != nil {
 		return err
 	}
-	info, err := task.WaitForResult(ctx)
-	if err != nil {
-		return err
-	}
-	return object.NewVirtualMachine(folder.Client(), info.Result.(types.ManagedObjectReference)).MarkAsTemplate(ctx)
+	return object.NewVirtualMachine(folder.Client(), vm).MarkAsTemplate(ctx)
 }
