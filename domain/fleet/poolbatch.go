@@ -169,16 +169,28 @@ func (b *poolBatch) beginMoves(ctx context.Context, batch []rollout.Machine) err
 			}
 			visit.State = rollout.StateRunning
 			b.visits = append(b.visits, *visit)
-			// One that failed its checks after it was available has to prove itself again.
-			if member := b.roster.named(visit.Subject()); visit.Action != rollout.Remove && member != nil && member.ID != visit.VM &&
-				member.Phase == pool.Ready && machines[member.Name].Applied.Fingerprint == unknownFingerprint {
-				if err := b.setPhase(ctx, tx, pool.Configuring, member.Name); err != nil {
+			if !interrupted {
+				if err := b.reopen(ctx, tx, *visit, machines); err != nil {
 					return err
 				}
 			}
 		}
 		return tx.PutRolloutMachines(ctx, &record.Rollout, batch)
 	})
+}
+
+// reopen takes back the progress of a successor that an earlier attempt left and that has not held.
+func (b *poolBatch) reopen(ctx context.Context, tx Tx, visit rollout.Machine, machines map[string]*Machine) error {
+	switch member := b.roster.named(visit.Subject()); {
+	case visit.Action == rollout.Remove || member == nil || member.ID == visit.VM:
+		return nil
+	case member.Phase == pool.Configuring && (member.Trouble == pool.Vanished || member.Trouble == pool.PoweredOff):
+		return b.setPhase(ctx, tx, pool.Draining, member.Name)
+	case member.Phase == pool.Ready && machines[member.Name].Applied.Fingerprint == unknownFingerprint: // it failed its checks after the soak
+		return b.setPhase(ctx, tx, pool.Configuring, member.Name)
+	default:
+		return nil
+	}
 }
 
 // reasonToSpare covers what has happened to a machine, which may be nil, since the rollout was planned.

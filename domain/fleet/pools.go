@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +25,11 @@ const (
 	CauseScale   = "Scale"
 	CauseReplace = "Replace"
 )
+
+// mends reports whether the rollout only replaces VMs with others like them.
+func (r *Record) mends() bool {
+	return slices.ContainsFunc(r.Causes, func(cause rollout.Cause) bool { return cause.Type == CauseRepair || cause.Type == CauseReplace })
+}
 
 // repairAgainAfter spaces the attempts at a repair that failed or was cancelled.
 const repairAgainAfter = 30 * time.Minute
@@ -173,11 +177,9 @@ func (s *Service) upkeep(ctx context.Context, tx Tx, set document.Key, message s
 		if proven, err := s.readRevision(ctx, tx, last.Frozen.Revision); err != nil {
 			return nil, nil, err
 		} else if proven.Pool != nil {
-			secrets := map[string]int{}
-			maps.Copy(secrets, last.Frozen.Secrets)
-			maps.Copy(secrets, frozen.Secrets)
-			frozen = last.Frozen
-			frozen.Secrets = secrets
+			if frozen, err = s.withCurrentSecrets(ctx, tx, last.Frozen); err != nil {
+				return nil, nil, err
+			}
 		}
 	}
 	shipped, err := s.readRevision(ctx, tx, frozen.Revision)
@@ -203,10 +205,16 @@ func (s *Service) ReplaceMachine(ctx context.Context, environment, name string) 
 }
 
 func (s *Service) startReplacing(ctx context.Context, tx Tx, set document.Key, members []pool.Member, motive pool.Motive, message, cause string) (*rollout.Rollout, error) {
-	selection := Selection{condemned: map[string]pool.Motive{}, keeps: func(pool.Move) bool { return true }}
+	// One that is not ready has nothing to hand over, so it is removed, and its place filled.
+	concerns := func(move pool.Move) bool {
+		return slices.ContainsFunc(members, func(member pool.Member) bool {
+			return move.Name == member.Name || member.Phase != pool.Ready && move.Action == rollout.Create && move.Zone == member.Zone
+		})
+	}
+	selection := Selection{condemned: map[string]pool.Motive{}, keeps: concerns}
 	var causes []rollout.Cause
 	for _, member := range members {
-		selection.Limit, selection.condemned[member.ID] = append(selection.Limit, member.Name), motive
+		selection.condemned[member.ID] = motive
 		causes = append(causes, rollout.Cause{Type: cause, From: member.Name})
 	}
 	record, _, err := s.upkeep(ctx, tx, set, message, causes...)

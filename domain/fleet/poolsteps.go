@@ -193,7 +193,9 @@ func (b *poolBatch) build(ctx context.Context, names []string) error {
 	timeout := b.shipped.Pool.CreationTimeout
 	var addresses sync.Map
 	failed, err := b.eachVM(ctx, names, timeout.Duration, func(ctx context.Context, provider pool.Provider, spec pool.Spec) error {
-		if err := provider.Create(ctx, spec); err != nil {
+		if err := provider.Create(ctx, spec); err != nil && ctx.Err() != nil {
+			return fmt.Errorf("the VM was not built within the creationTimeout of %s: %w", timeout, err)
+		} else if err != nil {
 			return err
 		}
 		guest, err := provider.AwaitGuest(ctx, spec)
@@ -233,6 +235,11 @@ func (b *poolBatch) destroy(ctx context.Context, names []string, earlier failure
 				return err
 			}
 		}
+		if len(earlier) > 0 { // their machines must be there to show the failure
+			if _, err := b.reflectMembers(ctx, tx, b.set); err != nil {
+				return err
+			}
+		}
 		maps.Copy(failed, earlier)
 		return b.settle(ctx, tx, record, failed)
 	})
@@ -244,9 +251,10 @@ func (b *poolBatch) forget(ctx context.Context, tx Tx, name string) error {
 	if !b.goal.Reserves(name) {
 		return errors.Join(tx.DeleteMember(ctx, environment, name), tx.DeleteMachine(ctx, environment, name))
 	}
+	leases := slices.DeleteFunc(slices.Clone(b.roster.leases), func(lease ipam.Lease) bool { return lease.Machine != name })
 	return errors.Join(
 		b.amend(ctx, tx, []string{name}, func(member *Member) { member.Member = member.Vacated() }),
-		tx.SetHostKey(ctx, environment, name, ""),
-		tx.PutOutcomes(ctx, environment, []Outcome{{Name: name, State: Fresh, Applied: &Snapshot{}}}),
+		tx.DeleteMachine(ctx, environment, name), // with its host key and facts; reflectMembers makes it anew
+		tx.PutLeases(ctx, leases),
 	)
 }

@@ -74,7 +74,7 @@ func rollbackTarget(ctx context.Context, tx Tx, set document.Key, version int) (
 	case version != 0:
 		target, err = tx.Rollout(ctx, set, version)
 	case latest != nil:
-		target, err = tx.LastRollout(ctx, set, latest.Version, rollout.Succeeded)
+		target, err = lastSuccessBefore(ctx, tx, latest)
 	}
 	switch {
 	case err != nil:
@@ -89,6 +89,16 @@ func rollbackTarget(ctx context.Context, tx Tx, set document.Key, version int) (
 	return target, nil
 }
 
+// lastSuccessBefore looks past the rollouts that only replaced VMs, since going back from one would change nothing.
+func lastSuccessBefore(ctx context.Context, tx Tx, latest *Record) (_ *Record, err error) {
+	for latest.mends() {
+		if latest, err = tx.LastRollout(ctx, latest.Key(), latest.Version); latest == nil {
+			return nil, err
+		}
+	}
+	return tx.LastRollout(ctx, latest.Key(), latest.Version, rollout.Succeeded)
+}
+
 func rollbackTo(target *Record) *Record {
 	return &Record{Frozen: target.Frozen, Rollout: rollout.Rollout{
 		Message:  fmt.Sprintf("rollback to version %d", target.Version),
@@ -99,7 +109,7 @@ func rollbackTo(target *Record) *Record {
 
 // rollBackFailure starts the rollback that a failed rollout's policy asks for. A failed rollback stops.
 func (s *Service) rollBackFailure(ctx context.Context, tx Tx, failed *Record) error {
-	if failed.Phase != rollout.Failed || !failed.Policy.RollsBack() || failed.Job != nil || failed.Rollback != nil {
+	if failed.Phase != rollout.Failed || !failed.Policy.RollsBack() || failed.Job != nil || failed.Rollback != nil || failed.mends() {
 		return nil
 	}
 	say := func(text string) error {

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"rollcall/domain/document"
@@ -140,5 +141,9 @@ func (s *Service) end(ctx context.Context, tx Tx, record *Record, phase rollout.
 	}
 	record.Phase, record.Reason, record.FinishedAt = phase, reason, s.config.Now()
 	record.Ending, record.Wait, record.Trial, record.Claim.Until = "", nil, nil, time.Time{}
-	return putResults(ctx, tx, record, cut, nil)
+	if err := tx.PutRolloutMachines(ctx, &record.Rollout, cut); err != nil {
+		return err
+	}
+	// Where a pool's move was cut short, the members' phases tell what became of each VM.
+	return putResults(ctx, tx, record, slices.DeleteFunc(cut, func(machine rollout.Machine) bool { return machine.Motive != "" }), nil)
 }

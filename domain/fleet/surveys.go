@@ -30,6 +30,12 @@ type Survey struct {
 	Unexplained []pool.VM `json:"unexplained"`
 }
 
+func (s Survey) same(other Survey) bool {
+	return s.Cloud == other.Cloud && s.Problem == other.Problem && slices.EqualFunc(s.Unexplained, other.Unexplained, func(a, b pool.VM) bool {
+		return a.ID == b.ID && a.Name == b.Name && a.Address == b.Address && a.Trouble == b.Trouble
+	})
+}
+
 // watchClouds surveys the clouds that Rollcall has connected to, and repairs the pools in those that answer.
 func (s *Service) watchClouds(ctx context.Context) error {
 	surveys, err := view(ctx, s, document.Key{}, func(tx Tx) ([]Survey, error) { return tx.Surveys(ctx) })
@@ -92,7 +98,7 @@ func (s *Service) survey(ctx context.Context, cloud string) (troubled []document
 			return err
 		}
 		// A cloud that has never answered is not watched.
-		if unanswered != nil && last.Cloud == "" || last.Cloud != "" && last.Problem == survey.Problem && slices.Equal(last.Unexplained, survey.Unexplained) {
+		if unanswered != nil && last.Cloud == "" || survey.same(last) {
 			return nil
 		}
 		return tx.PutSurvey(ctx, survey)

@@ -68,4 +68,6 @@ type VM struct {
 	NodeSet     string  `json:"nodeSet"`
 	Address     string  `json:"address,omitempty"`
 	Trouble     Trouble `json:"trouble,omitempty"`
+	// Others are all of the guest's addresses, of which Address is the one that it puts first.
+	Others []string `json:"-"`
 }

@@ -42,7 +42,10 @@ func Observe(members []Member, vms []VM, now time.Time) []Member {
 		} else if member.Trouble == "" {
 			member.TroubleSince = now
 		}
-		member.Trouble, member.Address = vm.Trouble, cmp.Or(vm.Address, member.Address)
+		// A guest may put a floating address first, which is no way to reach this machine.
+		if member.Trouble = vm.Trouble; !slices.Contains(vm.Others, member.Address) {
+			member.Address = cmp.Or(vm.Address, member.Address)
+		}
 	}
 	return members
 }

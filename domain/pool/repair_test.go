@@ -55,6 +55,14 @@ func TestRepair(t *testing.T) {
 	}
 }
 
+func TestAMemberKeepsAnAddressThatItStillHas(t *testing.T) {
+	t.Parallel()
+	vm := pool.VM{ID: "1", Address: "192.0.2.99", Others: []string{"192.0.2.99", "192.0.2.1"}}
+	if got := pool.Observe([]pool.Member{{ID: "1", Phase: pool.Ready, Address: "192.0.2.1"}}, []pool.VM{vm}, time.Now())[0]; got.Address != "192.0.2.1" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestRecoveryRestartsTheClock(t *testing.T) {
 	t.Parallel()
 	sick := pool.Member{ID: "1", Phase: pool.Ready, Address: "192.0.2.1", Trouble: pool.Silent, TroubleSince: time.Now()}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -50,6 +51,13 @@ func TestPlaybooksDecideWhenMachinesComeAndGo(t *testing.T) {
 	l.RollOut("web", rollout.Succeeded)
 	l.wantVMs("a-2/8")
 	wantText(t, "the host", hosts.Read("guest", "events"), "join web-east-a-1\njoin web-east-a-2\ndrain web-east-a-1\n")
+
+	// A stable machine comes back with another host key.
+	pool := web{replicas: 1, pool: "identity: stable", spec: strings.Replace(spec, ", removePlaybook: drain", "", 1)}
+	l.ship(pool, rollout.Succeeded)
+	hosts.Host("guest").ReplaceKey()
+	l.follow("POST /machines/web-1/replace", "", rollout.Succeeded)
+	l.wantVMs("web-1/2")
 }
 
 func TestAFailedCheckRollsThePoolBack(t *testing.T) {
@@ -69,6 +77,34 @@ func TestAFailedCheckRollsThePoolBack(t *testing.T) {
 	if l.wantVMs("a-3/2 b-1/2"); l.vcenter.VM("web-east-b-1").ID != kept {
 		t.Error("the machine whose successor failed was rebuilt")
 	}
+}
+
+func TestARetryRebuildsAnUnfinishedVMThatIsGone(t *testing.T) {
+	t.Parallel()
+	l := startLab(t)
+	var healthy atomic.Bool
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !healthy.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	defer service.Close()
+	l.ship(web{replicas: 1, spec: fmt.Sprintf("rollout: {checks: [{http: %q, timeout: 2s}]}", service.URL)}, rollout.Failed)
+	l.vcenter.Destroy("web-east-a-1")
+	healthy.Store(true)
+	l.Do("POST /nodesets/web/rollouts/1/retry", "").Want(http.StatusOK)
+	l.Await("web", 1, rollout.Succeeded)
+	l.wantVMs("a-1/2")
+}
+
+func TestARollbackLooksPastReplacementsOfSingleMachines(t *testing.T) {
+	t.Parallel()
+	l := startLab(t)
+	l.ship(web{replicas: 1}, rollout.Succeeded)
+	l.ship(web{replicas: 1, machineType: "large"}, rollout.Succeeded)
+	l.follow("POST /machines/web-east-a-2/replace", "", rollout.Succeeded)
+	l.follow("POST /nodesets/web/rollback", "{}", rollout.Succeeded)
+	l.wantVMs("a-4/2")
 }
 
 func TestGuardsHoldForPools(t *testing.T) {

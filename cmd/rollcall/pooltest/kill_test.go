@@ -84,7 +84,7 @@ func TestKillAtEachStepLeavesNoDuplicateAndNoOrphan(t *testing.T) {
 			pool.machineType = "large"
 			client.Apply(pool.String())
 
-			reached, killed := make(chan string), make(chan struct{})
+			reached, killed := make(chan string, 1), make(chan struct{})
 			var mutex sync.Mutex
 			remaining, clones := test.steps, 0
 			vcenter.Observe(func(method string) {
@@ -96,7 +96,10 @@ func TestKillAtEachStepLeavesNoDuplicateAndNoOrphan(t *testing.T) {
 				if len(remaining) > 0 && method == remaining[0] {
 					remaining = remaining[1:]
 					reached <- method
-					<-killed
+					select {
+					case <-killed:
+					case <-t.Context().Done():
+					}
 				}
 			})
 			client.Begin("web")

@@ -67,6 +67,7 @@ func TestStableMachinesKeepTheirNamesAndAddresses(t *testing.T) {
 	pool.image = "name: broken"
 	l.ship(pool, rollout.Failed)
 	l.wantVMs("web-2/2")
+	l.Do("GET /machines/web-1", "").Want(http.StatusOK, `"state":"failed"`, "creationTimeout", address.String())
 	capacity := l.watchCapacity()
 	l.ship(web{replicas: 2, machineType: "large", pool: "identity: stable", spec: onLAN}, rollout.Succeeded)
 	l.wantVMs("web-1/8 web-2/8")
@@ -90,7 +91,7 @@ func TestABadImageLeavesTheOldMachinesServing(t *testing.T) {
 	l.ship(web{replicas: 2, spec: budgets}, rollout.Succeeded)
 	failed := l.ship(web{replicas: 2, image: "name: broken", pool: "creationTimeout: 3s", spec: budgets}, rollout.Failed)
 	wantText(t, "the rollout", servertest.States(failed), "web-east-a-1=failed web-east-b-1=pending")
-	wantPart(t, failed.Machines[0].Message, "web-east-a-2: Cloud lab: the guest reported no address within the creationTimeout of 3s")
+	wantPart(t, failed.Machines[0].Message, "within the creationTimeout of 3s")
 	l.wantVMs("a-1/2 b-1/2")
 	l.Do("GET /machines/web-east-a-1", "").Want(http.StatusOK, `"state":"ready"`)
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	vimfault "github.com/vmware/govmomi/fault"
 	"github.com/vmware/govmomi/object"
@@ -16,6 +17,8 @@ import (
 	"rollcall/domain/machineclass"
 	"rollcall/domain/pool"
 )
+
+const cloneLinger = 15 * time.Second
 
 // Create implements pool.Provider. Powering on comes last, so a VM that is off
 // goes through every step after the clone again, and one that is on is complete.
@@ -80,7 +83,11 @@ func (p *provider) clone(ctx context.Context, s *site, spec pool.Spec) (*machine
 		}
 		clone.Location.Datastore = datastore
 	}
-	err := finish(ctx)(s.template.Clone(ctx, s.folder, spec.Name, clone))
+	// A clone goes on without its caller. Staying with it a little longer lets it show in the folder, where Destroy looks.
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(cloneLinger, cancel) })()
+	err := finish(lingering)(s.template.Clone(lingering, s.folder, spec.Name, clone))
 	taken := vimfault.Is(err, &types.DuplicateName{})
 	if taken { // perhaps by the clone that a server started before it died
 		err = p.awaitClone(ctx, s.folder, spec.Name)

@@ -28,7 +28,8 @@ const (
 
 // stateProperties are all that describe needs.
 var stateProperties = []string{
-	"name", "summary.config.instanceUuid", "config.extraConfig", "runtime.powerState", "runtime.connectionState", "guest.ipAddress", "guest.toolsRunningStatus",
+	"name", "summary.config.instanceUuid", "config.extraConfig", "runtime.powerState", "runtime.connectionState",
+	"guest.ipAddress", "guest.net", "guest.toolsRunningStatus",
 }
 
 // machine is a VM that the provider owns.
@@ -90,6 +91,9 @@ func describe(vm mo.VirtualMachine) pool.VM {
 		// A guest reports what it likes, and this goes into inventories. It shows a link-local address before DHCP answers.
 		if address, err := netip.ParseAddr(vm.Guest.IpAddress); err == nil && (address.IsGlobalUnicast() || address.IsLoopback()) {
 			seen.Address = address.WithZone("").String()
+		}
+		for _, card := range vm.Guest.Net {
+			seen.Others = append(seen.Others, card.IpAddress...)
 		}
 	}
 	return seen

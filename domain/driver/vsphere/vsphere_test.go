@@ -88,7 +88,7 @@ func TestCreateBuildsTheClass(t *testing.T) {
 	}
 	must(t, provider.Create(t.Context(), spec))
 	guest, err := provider.AwaitGuest(t.Context(), spec)
-	if must(t, err); guest != (pool.VM{ID: spec.ID, Name: "web-1", Environment: "default", NodeSet: "web", Address: vcsim.GuestAddress}) {
+	if must(t, err); !cmp.Equal(guest, pool.VM{ID: spec.ID, Name: "web-1", Environment: "default", NodeSet: "web", Address: vcsim.GuestAddress}) {
 		t.Errorf("the guest is %+v", guest)
 	}
 
