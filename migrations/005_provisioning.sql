@@ -14,11 +14,12 @@ CREATE TABLE image_listings (
     listing    TEXT NOT NULL -- JSON
 );
 
--- A set outlives its machine and its node set, until someone deletes its disks.
-CREATE TABLE disk_sets (
+-- Data disks that no VM has. They outlast their node set, until someone deletes them.
+CREATE TABLE spare_disks (
     id          TEXT PRIMARY KEY,
     environment TEXT NOT NULL,
     node_set    TEXT NOT NULL,
+    freed_at    BIGINT NOT NULL,
     details     TEXT NOT NULL -- JSON
 );
-CREATE INDEX disk_sets_by_pool ON disk_sets (environment, node_set);
+CREATE INDEX spare_disks_by_pool ON spare_disks (environment, node_set);

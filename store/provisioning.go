@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"rollcall/domain/blob"
+	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/ipam"
+	"rollcall/domain/pool"
 	"rollcall/domain/provisioning"
 )
 
@@ -79,4 +81,19 @@ func (t *tx) PutImageListing(ctx context.Context, query string, listing provisio
 	return t.exec(ctx, `
 		INSERT INTO image_listings (query_hash, checked_at, listing) VALUES ($1, $2, $3)
 		ON CONFLICT (query_hash) DO UPDATE SET checked_at = excluded.checked_at, listing = excluded.listing`, query, millis{&listing.Checked}, asJSON{listing})
+}
+
+func (t *tx) SpareDisks(ctx context.Context, set document.Key) ([]pool.DiskSet, error) {
+	return all(ctx, t, func(disks *pool.DiskSet) []any { return []any{asJSON{disks}} },
+		`SELECT details FROM spare_disks`+ofSet+` ORDER BY freed_at DESC, id`, set.Environment, set.Name)
+}
+
+func (t *tx) PutSpareDisks(ctx context.Context, set document.Key, disks pool.DiskSet, at time.Time) error {
+	return t.exec(ctx, `
+		INSERT INTO spare_disks (id, environment, node_set, freed_at, details) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (id) DO UPDATE SET details = excluded.details`, disks.ID, set.Environment, set.Name, millis{&at}, asJSON{disks})
+}
+
+func (t *tx) DeleteSpareDisks(ctx context.Context, id string) error {
+	return t.exec(ctx, `DELETE FROM spare_disks WHERE id = $1`, id)
 }

@@ -217,7 +217,7 @@ func (s *Service) launchTriggered(ctx context.Context, tx Tx, d *draft, set *set
 	} else if !givesWay(active) {
 		return errOvertaken
 	}
-	_, err := s.launch(ctx, tx, set.key, j.state, j.decision, j.state.Author, Selection{})
+	_, err := s.launch(ctx, tx, set.key, j.state, j.decision, j.state.Author, Selection{triggered: true})
 	if err == nil || fault.Is(err, fault.Internal) {
 		return err
 	}

@@ -28,9 +28,10 @@ type Member struct {
 	// Built is the class that the VM is cloned from.
 	Built machineclass.Class `json:"built"`
 	// Tagged is a digest of the tags on the VM. It is empty while they are being changed.
-	Tagged    string    `json:"tagged,omitempty"`
-	Replaces  string    `json:"replaces,omitempty"`
-	CreatedAt time.Time `json:"createdAt"`
+	Tagged    string       `json:"tagged,omitempty"`
+	Replaces  string       `json:"replaces,omitempty"`
+	CreatedAt time.Time    `json:"createdAt"`
+	Disks     pool.DiskSet `json:"disks,omitzero"`
 }
 
 // PoolTx stores the members of pools, and what was last seen in each cloud.
@@ -137,6 +138,7 @@ func goalOf(compiled *revision.Revision) pool.Goal {
 	wanted := compiled.Pool
 	goal := pool.Goal{Name: compiled.Key().Name, Replicas: wanted.Replicas, Stable: wanted.Identity == document.IdentityStable}
 	goal.MaxSurge, goal.MaxUnavailable = wanted.Budget()
+	goal.DeleteFirst = wanted.MovesDisks()
 	for _, deployment := range wanted.Deployments {
 		goal.Zones = append(goal.Zones, pool.Zone{Name: deployment.Zone, Class: wanted.Fingerprint(&deployment.Class)})
 	}

@@ -66,6 +66,8 @@ type MachinePlan struct {
 	// Zone and Successor are as in a rollout.
 	Zone      string `json:"zone,omitempty"`
 	Successor string `json:"successor,omitempty"`
+	// DataDisks says what becomes of them.
+	DataDisks string `json:"dataDisks,omitempty"`
 }
 
 func newMachinePlan(name string, action rollout.Action, changes ...revision.Change) MachinePlan {

@@ -65,6 +65,7 @@ func (s *Service) planPool(ctx context.Context, tx Tx, d *draft, set *setDraft, 
 		}
 	}
 	plan.Machines = r.difference(before, set.after)
+	warnOfDisks(d, set.key, plan.Machines)
 	touched := slices.DeleteFunc(slices.Clone(plan.Machines), func(machine MachinePlan) bool { return r.named(machine.Name) == nil })
 	plan.Untouched = len(r.members) - len(touched)
 	return nil
@@ -75,23 +76,25 @@ func (r *roster) difference(before, after *revision.Revision) []MachinePlan {
 	type demand struct {
 		pool.Move
 		class string
+		disks string
 	}
-	demandOf := func(goal pool.Goal, move pool.Move) demand {
+	demandOf := func(goal pool.Goal, move pool.Move, of *revision.Revision) demand {
+		disks := r.fateOfDisks(move, of.Pool)
 		if move.Successor == "" {
-			return demand{Move: move}
+			return demand{Move: move, disks: disks}
 		}
-		return demand{move, goal.ClassOf(move.Zone)}
+		return demand{move, goal.ClassOf(move.Zone), disks}
 	}
 	asked, moved, plans := map[demand]bool{}, map[string]bool{}, []MachinePlan{}
 	if before.Pool != nil {
 		goal := goalOf(before)
 		for _, move := range r.moves(before, nil) {
-			asked[demandOf(goal, move)] = true
+			asked[demandOf(goal, move, before)] = true
 		}
 	}
 	goal := goalOf(after)
 	for _, move := range r.moves(after, nil) {
-		if moved[move.Name], moved[move.Successor] = true, true; !asked[demandOf(goal, move)] {
+		if moved[move.Name], moved[move.Successor] = true, true; !asked[demandOf(goal, move, after)] {
 			plans = append(plans, r.explain(move, after))
 		}
 	}
@@ -127,6 +130,7 @@ func (r *roster) explain(move pool.Move, compiled *revision.Revision) MachinePla
 		changes = []revision.Change{{Field: "unfinished rollout"}}
 	}
 	plan := newMachinePlan(move.Name, move.Action, changes...)
+	plan.DataDisks = r.fateOfDisks(move, compiled.Pool)
 	if plan.Zone = move.Zone; move.Action == rollout.Replace {
 		plan.Successor = move.Successor
 	}

@@ -100,6 +100,9 @@ func (b *poolBatch) add(ctx context.Context, tx Tx, added []pool.Member) error {
 	if err := b.lease(ctx, tx, members); err != nil {
 		return err
 	}
+	if err := b.assignDisks(ctx, tx, members); err != nil {
+		return err
+	}
 	return tx.PutMembers(ctx, members)
 }
 
@@ -140,6 +143,7 @@ func (b *poolBatch) specOf(member *Member) pool.Spec {
 	spec := pool.Spec{
 		ID: member.ID, Name: member.Name, Machine: member.Name, Environment: b.set.Environment, NodeSet: b.set.Name,
 		Class: member.Built, Fingerprint: member.Class, Addresses: b.roster.addressesOf(member.Name), Tags: b.tagsOf(member),
+		Disks: member.Disks, DiscardDisks: b.record.DeletesDisks,
 	}
 	if b.set.Environment != document.DefaultEnvironment {
 		spec.Name += "." + b.set.Environment // environments may share a folder
@@ -223,9 +227,7 @@ func (b *poolBatch) build(ctx context.Context, names []string) error {
 // destroy frees names and leases only once the cloud has confirmed that their VMs are gone. earlier are failures to settle with its own.
 func (b *poolBatch) destroy(ctx context.Context, names []string, earlier failures) error {
 	withVM := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return b.roster.named(name).Phase == pool.Vacant })
-	failed, err := b.eachVM(ctx, withVM, destroyTimeout, func(ctx context.Context, provider pool.Provider, spec pool.Spec) error {
-		return provider.Destroy(ctx, spec)
-	})
+	failed, err := b.eachVM(ctx, withVM, destroyTimeout, destroyWithDisks)
 	if err != nil {
 		return err
 	}
@@ -248,6 +250,9 @@ func (b *poolBatch) destroy(ctx context.Context, names []string, earlier failure
 // forget drops a member whose VM is gone. A stable name keeps its leases, but nothing that was true of the VM.
 func (b *poolBatch) forget(ctx context.Context, tx Tx, name string) error {
 	environment := b.set.Environment
+	if err := b.freeDisks(ctx, tx, b.roster.named(name)); err != nil {
+		return err
+	}
 	if !b.goal.Reserves(name) {
 		return errors.Join(tx.DeleteMember(ctx, environment, name), tx.DeleteMachine(ctx, environment, name))
 	}

@@ -13,6 +13,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/ipam"
+	"rollcall/domain/pool"
 	"rollcall/domain/provisioning"
 	"rollcall/domain/revision"
 )
@@ -20,7 +21,7 @@ import (
 // mostEntities is how many machines one request may ask about.
 const mostEntities = 10_000
 
-// ProvisioningTx stores machines' tokens and the answers of image sources.
+// ProvisioningTx stores machines' tokens, the answers of image sources, and spare disks.
 type ProvisioningTx interface {
 	// MachinesWithBlobs is MachinesNamed with the blobs of their desired snapshots, in two queries a thousand.
 	MachinesWithBlobs(ctx context.Context, environment string, names []string) ([]*Machine, blob.Batch, error)
@@ -34,6 +35,11 @@ type ProvisioningTx interface {
 	// ImageListing is zero for a source that has never been read.
 	ImageListing(ctx context.Context, query string) (provisioning.Listing, error)
 	PutImageListing(ctx context.Context, query string, listing provisioning.Listing) error
+
+	// SpareDisks returns those that were freed last first.
+	SpareDisks(ctx context.Context, set document.Key) ([]pool.DiskSet, error)
+	PutSpareDisks(ctx context.Context, set document.Key, disks pool.DiskSet, at time.Time) error
+	DeleteSpareDisks(ctx context.Context, id string) error
 }
 
 // Provisioned is one machine's provisioning info, or why there is none.

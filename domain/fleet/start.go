@@ -17,6 +17,8 @@ import (
 type Selection struct {
 	All   bool
 	Limit []string
+	// triggered says that nobody asked for the rollout.
+	triggered bool
 
 	// keeps, if set, picks from a pool's moves, and leaves every other machine alone.
 	keeps func(pool.Move) bool
@@ -48,6 +50,9 @@ func (s *Service) start(ctx context.Context, tx Tx, set document.Key, record *Re
 	}
 	machines, err := selectMachines(ctx, tx, record, shipped, selection)
 	if err != nil {
+		return err
+	}
+	if err := guardDisks(ctx, tx, record, machines, shipped.Pool, current.Pool, selection.triggered); err != nil {
 		return err
 	}
 	if err := s.supersede(ctx, tx, record); err != nil {

@@ -1,6 +1,8 @@
 package machineclass
 
 import (
+	"slices"
+
 	"rollcall/domain/document"
 )
 
@@ -28,4 +30,9 @@ func (c *Class) diskFields() []classField {
 		fields = append(fields, classField{name: "dataDisks." + disk.Name, value: value, source: "dataDisks"})
 	}
 	return fields
+}
+
+// MovesDisks reports whether a replacement takes over the data disks of the VM before it, which must then go first.
+func (p *Pool) MovesDisks() bool {
+	return p.DataDisks != document.DisksDelete && slices.ContainsFunc(p.Deployments, func(d Deployment) bool { return len(d.Class.DataDisks) > 0 })
 }

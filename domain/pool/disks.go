@@ -17,9 +17,19 @@ type DiskSet struct {
 	// Disks are all that were ever made, even if the class no longer has them.
 	Disks []machineclass.DataDisk `json:"disks"`
 	// Machine has the disks or, if they are spare, had them last.
-	Machine string `json:"machine"`
-	Spare   bool   `json:"spare"`
+	Machine string    `json:"machine"`
+	State   DiskState `json:"state"`
 }
+
+// DiskState is what a disk set is used for.
+type DiskState string
+
+// The states. Deleting is recorded before the first file goes, so that no machine takes the rest.
+const (
+	InUse    DiskState = "in use"
+	Spare    DiskState = "spare"
+	Deleting DiskState = "deleting"
+)
 
 // Reaches reports whether a VM of a class can take the disks: in their own zone,
 // or in another that uses the same datastores.
@@ -41,11 +51,11 @@ func (s DiskSet) Disk(name string) (machineclass.DataDisk, bool) {
 	return machineclass.DataDisk{}, false
 }
 
-// AssignDisks returns the set for a new member: its predecessor's, else a spare
-// one of its zone that is promised to no other, else a new one with the given ID.
+// AssignDisks returns the set for a new member: its predecessor's, else the first
+// spare one of its zone that is promised to no other, else a new one with the given ID.
 // A disk that exists stays on its datastore, and never shrinks.
 func AssignDisks(sets []DiskSet, move Move, moves []Move, class *machineclass.Class, newID string) DiskSet {
-	usable := slices.DeleteFunc(slices.Clone(sets), func(s DiskSet) bool { return !s.Spare || !s.Reaches(class) })
+	usable := slices.DeleteFunc(slices.Clone(sets), func(s DiskSet) bool { return s.State != Spare || !s.Reaches(class) })
 	chosen := slices.IndexFunc(usable, func(s DiskSet) bool { return s.Machine == move.Name || s.Machine == move.Successor })
 	if chosen < 0 {
 		chosen = slices.IndexFunc(usable, func(s DiskSet) bool {
@@ -59,7 +69,7 @@ func AssignDisks(sets []DiskSet, move Move, moves []Move, class *machineclass.Cl
 	if chosen >= 0 {
 		set = usable[chosen]
 	}
-	set.Zone, set.Machine, set.Spare, set.Disks = class.Zone, move.Successor, false, slices.Clone(set.Disks)
+	set.Zone, set.Machine, set.State, set.Disks = class.Zone, move.Successor, InUse, slices.Clone(set.Disks)
 	for _, wanted := range class.DataDisks {
 		if i := slices.IndexFunc(set.Disks, func(made machineclass.DataDisk) bool { return made.Name == wanted.Name }); i >= 0 {
 			set.Disks[i].SizeMiB = max(set.Disks[i].SizeMiB, wanted.SizeMiB)

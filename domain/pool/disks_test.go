@@ -14,9 +14,9 @@ func TestAssignDisks(t *testing.T) {
 	}
 	sets := []pool.DiskSet{
 		{ID: "held", Zone: "a", Machine: "busy", Disks: on("local-a")},
-		{ID: "promised", Zone: "a", Machine: "waiting", Spare: true, Disks: on("local-a")},
-		{ID: "left over", Zone: "a", Machine: "scaled-away", Spare: true, Disks: on("local-a")},
-		{ID: "own", Zone: "a", Machine: "old", Spare: true, Disks: on("local-a")},
+		{ID: "promised", Zone: "a", Machine: "waiting", State: pool.Spare, Disks: on("local-a")},
+		{ID: "left over", Zone: "a", Machine: "scaled-away", State: pool.Spare, Disks: on("local-a")},
+		{ID: "own", Zone: "a", Machine: "old", State: pool.Spare, Disks: on("local-a")},
 	}
 	others := []pool.Move{{Name: "waiting", Successor: "later"}}
 	for name, c := range map[string]struct{ from, zone, datastore, want, wantStore string }{
@@ -29,7 +29,7 @@ func TestAssignDisks(t *testing.T) {
 	} {
 		class := &machineclass.Class{Zone: c.zone, DataDisks: on(c.datastore)}
 		got := pool.AssignDisks(sets, pool.Move{Name: c.from, Successor: "next"}, others, class, "new")
-		if got.ID != c.want || got.Disks[0].Datastore != c.wantStore || got.Spare || got.Machine != "next" {
+		if got.ID != c.want || got.Disks[0].Datastore != c.wantStore || got.State != pool.InUse || got.Machine != "next" {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

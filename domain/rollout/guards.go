@@ -75,6 +75,8 @@ func Gate(r *Rollout, around Surroundings) *Wait {
 		return &Wait{ForSoak, r.Trial.SoakUntil, fmt.Sprintf("Batch %d soaks until %s.", r.Trial.Batch, moment(r.Trial.SoakUntil))}
 	case r.Trial != nil:
 		return nil
+	case !urgent && r.AwaitsApproval() && r.DeletesDisks:
+		return &Wait{For: ForApproval, Reason: fmt.Sprintf("It deletes data disks. Waiting until someone other than %s approves it.", r.Author)}
 	case !urgent && r.AwaitsApproval():
 		return &Wait{For: ForApproval, Reason: fmt.Sprintf("Waiting until someone other than %s approves it.", r.Author)}
 	case around.Freeze.Holds(around.Now):

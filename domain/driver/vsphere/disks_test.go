@@ -23,7 +23,7 @@ func withDisks(name string, set *pool.DiskSet, sizes ...int) pool.Spec {
 	move := pool.Move{Successor: name}
 	var sets []pool.DiskSet
 	if set != nil {
-		set.Spare = true
+		set.State = pool.Spare
 		sets, move.Name = []pool.DiskSet{*set}, set.Machine
 	}
 	spec.Disks = pool.AssignDisks(sets, move, nil, &spec.Class, uuid.NewString())
