@@ -770,7 +770,7 @@ func fieldTable(editor Editor, table form.Field, titled bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var30 = []any{templ.KV("unseen", table.Cards || len(table.Columns) == 1)}
+			var templ_7745c5c3_Var30 = []any{templ.KV("unseen", table.Cards)}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var30...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"cmp"
+
 	"rollcall/domain/fleet"
 	"rollcall/domain/rollout"
 )
@@ -65,6 +67,11 @@ func worstOf(machine *fleet.Machine) Look {
 		return noAnswer
 	}
 	return currencyOf(machine)
+}
+
+// glyphOf is a look's icon without its ring, for which a cell is too small.
+func glyphOf(look Look) string {
+	return cmp.Or(map[Look]string{outOfDate: "arrow-up", failed: "x"}[look], look.Icon)
 }
 
 // concern is a share of a node set's machines, with the search that finds them.

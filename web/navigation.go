@@ -47,6 +47,16 @@ func navigation(ctx context.Context) []sectionGroup {
 	return groups
 }
 
+// landing returns the section in which another environment opens: the same, if the navigation has it.
+func landing(ctx context.Context, path string) string {
+	for _, group := range navigation(ctx) {
+		if slices.ContainsFunc(group.sections, func(s section) bool { return s.path == path }) {
+			return path
+		}
+	}
+	return ""
+}
+
 // environments returns those to choose from, which include the page's own even while it is empty.
 func environments(ctx context.Context) []string {
 	names := slices.Concat(FrameOf(ctx).Environments, []string{document.DefaultEnvironment, Environment(ctx)})

@@ -5,6 +5,8 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/inventory"
+	"rollcall/domain/machineclass"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 )
@@ -15,7 +17,7 @@ type Shipment struct {
 	// Since is the successful rollout that it is compared with. One that has yet
 	// to start is compared with what its machines have now, and Since is 0.
 	Since int
-	// Superseded says that the node set no longer compiles to what the rollout ships.
+	// Superseded says that a retry would not ship what the node set now compiles to.
 	Superseded bool
 }
 
@@ -33,20 +35,26 @@ func (s *Service) Shipment(ctx context.Context, set document.Key, version int) (
 		if err != nil {
 			return shipment, err
 		}
-		var before map[string]revision.Machine
-		if record.StartedAt.IsZero() && record.Phase.Active() {
-			before, err = appliedMachines(ctx, tx, set)
-		} else {
-			before, shipment.Since, err = s.lastShipped(ctx, tx, record)
-		}
+		earlier, since, err := s.lastShipped(ctx, tx, record)
 		if err != nil {
 			return shipment, err
 		}
-		head, err := tx.NodeSet(ctx, set)
-		if err != nil && !fault.Is(err, fault.NotFound) {
-			return shipment, err
+		before := machinesIn(earlier)
+		if record.StartedAt.IsZero() && record.Phase.Active() {
+			if before, err = appliedMachines(ctx, tx, set); err != nil {
+				return shipment, err
+			}
+			since = 0
 		}
-		shipment.NodeSetPlan, shipment.Superseded = planShipment(&record.Rollout, before, shipped), head.Revision != record.Frozen.Revision
+		shipment = Shipment{NodeSetPlan: planShipment(&record.Rollout, before, shipped), Since: since}
+		explainReplacements(shipment.Machines, earlier.Pool, shipped.Pool)
+		if record.Retryable() {
+			current, err := s.currentRevision(ctx, tx, set)
+			if err != nil && !fault.Is(err, fault.NotFound) {
+				return shipment, err
+			}
+			shipment.Superseded = current != nil && current.Digest() != shipped.Digest()
+		}
 		return shipment, nil
 	})
 }
@@ -71,17 +79,15 @@ func appliedMachines(ctx context.Context, tx Tx, set document.Key) (map[string]r
 	return named, err
 }
 
-// lastShipped returns the machines and the version of the last rollout that succeeded before another.
-func (s *Service) lastShipped(ctx context.Context, tx Tx, record *Record) (map[string]revision.Machine, int, error) {
+// lastShipped returns the revision and the version of the last rollout that
+// succeeded before another. If there is none, the revision is empty.
+func (s *Service) lastShipped(ctx context.Context, tx Tx, record *Record) (*revision.Revision, int, error) {
 	last, err := tx.LastRollout(ctx, record.Key(), record.Version, rollout.Succeeded)
 	if last == nil {
-		return nil, 0, err
+		return &revision.Revision{Inventory: &inventory.Set{}}, 0, err
 	}
 	earlier, err := s.readRevision(ctx, tx, last.Frozen.Revision)
-	if err != nil {
-		return nil, 0, err
-	}
-	return machinesIn(earlier), last.Version, nil
+	return earlier, last.Version, err
 }
 
 func machinesIn(compiled *revision.Revision) map[string]revision.Machine {
@@ -103,7 +109,23 @@ func planShipment(r *rollout.Rollout, before map[string]revision.Machine, shippe
 				changes = revision.Diff(old, updated)
 			}
 		}
-		plan.Machines = append(plan.Machines, newMachinePlan(machine.Name, machine.Action, changes...))
+		planned := newMachinePlan(machine.Name, machine.Action, changes...)
+		planned.Zone, planned.Successor = machine.Zone, machine.Successor
+		plan.Machines = append(plan.Machines, planned)
 	}
 	return plan
+}
+
+// explainReplacements gives each machine that is replaced the difference in its zone's class.
+func explainReplacements(machines []MachinePlan, before, after *machineclass.Pool) {
+	if before == nil || after == nil {
+		return
+	}
+	for i, machine := range machines {
+		if old := before.In(machine.Zone); old != nil && machine.Action == rollout.Replace {
+			for _, change := range after.Outdated(&old.Class) {
+				machines[i].Changes = append(machines[i].Changes, revision.Change(change))
+			}
+		}
+	}
 }

@@ -12,7 +12,13 @@ func Of(kind document.Kind, isNew bool) []Section {
 	if !isNew || sectionsOf[kind] == nil {
 		return sectionsOf[kind]
 	}
-	return slices.Concat([]Section{{Fields: []Field{{Label: "Name", Path: "metadata.name"}}}}, sectionsOf[kind])
+	sections := slices.Concat([]Section{{Fields: []Field{{Label: "Name", Path: "metadata.name"}}}}, sectionsOf[kind])
+	if kind == document.KindNodeSet {
+		// Variables are what most edits are about, but a new set needs its members first.
+		variables, rare := sections[1], slices.IndexFunc(sections, func(s Section) bool { return s.Rare && s.If == "" })
+		sections = slices.Concat(sections[:1], sections[2:rare], []Section{variables}, sections[rare:])
+	}
+	return sections
 }
 
 var sectionsOf = map[document.Kind][]Section{

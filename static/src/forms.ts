@@ -65,16 +65,26 @@ function controlOf(form: HTMLFormElement, field: string): HTMLElement | undefine
 on("htmx:afterSettle", "form", (element) => {
   const form = element as HTMLFormElement;
   for (const note of form.querySelectorAll(".field-error")) note.remove();
-  for (const control of form.querySelectorAll("[aria-invalid]")) control.removeAttribute("aria-invalid");
+  for (const control of form.querySelectorAll("[aria-invalid]")) {
+    control.removeAttribute("aria-invalid");
+    control.removeAttribute("aria-describedby");
+  }
   const lines: LineProblem[] = [];
-  for (const { dataset } of form.querySelectorAll<HTMLElement>("[data-problem]")) {
+  for (const [index, { dataset }] of form.querySelectorAll<HTMLElement>("[data-problem]").entries()) {
     const { problem: message = "", field = "", line, severity } = dataset;
     if (line) lines.push({ line: Number(line), message, severity: severity === "error" ? "error" : "warning" });
     const control = severity === "error" && controlOf(form, field);
     if (!control) continue;
     control.setAttribute("aria-invalid", "true");
+    control.setAttribute("aria-describedby", `problem-${index}`);
     control.closest("details")?.setAttribute("open", "");
-    control.after(Object.assign(document.createElement("p"), { className: "field-error", textContent: message }));
+    control.after(
+      Object.assign(document.createElement("p"), {
+        id: `problem-${index}`,
+        className: "field-error",
+        textContent: message,
+      }),
+    );
   }
   form.querySelector("code-editor[data-document]")?.dispatchEvent(new CustomEvent("problems", { detail: lines }));
 });

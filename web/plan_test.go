@@ -1,0 +1,66 @@
+package web
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fleet"
+	"rollcall/domain/ipam"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+)
+
+func TestAPlanGroupsWhatIsIdenticalAndPutsDestructionFirst(t *testing.T) {
+	t.Parallel()
+	plan := fleet.NodeSetPlan{Untouched: 957}
+	add := func(count int, action rollout.Action, after string) {
+		for range count {
+			plan.Machines = append(plan.Machines, fleet.MachinePlan{Action: action, Changes: []revision.Change{{Field: "x", After: after}}})
+		}
+	}
+	add(1, rollout.Reconfigure, "odd")
+	add(39, rollout.Reconfigure, "usual")
+	add(3, rollout.Replace, "usual")
+	if got, want := Summary(plan), "3 replaced, 40 reconfigured, 957 untouched"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	var groups []string
+	for _, group := range groupChanges(plan.Machines) {
+		groups = append(groups, fmt.Sprint(group.action, " ", len(group.names)))
+	}
+	if got, want := strings.Join(groups, ", "), "replace 3, reconfigure 39, reconfigure 1"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestContrastMarksWholeWords(t *testing.T) {
+	t.Parallel()
+	removed, added := contrast("shop/app:1.4 stable", "shop/app:1.45 stable")
+	if removed.changed != "4" || added != (diffLine{Good, "shop/app:1.", "45", " stable"}) {
+		t.Errorf("got %q and %q", removed, added)
+	}
+}
+
+func TestAnAddressMapOfAnySizeHasFewCells(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		block, first, last string
+		free               int
+	}{
+		{"192.0.2.0/24", "192.0.2.10", "192.0.2.49", 39},
+		{"192.0.2.7/32", "192.0.2.7", "192.0.2.7", 0},
+		{"2001:db8::/64", "2001:db8::", "2001:db8::ffff:ffff:ffff:ffff", 255},
+	} {
+		span := document.Range{Start: netip.MustParseAddr(test.first), End: netip.MustParseAddr(test.last)}
+		drawn := drawAddresses(fleet.SubnetUsage{
+			Subnet: document.Subnet{CIDR: netip.MustParsePrefix(test.block), Ranges: []document.Range{span}},
+			Leases: []ipam.Lease{{Address: span.End}},
+		})
+		if leased, free := strings.Count(drawn.leased, "M"), strings.Count(drawn.free, "M"); leased != 1 || free != test.free {
+			t.Errorf("%s has %d leased and %d free cells, want 1 and %d", test.block, leased, free, test.free)
+		}
+	}
+}
