@@ -45,7 +45,8 @@ func (t *tx) Blobs(ctx context.Context, hashes []blob.Hash) (blob.Batch, error) 
 		hash    blob.Hash
 		content []byte
 	}
-	rows, err := allIn(ctx, t, func(r *row) []any { return []any{&r.hash, &r.content} }, `SELECT hash, content FROM blobs WHERE hash IN`, hashes)
+	rows, err := allIn(ctx, t, func(r *row) []any { return []any{&r.hash, &r.content} }, `SELECT hash, content FROM blobs WHERE hash IN`,
+		slices.Sorted(slices.Values(hashes))) // which is the order that they were staged in
 	found := make(blob.Batch, len(rows))
 	for _, r := range rows {
 		found[r.hash] = r.content

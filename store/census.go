@@ -2,19 +2,13 @@ package store
 
 import (
 	"context"
+	"slices"
+	"strconv"
+	"strings"
 
-	"rollcall/domain/document"
 	"rollcall/domain/fleet"
 	"rollcall/domain/rollout"
 )
-
-// recountLater has the census of a node set taken again before the transaction commits.
-func (t *tx) recountLater(environment, set string) {
-	if t.uncounted == nil {
-		t.uncounted = map[document.Key]bool{}
-	}
-	t.uncounted[document.KindNodeSet.Key(environment, set)] = true
-}
 
 // changeMachines is each, for a statement that can change what a census counts.
 // Its first two arguments are the environment and the name.
@@ -23,30 +17,32 @@ func changeMachines[T any](ctx context.Context, t *tx, environment, query string
 	for i, item := range items {
 		names[i] = args(item)[1]
 	}
-	sets, err := allIn(ctx, t, itself[string], `SELECT node_set FROM machines WHERE environment = $1 AND name IN`, names, environment)
-	if err != nil {
+	if err := t.count(ctx, environment, names, "-"); err != nil {
 		return err
 	}
-	for _, set := range sets {
-		t.recountLater(environment, set)
+	if err := each(ctx, t, query, items, args); err != nil {
+		return err
 	}
-	return each(ctx, t, query, items, args)
+	return t.count(ctx, environment, names, "+")
 }
 
 func (t *tx) changeMachine(ctx context.Context, query, environment, name string, args ...any) error {
 	return changeMachines(ctx, t, environment, query, []string{name}, func(string) []any { return append([]any{environment, name}, args...) })
 }
 
-func (t *tx) recount(ctx context.Context) error {
-	for set := range t.uncounted {
-		if err := t.exec(ctx, `DELETE FROM censuses`+ofSet, set.Environment, set.Name); err != nil {
-			return err
-		}
-		if err := t.exec(ctx, `
-			INSERT INTO censuses (environment, node_set, state, total, out_of_date, drifted, held, unreachable)
-			SELECT environment, node_set, `+machineState+`, COUNT(*), COUNT(*) FILTER (WHERE NOT `+machineUpToDate+`),
-				COUNT(*) FILTER (WHERE drifted), COUNT(hold), COUNT(*) FILTER (WHERE NOT reachable)
-			FROM machines`+ofSet+` GROUP BY 1, 2, 3`, set.Environment, set.Name); err != nil {
+// count adds machines to the censuses of their node sets, or takes them out.
+// The LIMIT keeps SQLite from walking the whole environment in the order of the groups.
+func (t *tx) count(ctx context.Context, environment string, names []any, sign string) error {
+	for list := range slices.Chunk(names, longestList) {
+		args := params{environment}
+		query := strings.ReplaceAll(`
+			INSERT INTO censuses AS c (environment, node_set, state, total, out_of_date, drifted, held, unreachable)
+			SELECT environment, node_set, `+machineState+`, ±COUNT(*), ±COUNT(*) FILTER (WHERE NOT `+machineUpToDate+`),
+				±COUNT(*) FILTER (WHERE drifted), ±COUNT(hold), ±COUNT(*) FILTER (WHERE NOT reachable)
+			FROM (SELECT * FROM machines WHERE environment = $1 AND name IN `+listOf(&args, list)+` LIMIT `+strconv.Itoa(longestList)+`) m WHERE TRUE GROUP BY 1, 2, 3
+			ON CONFLICT (environment, node_set, state) DO UPDATE SET total = c.total + excluded.total, out_of_date = c.out_of_date + excluded.out_of_date,
+				drifted = c.drifted + excluded.drifted, held = c.held + excluded.held, unreachable = c.unreachable + excluded.unreachable`, "±", sign)
+		if err := t.exec(ctx, query, args...); err != nil {
 			return err
 		}
 	}

@@ -111,11 +111,7 @@ func transact(ctx context.Context, db *sql.DB, options *sql.TxOptions, work func
 		return fmt.Errorf("begin a transaction: %w", err)
 	}
 	defer begun.Rollback() //nolint:errcheck // fails only once the transaction is over
-	t := &tx{sql: begun}
-	if err := work(t); err != nil {
-		return err
-	}
-	if err := t.recount(ctx); err != nil {
+	if err := work(&tx{sql: begun}); err != nil {
 		return err
 	}
 	return begun.Commit()

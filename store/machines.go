@@ -38,26 +38,33 @@ func (t *tx) MachinesOf(ctx context.Context, set document.Key) ([]*fleet.Machine
 	return all(ctx, t, machineColumns, selectMachines+` WHERE environment = $1 AND node_set = $2 ORDER BY name`, set.Environment, set.Name)
 }
 
+func (t *tx) DesiredOf(ctx context.Context, head fleet.Head) ([]*fleet.Machine, error) {
+	return all(ctx, t, func(into **fleet.Machine) []any {
+		m := &fleet.Machine{Environment: head.Key.Environment, NodeSet: head.Key.Name, Desired: fleet.Snapshot{Shared: head.Shared}}
+		*into = m
+		return []any{&m.Name, &m.Desired.Fingerprint, &m.Desired.Host}
+	}, `SELECT name, fingerprint, host_hash FROM machines`+ofSet+` AND retired_from = ''`, head.Key.Environment, head.Key.Name)
+}
+
 func (t *tx) MachinesNamed(ctx context.Context, environment string, names []string) ([]*fleet.Machine, error) {
 	return allIn(ctx, t, machineColumns, selectMachines+` WHERE environment = $1 AND name IN`, names, environment)
 }
 
-// reindex keeps the search terms and the censuses in step with machines that are about to be put.
+// reindex keeps the search terms in step with machines that are about to be put.
 func (t *tx) reindex(ctx context.Context, environment string, machines []*fleet.Machine) error {
-	type row struct{ name, set, keywords string }
+	type row struct{ name, keywords string }
 	names, keywords := make([]string, len(machines)), make(map[string]string, len(machines))
 	for i, m := range machines {
 		names[i], keywords[m.Name] = m.Name, keywordsOf(m)
-		t.recountLater(environment, m.NodeSet)
 	}
-	stored, err := allIn(ctx, t, func(r *row) []any { return []any{&r.name, &r.set, &r.keywords} },
-		`SELECT name, node_set, keywords FROM machines WHERE environment = $1 AND name IN`, names, environment)
+	stored, err := allIn(ctx, t, func(r *row) []any { return []any{&r.name, &r.keywords} },
+		`SELECT name, keywords FROM machines WHERE environment = $1 AND name IN`, names, environment)
 	if err != nil {
 		return err
 	}
 	var old, updated []term
 	for _, r := range stored {
-		if t.recountLater(environment, r.set); r.keywords == keywords[r.name] {
+		if r.keywords == keywords[r.name] {
 			delete(keywords, r.name)
 		} else {
 			old = append(old, termsOf(environment, r.name, r.keywords)...)
@@ -76,7 +83,7 @@ func (t *tx) PutMachines(ctx context.Context, machines []*fleet.Machine) error {
 	if err := t.reindex(ctx, machines[0].Environment, machines); err != nil {
 		return err
 	}
-	return each(ctx, t, `
+	return changeMachines(ctx, t, machines[0].Environment, `
 		INSERT INTO machines (environment, name, node_set, fingerprint, host_hash, retired_from, address, profile, keywords, facets)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 		ON CONFLICT (environment, name) DO UPDATE SET

@@ -13,7 +13,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"rollcall/domain/document"
 	"rollcall/domain/paging"
 )
 
@@ -24,8 +23,6 @@ const longestList = 100
 type tx struct {
 	sql   *sql.Tx
 	queue *queue
-	// uncounted are the node sets whose machines have changed.
-	uncounted map[document.Key]bool
 }
 
 func (t *tx) exec(ctx context.Context, query string, args ...any) error {

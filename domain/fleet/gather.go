@@ -113,7 +113,7 @@ func (s *Service) gatherSeen(ctx context.Context, tx Tx, d *draft, keys []docume
 func (s *Service) gatherMachines(ctx context.Context, tx Tx, d *draft) error {
 	d.known, d.input.Members = map[ipam.Holder]*Machine{}, map[ipam.Holder]string{}
 	for _, set := range d.sets {
-		machines, err := tx.MachinesOf(ctx, set.key)
+		machines, err := d.machinesOf(ctx, tx, set)
 		if err != nil {
 			return err
 		}
@@ -133,6 +133,14 @@ func (s *Service) gatherMachines(ctx context.Context, tx Tx, d *draft) error {
 		}
 	}
 	return nil
+}
+
+// machinesOf reads no more of a set's machines than planning needs. Only a pool's plan looks at their state.
+func (d *draft) machinesOf(ctx context.Context, tx Tx, set *setDraft) ([]*Machine, error) {
+	if doc := d.input.Documents[set.key]; doc != nil && doc.Spec.(*document.NodeSet).Pool == nil {
+		return tx.DesiredOf(ctx, set.before)
+	}
+	return tx.MachinesOf(ctx, set.key)
 }
 
 // unknownNames returns, by environment, the machines that the documents name and that are not known yet.
@@ -164,7 +172,8 @@ func (d *draft) unknownNames() map[string][]string {
 
 // gatherLeases reads the leases in the affected sets' networks, and those of the known machines.
 func (s *Service) gatherLeases(ctx context.Context, tx Tx, d *draft) error {
-	if len(d.sets) == 0 {
+	networks := d.input.Documents.Sorted(document.KindNetwork)
+	if len(d.sets) == 0 || len(networks) == 0 {
 		return nil
 	}
 	leases, err := tx.LeasesOf(ctx, slices.Collect(maps.Keys(d.known)))
@@ -175,7 +184,7 @@ func (s *Service) gatherLeases(ctx context.Context, tx Tx, d *draft) error {
 	for _, doc := range d.input.Documents {
 		maps.Copy(named, referencesOf(doc))
 	}
-	for _, doc := range d.input.Documents.Sorted(document.KindNetwork) {
+	for _, doc := range networks {
 		if _, isNamed := named[doc.Key()]; !isNamed {
 			continue
 		}

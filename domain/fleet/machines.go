@@ -88,6 +88,8 @@ type MachineTx interface {
 	Machine(ctx context.Context, environment, name string) (*Machine, error)
 	// MachinesOf returns a set's machines by name, the retiring included.
 	MachinesOf(ctx context.Context, set document.Key) ([]*Machine, error)
+	// DesiredOf returns only the names and desired snapshots of a set's members, at a fraction of the cost.
+	DesiredOf(ctx context.Context, set Head) ([]*Machine, error)
 	// MachinesNamed returns those of the names that exist.
 	MachinesNamed(ctx context.Context, environment string, names []string) ([]*Machine, error)
 	SearchMachines(ctx context.Context, search Search, page paging.Request) (paging.Page[*Machine], error)

@@ -91,10 +91,10 @@ func (s *Service) planMachines(ctx context.Context, tx Tx, d *draft) error {
 			}
 		}
 	}
-	leaving := map[document.Key][]*Machine{}
+	leaving := map[document.Key][]string{}
 	for holder, machine := range d.known {
 		if _, elsewhere := d.input.Members[holder]; !listed[holder] && !elsewhere && !machine.Retiring() {
-			leaving[machine.Set()] = append(leaving[machine.Set()], machine)
+			leaving[machine.Set()] = append(leaving[machine.Set()], machine.Name)
 		}
 	}
 	for _, set := range d.sets {
@@ -104,11 +104,14 @@ func (s *Service) planMachines(ctx context.Context, tx Tx, d *draft) error {
 				return err
 			}
 		}
-		slices.SortFunc(leaving[set.key], func(a, b *Machine) int { return cmp.Compare(a.Name, b.Name) })
-		for _, machine := range leaving[set.key] {
-			retired := *machine
-			retired.State = Retiring
-			set.machines = append(set.machines, &retired)
+		retiring, err := tx.MachinesNamed(ctx, set.key.Environment, leaving[set.key])
+		if err != nil {
+			return err
+		}
+		slices.SortFunc(retiring, func(a, b *Machine) int { return cmp.Compare(a.Name, b.Name) })
+		for _, machine := range retiring {
+			machine.State = Retiring
+			set.machines = append(set.machines, machine)
 			plan.Machines = append(plan.Machines, newMachinePlan(machine.Name, rollout.Remove))
 		}
 		if len(plan.Machines) > 0 || set.head.Revision != set.before.Revision {
