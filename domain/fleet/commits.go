@@ -179,8 +179,11 @@ func (s *Service) requireReadings(ctx context.Context, tx Tx, d *draft, docs doc
 		if spec.Git == nil || d.readings[doc.Metadata.Name].SourceKey == spec.SourceKey() || d.report.Failed() || mayChange(ctx, doc.Key()) != nil {
 			continue
 		}
-		if err := s.mayShowCredentials(ctx, tx, doc); err != nil {
+		if isNew, err := s.checkNewAddress(ctx, tx, doc); err != nil {
 			return err
+		} else if isNew && d.unfinished {
+			d.report.Warnf(doc.At("spec", "git", "url"), "this repository is read when you save, which may change the plan")
+			continue
 		}
 		request, err := s.requestFor(ctx, tx, doc, docs)
 		if err != nil {
@@ -194,19 +197,20 @@ func (s *Service) requireReadings(ctx context.Context, tx Tx, d *draft, docs doc
 	return nil
 }
 
-// mayShowCredentials keeps even a preview from sending a Secret to a new address without the right to use it.
-func (s *Service) mayShowCredentials(ctx context.Context, tx Tx, doc *document.Document) error {
+// checkNewAddress reports whether a playbook changes its repository's address or
+// credentials. Not even a plan may send a Secret anywhere new without the right to use it.
+func (s *Service) checkNewAddress(ctx context.Context, tx Tx, doc *document.Document) (isNew bool, err error) {
 	git := doc.Spec.(*document.Playbook).Git
 	stored, err := s.current(ctx, tx, doc.Key())
-	if err != nil || git.Secret == "" {
-		return err
-	}
 	if isInGit(stored.Document) {
 		if before := stored.Document.Spec.(*document.Playbook).Git; before.URL == git.URL && before.Secret == git.Secret {
-			return nil
+			return false, nil
 		}
 	}
-	return access.RequireSecret(ctx, git.Secret)
+	if err == nil && git.Secret != "" {
+		err = access.RequireSecret(ctx, git.Secret)
+	}
+	return true, err
 }
 
 // gatherCommits gives the compiler the commits of the playbooks among its documents.

@@ -20,6 +20,7 @@ type draft struct {
 	report     fault.Report
 	input      revision.Input
 	readings   map[string]Reading // that are new, by playbook
+	unfinished bool
 	// known are the stored machines of the affected node sets, and of the names that the documents use.
 	known map[ipam.Holder]*Machine
 
@@ -47,7 +48,7 @@ type setDraft struct {
 
 func (s *Service) draft(ctx context.Context, edit Edit) (*draft, error) {
 	return view(ctx, s, edit.target, func(tx Tx) (d *draft, err error) {
-		d = &draft{readings: edit.readings, blobs: blob.Batch{}, plan: &Plan{Documents: []DocumentChange{}, NodeSets: []NodeSetPlan{}}}
+		d = &draft{readings: edit.readings, unfinished: edit.Unfinished, blobs: blob.Batch{}, plan: &Plan{Documents: []DocumentChange{}, NodeSets: []NodeSetPlan{}}}
 		if d.generation, err = tx.Generation(ctx); err != nil {
 			return nil, err
 		}

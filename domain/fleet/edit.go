@@ -19,6 +19,9 @@ type Edit struct {
 	Base *int
 	// PlanID, if set, is the plan that was reviewed. Any other plan makes the edit stale.
 	PlanID string
+	// Unfinished marks an edit that is still being typed. Its plan contacts no new
+	// repository, since half an address may be someone else's.
+	Unfinished bool
 
 	target   document.Key       // of an edit to one document
 	readings map[string]Reading // of repositories, by playbook

@@ -63,8 +63,9 @@ var sectionsOf = map[document.Kind][]Section{
 			{Label: "Repository URL", Path: "spec.git.url"},
 			{Label: "Branch, tag or commit", Path: "spec.git.ref"},
 			{Label: "Path of the playbook", Path: "spec.path", Example: "site.yml"},
-			{Label: "Credentials", Path: "spec.git.secret", Suggest: secrets},
+			{Label: "Credentials", Path: "spec.git.secret", Suggest: secrets, Hint: "A secret with username and password, or with privateKey."},
 			{Label: "Paths that matter", Path: "spec.watch", Type: List, Example: "all"},
+			{Label: "Ignore group_vars and host_vars beside the playbook", Path: "spec.git.skipVarsFolders", Type: Flag},
 		}},
 		{Title: "Options", Rare: true, Fields: []Field{
 			{Label: "Only these tags", Path: "spec.tags", Type: List},

@@ -42,9 +42,10 @@ type part func(*http.Request, web.Subject) (templ.Component, error)
 // panelsOf returns what a kind adds to its overview.
 func (h *handler) panelsOf(kind document.Kind) []part {
 	return map[document.Kind][]part{
-		document.KindNodeSet: {h.poolPanel},
-		document.KindCloud:   {h.cloudPanels},
-		document.KindNetwork: {h.addressMaps},
+		document.KindNodeSet:  {h.poolPanel},
+		document.KindCloud:    {h.cloudPanels},
+		document.KindNetwork:  {h.addressMaps},
+		document.KindPlaybook: {h.commitPanel},
 	}[kind]
 }
 

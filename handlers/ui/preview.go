@@ -103,6 +103,7 @@ func (d documents) preview(r *http.Request) (templ.Component, error) {
 
 // review shows a proposal's plan, or the output that was asked for.
 func (d documents) review(r *http.Request, p proposal, again string) (templ.Component, error) {
+	p.edit.Unfinished = again == ""
 	plan, err := d.Fleet.Plan(r.Context(), p.edit)
 	if err != nil {
 		return d.explain(r, p, err)

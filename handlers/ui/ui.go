@@ -53,6 +53,7 @@ func (h *handler) routes(r chi.Router) {
 	r.Get("/search", h.search)
 	r.Get("/changes", h.page(h.changesPage))
 	h.machineRoutes(r)
+	h.runRoutes(r)
 	h.nodeSetRoutes(r)
 	h.poolRoutes(r)
 	h.rolloutRoutes(r)
