@@ -29,6 +29,7 @@ var fleetSections = []section{
 
 var adminSections = []section{
 	{"users", "Users", "users"},
+	{"webhooks", "Notifications", "bell"},
 	{"audit", "Audit log", "scroll-text"},
 	{"server", "Server", "shield-check"},
 }

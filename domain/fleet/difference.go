@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"rollcall/domain/document"
+	"rollcall/domain/paging"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 )
@@ -44,7 +45,7 @@ func differenceOf(before, after *revision.Revision) Difference {
 		difference.Pool = poolChanges(before, after)
 		return difference
 	}
-	left := machinesOf(before)
+	left := machinesIn(before)
 	for _, host := range after.Inventory.Hosts {
 		switch earlier, existed := left[host.Name]; {
 		case !existed:
@@ -63,14 +64,6 @@ func differenceOf(before, after *revision.Revision) Difference {
 		}
 	}
 	return difference
-}
-
-func machinesOf(shipped *revision.Revision) map[string]revision.Machine {
-	machines := make(map[string]revision.Machine, len(shipped.Inventory.Hosts))
-	for _, host := range shipped.Inventory.Hosts {
-		machines[host.Name] = revision.Machine{Revision: shipped, Host: host}
-	}
-	return machines
 }
 
 // poolChanges compares two pools without their members, which come and go by themselves.
@@ -101,57 +94,74 @@ func poolChanges(before, after *revision.Revision) []revision.Change {
 	return changes
 }
 
-// RolloutPlan returns what a rollout has yet to do: for each machine that it has
-// not finished, the difference between what that was last given and what is shipped.
-// It is what an approver consents to.
-func (s *Service) RolloutPlan(ctx context.Context, set document.Key, version int) (Difference, error) {
+// RollbackPlan returns what a rollback to a version would change on the machines as they are now.
+func (s *Service) RollbackPlan(ctx context.Context, set document.Key, version int) (Difference, error) {
 	return view(ctx, s, set, func(tx Tx) (Difference, error) {
 		difference := newDifference(set)
-		record, err := tx.Rollout(ctx, set, version)
+		target, err := rollbackTarget(ctx, tx, set, version)
 		if err != nil {
 			return difference, err
 		}
-		shipped, err := s.readRevision(ctx, tx, record.Frozen.Revision)
+		earlier, err := s.readRevision(ctx, tx, target.Frozen.Revision)
 		if err != nil {
 			return difference, err
 		}
-		if difference.Machines, difference.Untouched, err = planUnfinished(ctx, tx, record, shipped); err != nil || shipped.Pool == nil || record.Job != nil {
+		if earlier.Pool != nil {
+			difference.Pool, err = s.poolChangesTo(ctx, tx, earlier)
 			return difference, err
 		}
-		good, err := tx.LastRollout(ctx, set, version, rollout.Succeeded)
-		if good == nil {
+		members, err := tx.MachinesOf(ctx, set)
+		if err != nil {
 			return difference, err
 		}
-		earlier, err := s.readRevision(ctx, tx, good.Frozen.Revision)
-		if err == nil && earlier.Pool != nil {
-			difference.Pool = poolChanges(earlier, shipped)
-		}
+		applied, err := appliedMachines(ctx, tx, set)
+		difference.Machines = planRollback(members, applied, machinesIn(earlier))
+		difference.Untouched = len(members) - len(difference.Machines)
 		return difference, err
 	})
 }
 
-func planUnfinished(ctx context.Context, tx Tx, record *Record, shipped *revision.Revision) (plans []MachinePlan, untouched int, err error) {
-	if err := tx.LoadMachines(ctx, &record.Rollout); err != nil {
-		return nil, 0, err
-	}
-	stored, err := tx.MachinesOf(ctx, record.Key())
-	if err != nil {
-		return nil, 0, err
-	}
-	members, wanted := byName(stored), machinesOf(shipped)
-	plans = []MachinePlan{}
-	var comparisons []comparison
-	for _, visit := range record.Machines {
-		member := members[visit.Name]
-		switch after, isShipped := wanted[visit.Name]; {
-		case visit.State.Finished():
-		case visit.Action == rollout.Reconfigure && isShipped && member != nil && member.Applied.Host != "":
-			comparisons = append(comparisons, comparison{before: member.Applied, after: after})
-		default:
-			plans = append(plans, newMachinePlan(visit.Name, visit.Action))
+func planRollback(members []*Machine, applied, wanted map[string]revision.Machine) []MachinePlan {
+	plans := []MachinePlan{}
+	for _, member := range members {
+		after, wasThere := wanted[member.Name]
+		if !wasThere || member.Retiring() {
+			continue
 		}
-		delete(members, visit.Name)
+		var changes []revision.Change
+		if before, found := applied[member.Name]; found {
+			// A rollback keeps the current secret values.
+			changes = slices.DeleteFunc(revision.Diff(before, after), func(change revision.Change) bool {
+				return change.Before == document.Mask && change.After == document.Mask
+			})
+		}
+		if len(changes) > 0 || member.Applied.Fingerprint == unknownFingerprint || member.Applied.Host == "" {
+			plans = append(plans, newMachinePlan(member.Name, member.action(), changes...))
+		}
 	}
-	compared, err := compare(ctx, tx, comparisons)
-	return append(plans, compared...), len(members), err
+	return plans
+}
+
+// poolChangesTo compares the revision of a pool's last rollout with another.
+func (s *Service) poolChangesTo(ctx context.Context, tx Tx, after *revision.Revision) ([]revision.Change, error) {
+	last, err := tx.LastRollout(ctx, after.Key(), paging.Newest)
+	if last == nil {
+		return nil, err
+	}
+	before, err := s.readRevision(ctx, tx, last.Frozen.Revision)
+	if err != nil || before.Pool == nil {
+		return nil, err
+	}
+	return poolChanges(before, after), nil
+}
+
+// LatestVersion returns that of a node set's last rollout, jobs aside, or 0.
+func (s *Service) LatestVersion(ctx context.Context, set document.Key) (int, error) {
+	return view(ctx, s, set, func(tx Tx) (int, error) {
+		latest, err := tx.LastRollout(ctx, set, paging.Newest)
+		if latest == nil {
+			return 0, err
+		}
+		return latest.Version, err
+	})
 }

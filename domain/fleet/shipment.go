@@ -16,9 +16,9 @@ type Shipment struct {
 	NodeSetPlan
 	// Since is the successful rollout that it is compared with. One that has yet
 	// to start is compared with what its machines have now, and Since is 0.
-	Since int
+	Since int `json:"since,omitempty"`
 	// Superseded says that a retry would not ship what the node set now compiles to.
-	Superseded bool
+	Superseded bool `json:"superseded"`
 }
 
 // Shipment returns what a rollout changes.
@@ -100,7 +100,7 @@ func machinesIn(compiled *revision.Revision) map[string]revision.Machine {
 
 func planShipment(r *rollout.Rollout, before map[string]revision.Machine, shipped *revision.Revision) NodeSetPlan {
 	after := machinesIn(shipped)
-	plan := NodeSetPlan{Name: r.NodeSet, Environment: r.Environment, Untouched: len(after)}
+	plan := NodeSetPlan{Name: r.NodeSet, Environment: r.Environment, Machines: []MachinePlan{}, Untouched: len(after)}
 	for _, machine := range r.Machines {
 		var changes []revision.Change
 		old, was := before[machine.Name]

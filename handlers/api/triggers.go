@@ -32,8 +32,8 @@ func (a *api) triggerRoutes() {
 	answer(a, http.StatusOK, "POST /nodesets/{name}/triggers/resume", "Resume triggers after a rollback", func(ctx context.Context, in *Named) (fleet.TriggerStatus, error) {
 		return a.Fleet.ResumeTriggers(ctx, in.nodeSet())
 	})
-	answer(a, http.StatusOK, "GET "+rolloutPath+"/plan", "Show what a rollout has yet to do", func(ctx context.Context, in *Numbered) (fleet.Difference, error) {
-		return a.Fleet.RolloutPlan(ctx, in.nodeSet(), in.Version)
+	answer(a, http.StatusOK, "GET "+rolloutPath+"/plan", "Show what a rollout changes", func(ctx context.Context, in *Numbered) (fleet.Shipment, error) {
+		return a.Fleet.Shipment(ctx, in.nodeSet(), in.Version)
 	})
 	answer(a, http.StatusOK, "GET "+rolloutPath+"/difference", "Compare what two rollouts shipped", func(ctx context.Context, in *struct {
 		Numbered

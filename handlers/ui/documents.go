@@ -42,10 +42,11 @@ type part func(*http.Request, web.Subject) (templ.Component, error)
 // panelsOf returns what a kind adds to its overview.
 func (h *handler) panelsOf(kind document.Kind) []part {
 	return map[document.Kind][]part{
-		document.KindNodeSet:  {h.poolPanel},
-		document.KindCloud:    {h.cloudPanels},
-		document.KindNetwork:  {h.addressMaps},
-		document.KindPlaybook: {h.commitPanel},
+		document.KindNodeSet:     {h.poolPanel, h.triggersPanel},
+		document.KindCloud:       {h.cloudPanels},
+		document.KindNetwork:     {h.addressMaps},
+		document.KindImageStream: {h.tagsPanel},
+		document.KindPlaybook:    {h.commitPanel},
 	}[kind]
 }
 

@@ -29,6 +29,7 @@ func (h *handler) completeFrame(w http.ResponseWriter, r *http.Request) {
 	}
 	if access.RequireSignIn(ctx) == nil {
 		frame.Environments, _ = h.Fleet.Environments(ctx)
+		frame.Banners = append(frame.Banners, h.freezeBanners(ctx)...)
 		if err := h.Fleet.RunnerProblem(); err != nil {
 			frame.Banners = append(frame.Banners, web.Banner{Look: web.Look{Tone: web.Bad, Icon: "circle-alert", Label: "Nothing can be rolled out."}, Text: err.Error()})
 		}

@@ -105,8 +105,12 @@ func (h *handler) rollOutDialog(r *http.Request) (templ.Component, error) {
 	if err != nil {
 		return nil, err
 	}
+	triggers, err := h.Fleet.Triggers(r.Context(), setOf(r))
+	if err != nil {
+		return nil, err
+	}
 	plan, err := h.Fleet.Pending(r.Context(), setOf(r))
-	return web.RollOutDialog(compiled, plan), err
+	return web.RollOutDialog(compiled, plan, triggers), err
 }
 
 func (h *handler) rollOut(r *http.Request) (done, error) {
@@ -117,7 +121,11 @@ func (h *handler) rollOut(r *http.Request) (done, error) {
 	if compiled.Digest() != r.PostFormValue("reviewed") {
 		return done{}, fault.New(fault.Stale, "The node set has changed since this plan was shown. Close this, and press Roll out to review it again.")
 	}
-	started, err := h.Fleet.Instantiate(r.Context(), setOf(r), fleet.Request{Latest: true, Force: true, Selection: fleet.Selection{All: r.PostForm.Has("all")}})
+	latest, err := h.takesLatest(r)
+	if err != nil {
+		return done{}, err
+	}
+	started, err := h.Fleet.Instantiate(r.Context(), setOf(r), fleet.Request{Latest: latest, Force: true, Selection: fleet.Selection{All: r.PostForm.Has("all")}})
 	return h.started(r, started, err)
 }
 

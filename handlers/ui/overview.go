@@ -22,7 +22,7 @@ const (
 
 // overviewPanels are what other features add beside the fleet map. A panel may be nil.
 func (h *handler) overviewPanels() []func(*http.Request, []fleet.Status) (templ.Component, error) {
-	return []func(*http.Request, []fleet.Status) (templ.Component, error){h.troubledPools}
+	return []func(*http.Request, []fleet.Status) (templ.Component, error){h.troubledPools, h.stalledTriggers}
 }
 
 func (h *handler) overviewPage(r *http.Request) (_ templ.Component, err error) {

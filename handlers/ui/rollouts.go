@@ -46,11 +46,11 @@ func (h *handler) rolloutRoutes(r chi.Router) {
 type rolloutPart func(*http.Request, *rollout.Rollout) (templ.Component, error)
 
 func (h *handler) rolloutActions() []rolloutPart {
-	return nil
+	return []rolloutPart{h.rollbackButtons}
 }
 
 func (h *handler) rolloutPanels() []rolloutPart {
-	return []rolloutPart{h.swapsPanel}
+	return []rolloutPart{h.swapsPanel, h.guardsPanel}
 }
 
 // control serves a button of a rollout's page.

@@ -57,6 +57,7 @@ func (h *handler) routes(r chi.Router) {
 	h.nodeSetRoutes(r)
 	h.poolRoutes(r)
 	h.rolloutRoutes(r)
+	h.triggerRoutes(r)
 	h.documentRoutes(r)
 	h.importRoutes(r)
 	h.accountRoutes(r)
