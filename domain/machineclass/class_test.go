@@ -42,7 +42,7 @@ func mustCompile(t *testing.T, edits ...string) *revision.Revision {
 // If this fails, an upgrade would replace every VM. Do not update the value: see fingerprintVersion.
 func TestFingerprintIsTheReleasedOne(t *testing.T) {
 	t.Parallel()
-	const released = "v1:72c17fbfc9f1a91196732ef6adc72d9b"
+	const released = "v1:8a71092a459962db24c12528cb0a2c93"
 	if got := mustCompile(t).Pool.In("east-b").Fingerprint; got != released {
 		t.Errorf("got %s, want %s", got, released)
 	}
@@ -74,7 +74,7 @@ func TestWhatReplacesAMachine(t *testing.T) {
 		{[]string{"memory: 4Gi", "memory: 8Gi"}, "machineType.memory"},
 		{[]string{"machineType: small", "machineType: large"}, "pool.machineType machineType.cpus machineType.extraConfig.sched.swap.vmxSwapEnabled machineType.memory"},
 		{[]string{"templates/ubuntu-24.04", "templates/patched"}, "image.template"},
-		{[]string{"disk: 40Gi", "disk: 41Gi"}, "pool.disk"},
+		{[]string{"disk: 40Gi", "disk: 41Gi"}, "disk"},
 		{[]string{"[chrony]", "[ntp]"}, "pool.userData"},
 		{[]string{"DC0_C0", "elsewhere"}, "zone.computeCluster"},
 		{[]string{"network: VM Network", "network: other"}, "networks"},

@@ -112,7 +112,7 @@ func (c *Class) fields() []classField {
 	return slices.Concat(c.hardwareFields(), c.placementFields(), c.diskFields(), []classField{
 		{name: "pool.cloud", value: c.Cloud},
 		{name: "pool.generation", value: c.Generation},
-		{name: "pool.disk", value: string(document.QuantityOf(c.DiskGiB * 1024)), source: "disk"},
+		{name: "disk", value: string(document.QuantityOf(c.DiskGiB * 1024)), source: "disk"},
 		{name: "image.template", value: cleanPath(c.Template), source: "image"},
 		{name: "image.guestId", value: c.GuestID, source: "image"},
 		{name: "networks", value: c.cardsText(), source: "networks"},

@@ -1,0 +1,152 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/uuid"
+
+	"rollcall/cmd/rollcall/servertest"
+	"rollcall/domain/document"
+	"rollcall/domain/document/documenttest"
+	"rollcall/domain/driver/vsphere"
+	"rollcall/domain/driver/vsphere/vcsim"
+	"rollcall/domain/driver/vsphere/vcsim/vcsimtest"
+	"rollcall/domain/machineclass"
+	"rollcall/domain/pool"
+	"rollcall/domain/rollout"
+)
+
+// startPool returns a server whose pool web has a small VM in each of two zones.
+func startPool(t *testing.T) (*servertest.Server, *vcsimtest.VCenter) {
+	t.Helper()
+	vcenter := vcsimtest.Start(t)
+	s := startServer(t)
+	s.Apply(vcenter.CloudYAML(), documenttest.YAML(document.KindNodeSet, "web",
+		`pool: {cloud: lab, zones: [east-a, east-b], machineType: small, image: {name: ubuntu, version: "24.04"}, min: 2, max: 5}`))
+	s.RollOut("web", rollout.Succeeded)
+	return s, vcenter
+}
+
+// wantVMs compares what the simulator has with "name/CPUs name/CPUs".
+func wantVMs(t *testing.T, vcenter *vcsimtest.VCenter, want string) {
+	t.Helper()
+	var got []string
+	for _, vm := range vcenter.VMs() {
+		got = append(got, fmt.Sprintf("%s/%d", vm.Name, vm.CPUs))
+	}
+	if strings.Join(got, " ") != want {
+		t.Errorf("the simulator has %v, want %s", got, want)
+	}
+}
+
+func TestChangingAMachineTypeAndFollowingTheReplacement(t *testing.T) {
+	t.Parallel()
+	s, vcenter := startPool(t)
+	p := signIn(t, s, "admin")
+	p.open("/nodesets/web/edit")
+	p.fill("Machine type", "huge")
+	p.sees(p.panel("Preview"), "spec.pool.machineType", `no machine type "huge"`)
+	p.fill("Machine type", "large")
+	p.sees(p.panel("Preview"), "2 replaced, 0 untouched", "pool.machineType", "machineType.memory", "32Gi")
+	p.click(p.panel("Preview").GetByText("Classes"))
+	p.sees(p.panel("Preview"), "large: 8 CPUs, 32Gi of memory", "DC0_C1", "machineType.cpus")
+	p.audit()
+	p.press("Save")
+	p.sees(p.panel("Pool"), "2 machines available, of 2 wanted", "2 old class")
+
+	// The first new VM is held at its power button, so that the page can be read halfway.
+	held := make(chan struct{})
+	release := sync.OnceFunc(func() { close(held) })
+	t.Cleanup(release)
+	vcenter.Observe(func(method string) {
+		if method == "PowerOnVM_Task" {
+			<-held
+		}
+	})
+	p.press("Roll out")
+	p.press("Roll out to 2 machines")
+	p.sees(p.panel("Old and new machines"), "2 machines available", "at least 2 stay available and at most 3 exist")
+	p.sees(p.row("web-east-a-2"), "east-a", "web-east-a-1", "Available", "Creating")
+	p.sees(p.row("web-east-b-2"), "east-b", "web-east-b-1", "Available", "Not built")
+	p.audit()
+	p.sees(p.panel("What it changes"), "machineType.cpus")
+	release()
+	p.sees(p.row("web-east-b-2"), "Destroyed", "Built")
+	s.Await("web", 2, rollout.Succeeded)
+	wantVMs(t, vcenter, "web-east-a-2/8 web-east-b-2/8")
+
+	p.open("/nodesets/web")
+	p.follow("Classes")
+	p.follow("gardener")
+	p.reads(`"numCpus": 8`, `"vspherePassword": "`+document.Mask)
+	p.audit()
+}
+
+func TestScalingAPoolAndReplacingOneMachine(t *testing.T) {
+	t.Parallel()
+	s, vcenter := startPool(t)
+	p := signIn(t, s, "admin")
+	p.open("/nodesets/web")
+	p.press("Scale")
+	p.fill("Machines", "3")
+	p.sees(p.front(), "This builds 1 new VM.")
+	p.audit()
+	p.press("Scale pool")
+	p.sees(p.row("web-east-a-2"), "None", "Built")
+	s.Await("web", 2, rollout.Succeeded)
+
+	p.open("/machines/web-east-b-1")
+	p.sees(p.panel("Virtual machine"), "east-b", "small, ubuntu 24.04")
+	p.audit()
+	p.press("Replace")
+	p.sees(p.front(), "1 VM is destroyed", "at least 3 stay available")
+	p.press("Replace this machine")
+	p.sees(p.row("web-east-b-1"), "Destroyed", "Built")
+	s.Await("web", 3, rollout.Succeeded)
+	wantVMs(t, vcenter, "web-east-a-1/2 web-east-a-2/2 web-east-b-2/2")
+}
+
+func TestWhatIsWrongInACloudIsShown(t *testing.T) {
+	t.Parallel()
+	s, vcenter := startPool(t)
+	cloneWithoutRecord(t, vcenter, "web-east-a-7")
+	vcenter.PowerOff("web-east-b-1")
+	p := signIn(t, s, "admin")
+	p.open("/clouds/lab")
+	p.press("Test connection")
+	p.sees(p.panel("Connection"), "The vCenter answers")
+
+	p.open("/")
+	p.sees(p.panel("Pools that need you"), "web-east-b-1", "not powered on", "no record of 1 VM")
+	p.follow("Review and remove")
+	p.sees(p.panel("VMs without a record"), "web-east-a-7")
+	p.audit()
+	p.press("Remove")
+	p.press("Destroy VM")
+	p.reads("The VM is destroyed.")
+	wantVMs(t, vcenter, "web-east-a-1/2 web-east-b-1/2")
+
+	s.Apply(strings.NewReplacer("LocalDS_0", "lost-datastore", "VM Network", "lost-network", "ubuntu-24.04", "lost-template").Replace(vcenter.CloudYAML()))
+	p.press("Test connection")
+	p.sees(p.panel("Connection"), "lost-datastore", "lost-network", "lost-template")
+}
+
+// cloneWithoutRecord leaves what restoring an older backup would: a VM with the server's marks.
+func cloneWithoutRecord(t *testing.T, vcenter *vcsimtest.VCenter, name string) {
+	t.Helper()
+	provider, err := vsphere.Driver{}.Connect(t.Context(), pool.Endpoint{
+		VSphere:  document.VSphere{URL: vcenter.URL, Thumbprint: vcenter.Thumbprint},
+		Username: vcsim.Username, Password: vcsim.Password, Owner: vcenter.VMs()[0].ExtraConfig["rollcall.owner"],
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer provider.Close()
+	class := machineclass.Class{Template: vcsim.Template, CPUs: 1, Placement: document.Placement{ComputeCluster: "DC0_C0"}}
+	if err := provider.Create(t.Context(), pool.Spec{ID: uuid.NewString(), Name: name, Environment: "default", NodeSet: "web", Class: class}); err != nil {
+		t.Fatal(err)
+	}
+}
