@@ -5,7 +5,7 @@ PYTHON = $(shell git ls-files '*.py' ':!:*/testdata/*')
 SCRIPT_FOLDERS = $(dir $(shell git ls-files '*package.json'))
 GO_TEST = PLAYWRIGHT_DRIVER_PATH="$(CURDIR)/.tools/playwright" PLAYWRIGHT_NODEJS_PATH="$$(command -v node)" go test
 
-.PHONY: run build dist test chaos bench fuzz lint generate
+.PHONY: run build dist test chaos bench screenshots fuzz lint generate
 
 # Starts the demo, with its data in .data.
 run: build
@@ -48,6 +48,11 @@ FUZZTIME = 2m
 fuzz:
 	git grep -oE '^func Fuzz\w+' '*_test.go' | while IFS=': ' read -r file _ target; do \
 		go test ./$${file%/*} -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) </dev/null || exit; done
+
+# Takes the pictures in docs/images from the demo.
+screenshots:
+	@.ci/install test
+	$(GO_TEST) -count 1 -tags screenshots -run '^TestScreenshots$$' ./handlers/e2e
 
 lint:
 	@.ci/install lint scripts

@@ -130,20 +130,23 @@ func failuresOf(machines []rollout.Machine) (failures []*failure) {
 			known[machine.Message] = &failure{message: machine.Message}
 			failures = append(failures, known[machine.Message])
 		}
-		known[machine.Message].names = append(known[machine.Message].names, machine.Name)
+		known[machine.Message].names = append(known[machine.Message].names, machine.Subject())
 	}
 	return failures
 }
 
 // stageOf names the part of a rollout that a machine is in.
 func stageOf(machine rollout.Machine) string {
-	if machine.Canary {
+	switch {
+	case machine.Canary:
 		return "Canary"
+	case machine.Zone != "":
+		return "Zone " + machine.Zone
 	}
 	return "Batch " + strconv.Itoa(machine.Batch)
 }
 
-// stage is a row of a timeline: a batch, or neighbouring ones where there are many.
+// stage is a row of a timeline: a batch or a zone, or neighbouring ones where there are many.
 type stage struct {
 	label             string
 	counts            map[rollout.State]int
