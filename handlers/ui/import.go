@@ -22,17 +22,18 @@ func (h *handler) importRoutes(r chi.Router) {
 	r.Get("/import", h.page(func(*http.Request) (templ.Component, error) { return web.ImportPage(), nil }))
 	r.Post("/import/preview", h.page(func(r *http.Request) (templ.Component, error) { return h.reviewImport(r, "") }))
 	r.Post("/import", h.confirmImport)
+	h.adoptionRoutes(r)
 }
 
 var errNothingToImport = fault.New(fault.Invalid, "There is nothing to import; choose a file, or paste text.")
 
-func importOf(r *http.Request) (fleet.Edit, error) {
+func importedFiles(r *http.Request) ([]source.File, error) {
 	var files []source.File
 	if r.MultipartForm != nil {
 		for _, upload := range r.MultipartForm.File["files"] {
 			file, err := readUpload(upload)
 			if err != nil {
-				return fleet.Edit{}, err
+				return nil, err
 			}
 			files = append(files, file)
 		}
@@ -41,9 +42,17 @@ func importOf(r *http.Request) (fleet.Edit, error) {
 		files = append(files, source.File{Name: "pasted text", Content: []byte(text)})
 	}
 	if len(files) == 0 {
-		return fleet.Edit{}, errNothingToImport
+		return nil, errNothingToImport
 	}
-	return fleet.Import(files, dialect.Options{Environment: environmentOf(r), Name: strings.TrimSpace(r.PostFormValue("name"))}), nil
+	return files, nil
+}
+
+func importOf(r *http.Request, files []source.File) fleet.Edit {
+	return fleet.Import(files, dialect.Options{
+		Environment:   environmentOf(r),
+		Name:          strings.TrimSpace(r.PostFormValue("name")),
+		VaultPassword: strings.TrimSpace(r.PostFormValue("vaultPassword")),
+	})
 }
 
 func readUpload(upload *multipart.FileHeader) (source.File, error) {
@@ -57,26 +66,27 @@ func readUpload(upload *multipart.FileHeader) (source.File, error) {
 
 func (h *handler) reviewImport(r *http.Request, again string) (templ.Component, error) {
 	preview := web.Preview{Again: again}
-	edit, err := importOf(r)
+	files, err := importedFiles(r)
 	if errors.Is(err, errNothingToImport) {
 		return web.NothingToImport(), nil
 	}
 	if err == nil {
-		preview.Plan, err = h.Fleet.Plan(r.Context(), edit)
+		preview.Plan, err = h.Fleet.Plan(r.Context(), importOf(r, files))
 	}
 	if errors.As(err, &preview.Refusal) {
 		err = nil
 	}
-	return web.ImportPreview(preview), err
+	return web.ImportPreview(preview, dialect.Tables(files)), err
 }
 
 // confirmImport saves only a plan that was shown.
 func (h *handler) confirmImport(w http.ResponseWriter, r *http.Request) {
-	edit, err := importOf(r)
+	files, err := importedFiles(r)
 	if err != nil {
 		h.refuse(w, r, err)
 		return
 	}
+	edit := importOf(r, files)
 	edit.PlanID = cmp.Or(r.PostFormValue("plan"), "none was shown")
 	plan, err := h.Fleet.Apply(r.Context(), edit)
 	switch {

@@ -51,6 +51,7 @@ func (h *handler) nodeSetOverview(r *http.Request, subject web.Subject) (_ templ
 		return nil, err
 	}
 	set.Panels, err = h.panels(r, subject)
+	set.Panels = append(set.Panels, web.BaselineOffer(set))
 	return web.NodeSetOverview(set), err
 }
 
