@@ -68,6 +68,8 @@ type worker struct {
 	gathered bool
 	// claimedUntil is in Unix milliseconds.
 	claimedUntil atomic.Int64
+	// stop ends the context of the work.
+	stop context.CancelCauseFunc
 }
 
 // Advance carries a node set's rollout on until it ends, has to wait, or ctx
@@ -79,12 +81,13 @@ func (s *Service) Advance(ctx context.Context, set document.Key) error {
 		return err
 	}
 	working, stop := context.WithCancelCause(ctx)
+	w.stop = stop
 	// The claim must outlive the work, since Ansible takes a moment to stop.
 	tending, stopTending := context.WithCancel(context.WithoutCancel(ctx))
 	tended := make(chan struct{})
 	go func() {
 		defer close(tended)
-		w.tend(tending, stop)
+		w.tend(tending)
 	}()
 	err = w.work(working)
 	stop(nil)
@@ -136,7 +139,7 @@ func (w *worker) write(ctx context.Context, change func(context.Context, Tx, *Re
 }
 
 // tend saves the log, renews the claim, and stops the work if the rollout must end or the claim is lost.
-func (w *worker) tend(ctx context.Context, stop context.CancelCauseFunc) {
+func (w *worker) tend(ctx context.Context) {
 	repeat(ctx, pollEvery, func() {
 		var ending bool
 		var err error
@@ -157,9 +160,9 @@ func (w *worker) tend(ctx context.Context, stop context.CancelCauseFunc) {
 		}
 		switch {
 		case errors.Is(err, errClaimLost) || time.Now().After(w.deadline()):
-			stop(errClaimLost)
+			w.stop(errClaimLost)
 		case ending:
-			stop(errEnding)
+			w.stop(errEnding)
 		}
 	})
 }

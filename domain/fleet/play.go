@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -217,6 +218,9 @@ func (w *worker) run(ctx context.Context, run preparedRun) (*rollout.Tally, erro
 		}
 		tally.Add(event)
 	})
+	if errors.Is(err, rollout.ErrLapsed) {
+		w.stop(errClaimLost) // though it may have been renewed since: the machines have not failed, and are run again
+	}
 	if err != nil && ctx.Err() == nil {
 		tally.Stop(run.masker.Replace(err.Error()))
 		w.log.add(rollout.Line{At: w.config.Now(), Text: tally.Complaint()})

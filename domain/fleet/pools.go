@@ -105,6 +105,9 @@ func (s *Service) readPool(ctx context.Context, tx Tx, set document.Key) (*revis
 
 // Scale saves a new pool.replicas, and starts a rollout that only adds or removes VMs. It does both or neither.
 func (s *Service) Scale(ctx context.Context, set document.Key, replicas int) (*rollout.Rollout, error) {
+	if err := mayChange(ctx, set); err != nil {
+		return nil, err
+	}
 	if _, err := s.Pool(ctx, set); err != nil {
 		return nil, err
 	}

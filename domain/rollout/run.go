@@ -2,12 +2,16 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"rollcall/domain/inventory"
 	"rollcall/domain/revision"
 	"rollcall/domain/value"
 )
+
+// ErrLapsed is the error of a run that was stopped at its Deadline. It says nothing of the machines.
+var ErrLapsed = errors.New("the server's claim on the rollout lapsed")
 
 // Runner runs playbooks on machines.
 type Runner interface {

@@ -54,6 +54,22 @@ func TestAnotherServerTakesOverFromOneThatStalls(t *testing.T) {
 	}
 }
 
+func TestAServerThatWakesFromAStallRunsItsBatchAgain(t *testing.T) {
+	t.Parallel()
+	hosts, server := sshtest.Start(t, "a"), start(t, rollcall(t.TempDir(), "", "serve", "--takeover-after=10s"))
+	server.Apply(hosts.SecretYAML(), rawPlaybook(noteOverlaps+"; if [ ! -e stalled ]; then echo > stalled; sleep 600; fi"),
+		doc(document.KindNodeSet, "web", "playbooks: [site], nodes: "+hosts.NodesYAML()))
+	server.Begin("web")
+	servertest.Eventually(t, "the run", func() bool { return hosts.Read("a", "stalled") != "" })
+	check(server.command.Process.Signal(syscall.SIGSTOP))
+	servertest.Eventually(t, "the run to be stopped", func() bool {
+		_, err := os.Stat(strings.TrimSpace(hosts.Read("a", "folders")))
+		return err != nil
+	})
+	check(server.command.Process.Signal(syscall.SIGCONT))
+	server.Await("web", 1, rollout.Succeeded)
+}
+
 func TestAFullDiskGivesErrorsAndThenRecovery(t *testing.T) {
 	t.Parallel()
 	// The data folder is a small file system of its own, which the test reaches through /proc.

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	heartbeatEvery = time.Second
+	heartbeatEvery = 250 * time.Millisecond
 	// drainTime is how long to wait for output after Ansible has ended. A daemon
 	// that a playbook started can hold the pipes open for ever.
 	drainTime = 3 * time.Second
@@ -82,6 +82,8 @@ func supervise(ctx context.Context, supervisor *exec.Cmd, deadline func() time.T
 		return context.Cause(ctx)
 	case supervisor.ProcessState.ExitCode() == exitCommandFailed:
 		return errCommandFailed
+	case supervisor.ProcessState.ExitCode() == exitLapsed:
+		return rollout.ErrLapsed
 	default:
 		return fmt.Errorf("the run did not end by itself: %w", err)
 	}

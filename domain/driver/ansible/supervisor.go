@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"rollcall/domain/rollout"
 )
 
 const (
@@ -24,12 +26,10 @@ const (
 	graceTime = time.Second
 	// exitCommandFailed is the supervisor's status when its command ended by itself, with another than 0.
 	exitCommandFailed = 3
+	exitLapsed        = 4
 )
 
-var (
-	errDismissed = errors.New("the rollout was cancelled, or the server stopped")
-	errLapsed    = errors.New("the server's claim on the rollout lapsed")
-)
+var errDismissed = errors.New("the rollout was cancelled, or the server stopped")
 
 // Supervise returns at once, unless Runner started this process as a supervisor.
 // Call it first in main, and in the TestMain of tests that run playbooks.
@@ -61,13 +61,16 @@ func Supervise() {
 		_ = os.RemoveAll(path) // the next start sweeps what is left
 	}
 	fmt.Fprintln(os.Stderr, "Stopped Ansible:", err)
+	if errors.Is(err, rollout.ErrLapsed) {
+		os.Exit(exitLapsed)
+	}
 	os.Exit(1)
 }
 
 // whileBeating returns a context that ends with the pipe, or at the last deadline read from it.
 func whileBeating(ctx context.Context, pipe io.Reader) context.Context {
 	ctx, cancel := context.WithCancelCause(ctx)
-	lapse := time.AfterFunc(firstBeatWithin, func() { cancel(errLapsed) })
+	lapse := time.AfterFunc(firstBeatWithin, func() { cancel(rollout.ErrLapsed) })
 	go func() {
 		for lines := bufio.NewScanner(pipe); lines.Scan(); {
 			if deadline, err := strconv.ParseInt(lines.Text(), 10, 64); err == nil {

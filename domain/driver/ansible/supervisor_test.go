@@ -66,7 +66,7 @@ func TestAStoppedRunLeavesNoProcess(t *testing.T) {
 			}
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			b.Deadline = func() time.Time { // called every second
+			b.Deadline = func() time.Time { // called at every beat
 				switch {
 				case prefix() == "":
 				case cause == "cancelled":
@@ -79,7 +79,7 @@ func TestAStoppedRunLeavesNoProcess(t *testing.T) {
 				return time.Now().Add(time.Minute)
 			}
 			r := b.try(ctx)
-			if r.err == nil || errors.Is(r.err, context.Canceled) != (cause == "cancelled") {
+			if r.err == nil || errors.Is(r.err, context.Canceled) != (cause == "cancelled") || errors.Is(r.err, rollout.ErrLapsed) != (cause == "claim lapsed") {
 				t.Errorf("the run ended with %v", r.err)
 			}
 			r.want("a", rollout.StateFailed, "stopped before")
