@@ -37,7 +37,6 @@ func (c *compiler) completeGuards(revision *Revision, doc *document.Document) {
 		}
 	}
 	c.checkOrder(doc)
-	c.layOverPoolImage(revision, spec)
 }
 
 // checkOrder refuses an entry of rollout.after that is unknown, or that leads back to the node set.

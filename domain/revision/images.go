@@ -1,6 +1,9 @@
 package revision
 
-import "rollcall/domain/document"
+import (
+	"rollcall/domain/document"
+	"rollcall/domain/machineclass"
+)
 
 // Images returns what the revision has for each target of an image trigger: the
 // image variables of its template, and a pool's VM template.
@@ -13,15 +16,10 @@ func (r *Revision) Images() map[string]string {
 }
 
 // layOverPoolImage builds a pool from the VM template that a trigger has brought,
-// in place of that of pool.image.
-func (c *compiler) layOverPoolImage(revision *Revision, spec *document.NodeSet) {
+// in place of that of pool.image. The document is as it was written.
+func (c *compiler) layOverPoolImage(revision *Revision, written *document.Document) {
 	image := c.Images[revision.Key()][document.PoolImage]
-	if revision.Pool == nil || !image.Covers(spec.Pool.Image.String()) {
-		return
-	}
-	for i := range revision.Pool.Deployments {
-		deployment := &revision.Pool.Deployments[i]
-		deployment.Class.Template = image.Ref
-		deployment.Fingerprint = revision.Pool.Fingerprint(&deployment.Class)
+	if revision.Pool != nil && image.Covers(written.Spec.(*document.NodeSet).Pool.Image.String()) {
+		revision.Pool.Amend(func(class *machineclass.Class) { class.Template = image.Ref })
 	}
 }

@@ -73,6 +73,7 @@ type Input struct {
 func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
 	ipam.CheckOverlaps(input.Documents.Sorted(document.KindNetwork), report)
 	checkMembers(input, report)
+	written := input.Documents
 	needs := input.provision(report)
 	sets, leases := inventory.Compile(input.Input, report)
 
@@ -88,6 +89,7 @@ func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
 	}
 	c.compilePools(revisions, leases)
 	for _, revision := range revisions {
+		c.layOverPoolImage(revision, written[revision.Key()])
 		c.complete(revision, input.Documents[revision.Key()])
 	}
 	return revisions, leases
