@@ -45,7 +45,7 @@ func (s *Service) watchClouds(ctx context.Context) error {
 		watching.Go(func() { errs[i] = s.watchCloud(ctx, last.Cloud) })
 	}
 	watching.Wait()
-	return errors.Join(append(errs, err)...)
+	return errors.Join(err, errors.Join(errs...))
 }
 
 func (s *Service) watchCloud(ctx context.Context, cloud string) error {

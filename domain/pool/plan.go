@@ -193,24 +193,32 @@ func (p *plan) dismiss(unwanted []Member) {
 		spare, p.moves = spare-1, append(p.moves, opening)
 		return true
 	})
-	for _, anyZone := range []bool{false, true} {
-		serving = slices.DeleteFunc(serving, func(member Member) bool { return p.pair(member, anyZone) })
-	}
+	serving = p.pair(serving, func(zone string) string { return zone })
+	serving = p.pair(serving, func(string) string { return "anywhere" })
 	for _, member := range serving {
 		p.remove(member, cmp.Or(member.Condemned, ForReplicas))
 	}
 	p.moves = append(p.moves, p.openings...)
 }
 
-func (p *plan) pair(member Member, anyZone bool) bool {
-	i := slices.IndexFunc(p.openings, func(opening Move) bool { return anyZone || opening.Zone == member.Zone })
-	if i < 0 {
-		return false
+// pair gives each member the first opening in its area, and returns those that get none.
+func (p *plan) pair(members []Member, areaOf func(zone string) string) []Member {
+	waiting, taken := map[string][]Move{}, map[string]bool{}
+	for _, opening := range p.openings {
+		waiting[areaOf(opening.Zone)] = append(waiting[areaOf(opening.Zone)], opening)
 	}
-	move := p.openings[i]
-	move.Name, move.Action, move.Motive = member.Name, rollout.Replace, p.motiveToReplace(member)
-	p.moves, p.openings = append(p.moves, move), slices.Delete(p.openings, i, i+1)
-	return true
+	members = slices.DeleteFunc(members, func(member Member) bool {
+		area := areaOf(member.Zone)
+		if len(waiting[area]) == 0 {
+			return false
+		}
+		move := waiting[area][0]
+		move.Name, move.Action, move.Motive = member.Name, rollout.Replace, p.motiveToReplace(member)
+		p.moves, waiting[area], taken[move.Successor] = append(p.moves, move), waiting[area][1:], true
+		return true
+	})
+	p.openings = slices.DeleteFunc(p.openings, func(opening Move) bool { return taken[opening.Successor] })
+	return members
 }
 
 func (p *plan) remove(member Member, motive Motive) {

@@ -135,6 +135,7 @@ func (d *Demo) Populate(ctx context.Context, service *fleet.Service) error {
 	if err := d.adopt(ctx, service); err != nil {
 		return err
 	}
+	defer d.vcenter.leisurely.Store(true)
 	if err := d.vcenter.announce(ctx, service); err != nil {
 		return err
 	}

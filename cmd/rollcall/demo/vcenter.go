@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"rollcall/domain/document"
@@ -28,12 +29,14 @@ const cloneTime = 1500 * time.Millisecond
 // vcenter is the simulated one. Its VMs exist only in memory, so they are kept in a file for the next start.
 type vcenter struct {
 	*vcsim.Simulator
-	file    string
-	state   vcenterState
-	moved   bool
-	changed chan struct{}
-	stop    context.CancelFunc
-	stopped chan struct{}
+	file  string
+	state vcenterState
+	moved bool
+	// leisurely is set once the sample fleet is built, which should not take long.
+	leisurely atomic.Bool
+	changed   chan struct{}
+	stop      context.CancelFunc
+	stopped   chan struct{}
 }
 
 type vcenterState struct {
@@ -60,7 +63,7 @@ func startVCenter(file string) (*vcenter, error) {
 		return nil, err
 	}
 	v.Observe(func(method string) {
-		if method == "CloneVM_Task" {
+		if method == "CloneVM_Task" && v.leisurely.Load() {
 			time.Sleep(cloneTime)
 		}
 		if strings.HasSuffix(method, "_Task") {

@@ -55,7 +55,9 @@ func TestPlaybooksDecideWhenMachinesComeAndGo(t *testing.T) {
 	// A stable machine comes back with another host key.
 	pool := web{replicas: 1, pool: "identity: stable", spec: strings.Replace(spec, ", removePlaybook: drain", "", 1)}
 	l.ship(pool, rollout.Succeeded)
-	hosts.Host("guest").ReplaceKey()
+	if err := hosts.Host("guest").ReplaceKey(); err != nil {
+		t.Fatal(err)
+	}
 	l.follow("POST /machines/web-1/replace", "", rollout.Succeeded)
 	l.wantVMs("web-1/2")
 }
