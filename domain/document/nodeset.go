@@ -117,7 +117,7 @@ func (s *Settings) validate(at source.Place, report *fault.Report) {
 	if s.SSH.Port < 0 || s.SSH.Port > 65535 {
 		report.Errorf(at.Field("ssh", "port"), "%d is not a port; use 1 to 65535", s.SSH.Port)
 	}
-	s.SSH.Connection.validate(at.Field("ssh"), report)
+	s.SSH.validate(at.Field("ssh"), report)
 	attached := map[string]bool{}
 	for i, attachment := range s.Networks {
 		at := at.Field("networks").Index(i).Field("name")
