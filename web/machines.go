@@ -65,6 +65,7 @@ type MachineView struct {
 func machineTabs(ctx context.Context, machine *fleet.Machine) []Link {
 	return []Link{
 		{OverviewTab, URL(ctx, "machines", machine.Name)},
+		{ProvisioningTab, URL(ctx, "machines", machine.Name, "provisioning")},
 		{FactsTab, URL(ctx, "machines", machine.Name, "facts")},
 	}
 }

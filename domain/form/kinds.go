@@ -22,8 +22,9 @@ func Of(kind document.Kind, isNew bool) []Section {
 }
 
 var sectionsOf = map[document.Kind][]Section{
-	document.KindNodeSet: nodeSetSections,
-	document.KindVarSet:  {{Title: "Variables", Hint: valueHint, Fields: []Field{variables("Variables", "spec.vars")}}},
+	document.KindNodeSet:     nodeSetSections,
+	document.KindApplication: applicationSections,
+	document.KindVarSet:      {{Title: "Variables", Hint: valueHint, Fields: []Field{variables("Variables", "spec.vars")}}},
 	document.KindSecret: {{Title: "Values", Hint: "A value that is left masked stays as it is.", Fields: []Field{
 		{Label: "Values", Path: "spec.values", Noun: "value", Columns: []Field{{Label: "Name", Type: Key}, {Label: "Content", Type: Lines}}},
 	}}},
@@ -54,6 +55,7 @@ var sectionsOf = map[document.Kind][]Section{
 				{Label: "Zones", Path: "zones", Type: List},
 				{Label: "Ranges to allocate from", Path: "ranges", Type: Ranges, Example: "192.0.2.10-192.0.2.49"},
 				{Label: "Routes", Path: "routes", Type: Routes, Example: "198.51.100.0/24 via 192.0.2.2"},
+				{Label: "Port group", Path: "providerID"},
 			}},
 		}},
 	},
@@ -103,6 +105,7 @@ var sectionsOf = map[document.Kind][]Section{
 		{Title: "Images", Fields: []Field{{Label: "Images", Path: "spec.images", Noun: "image", Columns: []Field{
 			{Label: "Name", Path: "name"}, {Label: "Version", Path: "version"}, {Label: "Template", Path: "template"},
 		}}}},
+		cloudDefaultsSection,
 	},
 }
 

@@ -56,6 +56,7 @@ var nodeSetSections = []Section{
 		{Label: "Most machines", Path: "spec.pool.max", Type: Number},
 		{Label: "Identity", Path: "spec.pool.identity", Choices: []string{string(document.IdentityChanging), string(document.IdentityStable)}},
 		{Label: "Repair", Path: "spec.pool.repair", Choices: []string{string(document.RepairAuto), string(document.RepairManual)}},
+		{Label: "Data disks", Path: "spec.pool.dataDisks", Choices: []string{string(document.DisksKeep), string(document.DisksDelete)}},
 	}},
 	{Title: "First boot", If: "spec.pool", Rare: true, Fields: []Field{
 		{Label: "SSH public keys", Path: "spec.pool.sshPublicKeys", Noun: "public key", Columns: []Field{{Label: "Key"}}},
@@ -105,6 +106,7 @@ var nodeSetSections = []Section{
 		}},
 		{Label: "Management network", Path: "spec.template.managementNetwork", Suggest: networks, Hint: "Where Ansible reaches a machine that has no address of its own."},
 	}},
+	provisioningSection,
 	{Title: "Groups and labels", Rare: true, Fields: []Field{
 		{Label: "Groups", Path: "spec.template.groups", Type: List, Example: "frontends, europe"},
 		{Label: "Labels of every machine", Path: "spec.template.labels", Type: Pairs, Example: "team: shop"},

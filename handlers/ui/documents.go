@@ -46,6 +46,7 @@ func (h *handler) panelsOf(kind document.Kind) []part {
 		document.KindCloud:       {h.cloudPanels},
 		document.KindNetwork:     {h.addressMaps},
 		document.KindImageStream: {h.tagsPanel},
+		document.KindApplication: {h.unitsPanel},
 		document.KindPlaybook:    {h.commitPanel},
 	}[kind]
 }

@@ -56,6 +56,7 @@ func (h *handler) routes(r chi.Router) {
 	h.runRoutes(r)
 	h.nodeSetRoutes(r)
 	h.poolRoutes(r)
+	h.provisioningRoutes(r)
 	h.rolloutRoutes(r)
 	h.triggerRoutes(r)
 	h.documentRoutes(r)

@@ -93,6 +93,7 @@ func (d *Demo) functions(isNew bool) template.FuncMap {
 		"hostsFolder": func(name string) string { return strconv.Quote(filepath.Join(d.HostsFolder(), name)) },
 		"privateKey":  func() string { return strconv.Quote(d.hosts.PrivateKey) },
 		"password":    func() string { return strconv.Quote(rand.Text()) },
+		"mirror":      d.writeMirror,
 		"vcenter":     func() *vcenter { return d.vcenter },
 		// rollOut has a node set start out up to date, with a history.
 		"rollOut": func(set string) string {

@@ -1,0 +1,20 @@
+package demo
+
+import (
+	"embed"
+	"os"
+	"path/filepath"
+	"strconv"
+)
+
+//go:embed mirror
+var mirror embed.FS
+
+// writeMirror puts the sample image source in the demo's folder, and returns its path in quotes.
+func (d *Demo) writeMirror() (string, error) {
+	folder := filepath.Join(d.folder, "mirror")
+	if err := os.RemoveAll(folder); err != nil {
+		return "", err
+	}
+	return strconv.Quote(folder), os.CopyFS(d.folder, mirror)
+}
