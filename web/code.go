@@ -1,6 +1,7 @@
 package web
 
 import (
+	"html"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,32 +13,40 @@ import (
 const (
 	linesShown     = 500
 	longestLine    = 2000
-	mostTextShown  = 40 << 10
+	mostTextShown  = 64 << 10
 	diffContext    = 3
 	diffLinesShown = 300
 )
 
 var yamlLine = regexp.MustCompile(`(?s)^([ -]*)(?:(#.*)|("[^"]*"|[^\s"'#{\[][^:]*)(:(?:\s.*)?))$`)
 
-// codeLine is a line of YAML, cut where its colour changes.
-type codeLine struct{ indent, comment, key, rest string }
-
-func highlight(text string) (lines []codeLine, hidden int) {
-	size := 0
+// highlight returns the start of a text as HTML. It is not a template, which would add spaces of its own.
+func highlight(text string) string {
+	var out strings.Builder
+	shown, hidden := 0, 0
 	for line := range strings.Lines(text) {
-		if len(lines) == linesShown || size > mostTextShown {
+		if shown == linesShown || out.Len() > mostTextShown {
 			hidden++
 			continue
 		}
-		line = shorten(strings.TrimSuffix(line, "\n"), longestLine) + "\n"
-		size += len(line)
+		shown, line = shown+1, shorten(strings.TrimSuffix(line, "\n"), longestLine)
 		if parts := yamlLine.FindStringSubmatch(line); parts != nil {
-			lines = append(lines, codeLine{parts[1], parts[2], parts[3], parts[4]})
-		} else {
-			lines = append(lines, codeLine{rest: line})
+			out.WriteString(parts[1] + element("i", parts[2]) + element("b", parts[3]))
+			line = parts[4]
 		}
+		out.WriteString(html.EscapeString(line) + "\n")
 	}
-	return lines, hidden
+	if hidden > 0 {
+		out.WriteString(element("i", "… and "+Count(hidden, "more line")))
+	}
+	return out.String()
+}
+
+func element(tag, text string) string {
+	if text == "" {
+		return ""
+	}
+	return "<" + tag + ">" + html.EscapeString(text) + "</" + tag + ">"
 }
 
 // diffLine is a line of a difference. Within one that replaces another, changed is what differs.

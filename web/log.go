@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"html"
 	"regexp"
 	"slices"
 	"strconv"
@@ -103,13 +104,15 @@ func (l Log) tasks() (tasks []*task) {
 	return tasks
 }
 
-// marked cuts text so that every second piece is what was searched for.
-func marked(text, wanted string) (pieces []string) {
+// marked returns text as HTML, with what was searched for marked.
+func marked(text, wanted string) string {
+	var out strings.Builder
 	done := 0
 	if pattern, err := regexp.Compile("(?i)" + regexp.QuoteMeta(wanted)); err == nil && wanted != "" {
 		for _, at := range pattern.FindAllStringIndex(text, mostMarksInLine) {
-			pieces, done = append(pieces, text[done:at[0]], text[at[0]:at[1]]), at[1]
+			out.WriteString(html.EscapeString(text[done:at[0]]) + element("mark", text[at[0]:at[1]]))
+			done = at[1]
 		}
 	}
-	return append(pieces, text[done:])
+	return out.String() + html.EscapeString(text[done:])
 }

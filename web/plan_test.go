@@ -64,3 +64,18 @@ func TestAnAddressMapOfAnySizeHasFewCells(t *testing.T) {
 		}
 	}
 }
+
+func TestCodeKeepsItsSpacingAndIsNeverMarkup(t *testing.T) {
+	t.Parallel()
+	var got strings.Builder
+	if err := Code("x", "a:\n  - <b>: <i> # c\n  # <u>\n<s>\n").Render(t.Context(), &got); err != nil {
+		t.Fatal(err)
+	}
+	const want = "\"><b>a</b>:\n  - <b>&lt;b&gt;</b>: &lt;i&gt; # c\n  <i># &lt;u&gt;</i>\n&lt;s&gt;\n</pre>"
+	if !strings.HasSuffix(got.String(), want) {
+		t.Errorf("got %q, want it to end in %q", got.String(), want)
+	}
+	if got, want := marked("<a> hay<A>stack", "<a>"), "<mark>&lt;a&gt;</mark> hay<mark>&lt;A&gt;</mark>stack"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -104,6 +104,8 @@ func policyInWords(policy document.Policy) string {
 		add(true, "in batches of "+policy.BatchSize.String())
 	case policy.MaxSurge != nil && policy.MaxUnavailable != nil:
 		add(true, "with up to "+policy.MaxSurge.String()+" extra and "+policy.MaxUnavailable.String()+" unavailable at a time")
+	case policy.Canary.Number > 0:
+		add(true, "then the rest")
 	default:
 		add(true, "all machines at once")
 	}

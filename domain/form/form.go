@@ -132,7 +132,11 @@ func applicable(sections []Section, root *yaml.Node) []Section {
 
 func (f Field) write(parent *yaml.Node, typed string) {
 	typed = strings.ReplaceAll(typed, "\r\n", "\n")
-	if typed != f.Type.show(find(parent, f.Path)) {
+	shown := f.Type.show(find(parent, f.Path))
+	if f.Type != Value && f.Type != Lines && f.Type != Script {
+		shown = strings.ReplaceAll(shown, "\n", "") // as a control of one line does
+	}
+	if typed != shown {
 		put(parent, f.Path, f.Type.parse(typed))
 	}
 }

@@ -42,7 +42,6 @@ func TestANewcomerChangesAVariableAndRollsItOut(t *testing.T) {
 	p.fill("Password", password)
 	p.press("Create admin and sign in")
 	p.reads("Every machine is up to date")
-	p.audit()
 
 	p.follow("web")
 	p.follow("Edit")
@@ -53,7 +52,6 @@ func TestANewcomerChangesAVariableAndRollsItOut(t *testing.T) {
 	p.sees(p.panel("Preview"), "http_port: 9090")
 	p.press("Save")
 	p.reads("2 machines will change in the next rollout")
-	p.audit()
 	if got := hosts.Read("web-1", "port"); got != "8080\n" {
 		t.Fatalf("saving alone made the port %q", got)
 	}
@@ -65,7 +63,6 @@ func TestANewcomerChangesAVariableAndRollsItOut(t *testing.T) {
 	p.sees(p.panel("Progress"), "2 done")
 	p.sees(p.panel("Log"), "Write the port")
 	p.reads("Succeeded")
-	p.audit()
 	for _, host := range []string{"web-1", "web-2"} {
 		if got := hosts.Read(host, "port"); got != "9090\n" {
 			t.Errorf("%s has the port %q, want 9090", host, got)

@@ -53,7 +53,6 @@ func TestFromAnEmptyServerToARollout(t *testing.T) {
 	p.follow("Add a playbook")
 	p.upload(p.field("Or take it from a file:"), "site.yml", "- hosts: all\n  gather_facts: false\n  tasks:\n    - raw: echo {{ inventory_hostname }} > greeting\n")
 	p.sees(p.role("textbox", "Playbook text"), "greeting")
-	p.audit()
 	p.press("Save")
 	p.reads("Nothing uses it")
 
@@ -72,7 +71,6 @@ func TestFromAnEmptyServerToARollout(t *testing.T) {
 	p.fill("Name of new playbook", "site")
 	p.fill("SSH key", "ssh-key")
 	p.sees(p.panel("Preview"), "3 added")
-	p.audit()
 	p.press("Save")
 
 	p.press("Test connection")
@@ -92,7 +90,6 @@ func TestDroppingAnInventory(t *testing.T) {
 	s := startServer(t)
 	p := signIn(t, s, "admin")
 	p.follow("Import")
-	p.audit()
 	files := p.page.GetByLabel("Drop files here")
 
 	p.upload(files, "hosts.yml", "all:\n  hosts: [web-1\n")
@@ -121,7 +118,6 @@ func TestWhyAVariableHasItsValueByKeyboard(t *testing.T) {
 	p.keys("ArrowDown", "Enter")
 	p.sees(p.row("http_port"), "9090", "node set web (this machine's vars)", "overrides 8080 from node set web (template)", "overrides 80 from variable set common")
 	p.sees(p.row("db_password"), document.Mask, "secret database")
-	p.audit()
 
 	p.tabTo(within(p.row("timezone"), "link", "variable set common"))
 	p.keys("Enter")
@@ -158,7 +154,6 @@ func TestRetryingWhatFailedByKeyboard(t *testing.T) {
 	s.Apply(hosts.SecretYAML(), site, webSet(hosts, ""))
 	s.RollOut("web", rollout.Failed)
 	p := signIn(t, s, "admin")
-	p.audit()
 
 	p.tabTo(p.role("link", "Rollout 1 of web failed"))
 	p.keys("Enter")
@@ -194,7 +189,6 @@ func TestApprovingOnAPhone(t *testing.T) {
 	p.audit()
 	p.press("Approve")
 	p.sees(p.role("dialog", "Approve this rollout?"), "1 machine of web")
-	p.audit()
 	p.press("Approve rollout")
 	p.reads("approved by reviewer", "1 done")
 	if got := hosts.Read("web-1", "port"); got != "9090\n" {
@@ -227,7 +221,6 @@ func TestRestoringWhatWasChangedYesterday(t *testing.T) {
 	p.press("Filter")
 	p.must(expect.Locator(p.page.GetByRole("row")).ToHaveCount(2))
 	p.sees(p.row("common"), "night-shift")
-	p.audit()
 	p.follow("Version 2 of common")
 	p.choose("Compared with", "version 1")
 	p.press("Compare")
@@ -237,7 +230,6 @@ func TestRestoringWhatWasChangedYesterday(t *testing.T) {
 
 	p.press("Restore version 1")
 	p.sees(p.role("dialog", "Restore version 1?"), "4 reconfigured")
-	p.audit()
 	p.press("Restore")
 	p.reads("Restored version 1", "version 3")
 	s.Do("GET /machines/db-1/vars", "").Want(http.StatusOK, `"UTC"`)

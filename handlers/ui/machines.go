@@ -9,6 +9,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
+	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/inventory"
@@ -64,6 +65,10 @@ func (h *handler) machineOverview(r *http.Request, machine *fleet.Machine) (temp
 	}
 	wanted := strings.ToLower(strings.TrimSpace(r.FormValue("var")))
 	vars = slices.DeleteFunc(vars, func(v inventory.Explained) bool { return !strings.Contains(strings.ToLower(v.Name), wanted) })
+	// What people wrote comes before what is generated.
+	generated := func(v inventory.Explained) bool { return v.Source.Kind == document.KindNetwork }
+	written := func(v inventory.Explained) bool { return !generated(v) }
+	vars = slices.Concat(slices.DeleteFunc(slices.Clone(vars), generated), slices.DeleteFunc(vars, written))
 	if view.Vars, err = cut(r, vars, func(v inventory.Explained) string { return v.Name }); err != nil {
 		return nil, err
 	}

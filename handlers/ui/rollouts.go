@@ -20,6 +20,8 @@ import (
 
 const (
 	logPageSize = 100
+	// mostComparedLive is how many machines' changes a page still works out at every refresh.
+	mostComparedLive = 1000
 	// eventGap bounds how often a live page fetches itself.
 	eventGap = 500 * time.Millisecond
 )
@@ -99,7 +101,7 @@ func (h *handler) rolloutPage(r *http.Request) (templ.Component, error) {
 	if view.Rollout, err = h.Fleet.Rollout(r.Context(), setOf(r), version); err != nil {
 		return nil, err
 	}
-	if view.Job == nil {
+	if view.Job == nil && (view.Phase != rollout.Running || view.Count() <= mostComparedLive) {
 		shipment, err := h.Fleet.Shipment(r.Context(), setOf(r), version)
 		if view.Shipment = &shipment; err != nil {
 			return nil, err
@@ -130,7 +132,7 @@ func (h *handler) logOf(r *http.Request, shown *rollout.Rollout) (log web.Log, e
 	log.LogSearch = fleet.LogSearch{Output: r.FormValue("log") == "output", Machine: r.FormValue("machine"), Text: strings.TrimSpace(r.FormValue("find"))}
 	if log.Machine == "" && r.FormValue("log") == "" && shown.Phase == rollout.Failed {
 		if i := slices.IndexFunc(shown.Machines, func(m rollout.Machine) bool { return m.State.Failure() }); i >= 0 {
-			log.Machine = shown.Machines[i].Name
+			log.Machine = shown.Machines[i].Subject()
 		} else {
 			log.Output = true
 		}
