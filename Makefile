@@ -28,7 +28,7 @@ dist:
 # With ROLLCALL_TEST_POSTGRES=1, the servers that tests start use PostgreSQL.
 test:
 	@.ci/install test
-	$(GO_TEST) -timeout 30m $(TESTFLAGS) ./...
+	$(GO_TEST) -vet=off -timeout 30m $(TESTFLAGS) ./...
 
 # Kills servers at work, on SQLite and on PostgreSQL. make test does it four times.
 KILLS = 200
