@@ -1,5 +1,5 @@
 // Package document defines what people write: the kinds, their fields, and the
-// checks that need no other document. docs/documents.md is the reference.
+// checks that need no other document. docs/reference.md describes each field.
 package document
 
 import (
