@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"rollcall/domain/dialect"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/provisioning"
 	"rollcall/domain/revision"
 )
 
@@ -35,7 +37,7 @@ Apply "-o mcm", which keeps their checksums, then "-o mcm --assign", which start
 			if err != nil {
 				return err
 			}
-			if err := addPools(&classes, docs, in.Environment, &report); err != nil {
+			if err := addPools(command.Context(), &classes, docs, in.Environment, &report); err != nil {
 				return err
 			}
 			text, err := format.Write(&classes, &report)
@@ -54,8 +56,8 @@ Apply "-o mcm", which keeps their checksums, then "-o mcm --assign", which start
 }
 
 // addPools adds those of one environment, in the order of the input.
-func addPools(classes *dialect.Classes, docs []*document.Document, environment string, report *fault.Report) error {
-	set, revisions := compileAll(docs, report)
+func addPools(ctx context.Context, classes *dialect.Classes, docs []*document.Document, environment string, report *fault.Report) error {
+	set, revisions := compileAll(ctx, provisioning.Catalogue{}, docs, report)
 	if report.Failed() {
 		return report.Err()
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rollcall/domain/fault"
+	"rollcall/domain/provisioning"
 )
 
 func convertCommand() *cobra.Command {
@@ -22,7 +23,7 @@ func convertCommand() *cobra.Command {
 				return err
 			}
 			// The result is compiled only for the errors and warnings that this finds.
-			compileAll(docs, &report)
+			compileAll(command.Context(), provisioning.Catalogue{}, docs, &report)
 			if report.Failed() {
 				return report.Err()
 			}

@@ -46,7 +46,7 @@ func renderInventoryCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			inv, err := compileInventory(docs, in.Environment, &report)
+			inv, err := compileInventory(command.Context(), docs, in.Environment, &report)
 			if err != nil {
 				return err
 			}
@@ -64,12 +64,8 @@ func renderInventoryCommand() *cobra.Command {
 }
 
 // compileAll compiles documents by themselves, with addresses allocated afresh.
-func compileAll(docs []*document.Document, report *fault.Report) (document.Set, []*revision.Revision) {
-	return compileWith(context.Background(), provisioning.Catalogue{}, docs, report)
-}
-
-// compileWith adds to the catalogue the image sources that pools need.
-func compileWith(ctx context.Context, catalogue provisioning.Catalogue, docs []*document.Document, report *fault.Report) (document.Set, []*revision.Revision) {
+// It adds to the catalogue the image sources that pools need.
+func compileAll(ctx context.Context, catalogue provisioning.Catalogue, docs []*document.Document, report *fault.Report) (document.Set, []*revision.Revision) {
 	set := document.Set{}
 	for _, doc := range docs {
 		doc.Unmask(nil, report)
@@ -85,8 +81,8 @@ func compileWith(ctx context.Context, catalogue provisioning.Catalogue, docs []*
 	return set, revisions
 }
 
-func compileInventory(docs []*document.Document, environment string, report *fault.Report) (*inventory.Inventory, error) {
-	set, revisions := compileAll(docs, report)
+func compileInventory(ctx context.Context, docs []*document.Document, environment string, report *fault.Report) (*inventory.Inventory, error) {
+	set, revisions := compileAll(ctx, provisioning.Catalogue{}, docs, report)
 	if report.Failed() {
 		return nil, report.Err()
 	}

@@ -48,7 +48,7 @@ func renderProvisioningCommand() *cobra.Command {
 
 func describeMachines(ctx context.Context, docs []*document.Document, environment string, report *fault.Report) (map[string]*provisioning.Info, error) {
 	catalogue := provisioning.Catalogue{}
-	set, revisions := compileWith(ctx, catalogue, docs, report)
+	set, revisions := compileAll(ctx, catalogue, docs, report)
 	if report.Failed() {
 		return nil, report.Err()
 	}

@@ -81,7 +81,7 @@ func Read(userData string) (value.Map, error) {
 		}
 		return value.Map{{Name: "write_files", Value: value.List(value.Mapping(file))}, {Name: "runcmd", Value: value.Strings([]string{scriptPath})}}, nil
 	case strings.TrimSpace(firstLine) != header:
-		return nil, errors.New("it starts with neither #cloud-config nor #!")
+		return nil, errors.New("it is neither a #cloud-config nor a script")
 	}
 	var report fault.Report
 	var settings value.Map

@@ -156,6 +156,8 @@ func (o nodeSetOrigin) Position(path source.Path) fault.Position {
 		return o.nodes[path[2]].Field("constraints").Locate()
 	case len(path) > 2 && path[1] == "nodes":
 		return o.nodes[path[2]].Locate()
+	case slices.Equal(path, source.Path{"metadata", "name"}):
+		return o.top.Field("name").Locate()
 	}
 	return o.top.Locate()
 }
