@@ -84,10 +84,10 @@ func (h *handler) resumeTriggers(r *http.Request) (done, error) {
 	return done{web.DocumentURL(r.Context(), setOf(r)), "The triggers of " + setOf(r).Name + " are on again."}, err
 }
 
-// takesLatest reports whether the roll-out dialog was told to take the tags' images,
-// and refuses that if they are no longer those that it showed.
+// takesLatest reports whether to take the tags' images, as the roll-out dialog does
+// unless it was told not to. It refuses if they are no longer those that it showed.
 func (h *handler) takesLatest(r *http.Request) (bool, error) {
-	if !r.PostForm.Has("latest") {
+	if r.PostForm.Has("image") && !r.PostForm.Has("latest") {
 		return false, nil
 	}
 	triggers, err := h.Fleet.Triggers(r.Context(), setOf(r))

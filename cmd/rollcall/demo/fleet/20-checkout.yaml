@@ -28,9 +28,14 @@ spec:
     - hosts: all
       gather_facts: false
       tasks:
+        - name: Ask which image runs
+          ansible.builtin.raw: cat {{ host_dir | quote }}/checkout.image
+          register: running
+          changed_when: false
+
         - name: Place a test order
           ansible.builtin.assert:
-            that: "'broken' not in lookup('file', host_dir ~ '/checkout.image')"
+            that: "'broken' not in running.stdout"
             fail_msg: The checkout answers 503 with {{ checkout_image }}.
             quiet: true
 ---
