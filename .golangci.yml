@@ -67,6 +67,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
     paths: [node_modules]
+    rules:
+      - {path: _test\.go, text: ^stringsbuilder} # a test's texts are short
 
 formatters:
   enable: [gofmt]

@@ -107,21 +107,21 @@ func (t *tx) Record(ctx context.Context, e audit.Entry) error {
 
 func (t *tx) Entries(ctx context.Context, filter audit.Filter, page paging.Request) (paging.Page[audit.Entry], error) {
 	var args params
-	where := `recorded_at >= ` + args.add(millis{&filter.Since})
+	where := []string{`recorded_at >= ` + args.add(millis{&filter.Since})}
 	if !filter.Until.IsZero() {
-		where += ` AND recorded_at < ` + args.add(millis{&filter.Until})
+		where = append(where, `recorded_at < `+args.add(millis{&filter.Until}))
 	}
 	if filter.Actor != "" {
-		where += ` AND actor = ` + args.add(filter.Actor)
+		where = append(where, `actor = `+args.add(filter.Actor))
 	}
 	for word := range strings.FieldsSeq(filter.Words) {
-		where += ` AND ` + args.contains(`LOWER(actor || ' ' || action || ' ' || subject || ' ' || detail)`, strings.Map(lowerASCII, word))
+		where = append(where, args.contains(`LOWER(actor || ' ' || action || ' ' || subject || ' ' || detail)`, strings.Map(lowerASCII, word)))
 	}
 	return listing[audit.Entry]{
 		into: func(e *audit.Entry) []any {
 			return []any{&e.ID, millis{&e.At}, &e.Actor, &e.Action, &e.Subject, &e.Detail}
 		},
-		fields: `id, recorded_at, actor, action, subject, detail`, from: `audit_entries WHERE ` + where,
+		fields: `id, recorded_at, actor, action, subject, detail`, from: `audit_entries WHERE ` + strings.Join(where, " AND "),
 		key: "id", keyOf: func(e audit.Entry) string { return strconv.Itoa(e.ID) }, newestFirst: true,
 	}.page(ctx, t, page, args...)
 }

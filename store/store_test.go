@@ -130,7 +130,7 @@ func testDocuments(t *testing.T, db *store.Store) {
 		check(tx.AddVersion(ctx, &fleet.Version{Key: key("gone"), Deleted: true, At: moment.Add(time.Hour)}))
 		equal(t, everyPage(func(page paging.Request) (paging.Page[fleet.Version], error) {
 			return tx.CurrentVersions(ctx, document.KindSecret, "", page)
-		}, func(v fleet.Version) string { return fmt.Sprint(v.Key.Name, v.Number, v.Sealed) }), "[B1 [0 255] a-c1 [0 255] ab2 [0 255]]")
+		}, func(v fleet.Version) string { return fmt.Sprintf("%s%d %d", v.Key.Name, v.Number, v.Sealed) }), "[B1 [0 255] a-c1 [0 255] ab2 [0 255]]")
 		history := func(name string) []int {
 			return everyPage(func(page paging.Request) (paging.Page[fleet.Version], error) {
 				return tx.Versions(ctx, key(name), page)
@@ -327,7 +327,7 @@ func testBackup(t *testing.T, db *store.Store, to store.Location) {
 			for _, m := range must(tx.MachinesOf(ctx, web)) {
 				state += fmt.Sprintln(m.Name, m.Profile, m.State, m.UpToDate, m.Drifted, m.Reachable == nil, m.Hold)
 			}
-			state += fmt.Sprint(must(blob.Read(ctx, tx, hash)), must(tx.Version(ctx, web, 0)), must(tx.Generation(ctx)))
+			state += fmt.Sprintf("%x %v %d", must(blob.Read(ctx, tx, hash)), must(tx.Version(ctx, web, 0)), must(tx.Generation(ctx)))
 		})
 		return state
 	}
