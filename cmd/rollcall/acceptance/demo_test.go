@@ -19,6 +19,9 @@ func TestTheDemoKeepsItsHostsAndEditsAcrossARestart(t *testing.T) {
 	check(sample.Populate(t.Context(), s.Fleet))
 	s.Await("web", 1, rollout.Succeeded)
 	s.Await("db", 1, rollout.Succeeded)
+	s.Await("checkout", 1, rollout.Succeeded)
+	wantStates(t, s.Await("checkout", 2, rollout.Failed), "checkout-1=failed checkout-2=pending checkout-3=pending")
+	wantStates(t, s.Await("checkout", 3, rollout.Succeeded), "checkout-1=done")
 	set := s.Do("GET /nodesets/web", "").Want(http.StatusOK).Body
 	s.Do("PUT /nodesets/web", strings.Replace(set, `"workers":16`, `"workers":32`, 1)).Want(http.StatusOK)
 
