@@ -38,13 +38,13 @@ func (w *worker) verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sick := slices.DeleteFunc(batch, func(visit rollout.Machine) bool { return complaints[visit.Subject()] == "" })
+	sick := slices.DeleteFunc(slices.Clone(batch), func(visit rollout.Machine) bool { return complaints[visit.Subject()] == "" })
 	for i := range sick {
 		sick[i].State, sick[i].Message = rollout.StateFailed, complaints[sick[i].Subject()]
 	}
 	return w.write(ctx, func(ctx context.Context, tx Tx, record *Record) error {
-		// With nothing to follow and nothing to check, a soak would prove nothing.
-		matters := len(record.Policy.Checks) > 0 || w.record.Count(rollout.StatePending) > 0
+		// With no healthy machine, or with nothing to follow and nothing to check, a soak would prove nothing.
+		matters := len(sick) < len(batch) && (len(record.Policy.Checks) > 0 || w.record.Count(rollout.StatePending) > 0)
 		if record.Trial = nil; matters && trial.SoakUntil.IsZero() && record.Policy.Soak.Duration > 0 {
 			record.Trial = &rollout.Trial{Batch: trial.Batch, SoakUntil: w.config.Now().Add(record.Policy.Soak.Duration)}
 		}

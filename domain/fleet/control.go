@@ -125,7 +125,10 @@ func (s *Service) Retry(ctx context.Context, set document.Key, version int) (*ro
 		if !record.Retryable() {
 			return refuse(record, "retried")
 		}
-		if err := s.refuseIfOvertaken(ctx, tx, record); err != nil {
+		if err := refuseIfOvertaken(ctx, tx, record); err != nil {
+			return err
+		}
+		if err := s.heedDocuments(ctx, tx, record); err != nil {
 			return err
 		}
 		var again []rollout.Machine
@@ -144,12 +147,26 @@ func (s *Service) Retry(ctx context.Context, set document.Key, version int) (*ro
 	})
 }
 
-// refuseIfOvertaken keeps a retry from undoing a later rollout, or from running beside one.
-func (s *Service) refuseIfOvertaken(ctx context.Context, tx Tx, record *Record) error {
-	if err := refuseIfActive(ctx, tx, record.Key()); err != nil {
+// heedDocuments holds a retry to what the node set's document allows by now.
+func (s *Service) heedDocuments(ctx context.Context, tx Tx, record *Record) error {
+	current, err := s.currentRevision(ctx, tx, record.Key())
+	if err != nil {
 		return err
 	}
-	if _, err := tx.NodeSet(ctx, record.Key()); err != nil {
+	shipped, err := s.readRevision(ctx, tx, record.Frozen.Revision)
+	if err != nil {
+		return err
+	}
+	if err := refuseIfNoLongerPool(shipped, current); err != nil {
+		return err
+	}
+	record.DeletesDisks = record.DeletesDisks && current.Pool.DataDisks == document.DisksDelete
+	return refuseIfPaused(ctx, tx, record.Key(), record)
+}
+
+// refuseIfOvertaken keeps a retry from undoing a later rollout, or from running beside one.
+func refuseIfOvertaken(ctx context.Context, tx Tx, record *Record) error {
+	if err := refuseIfActive(ctx, tx, record.Key()); err != nil {
 		return err
 	}
 	latest, err := tx.LastRollout(ctx, record.Key(), paging.Newest)

@@ -84,6 +84,7 @@ func (s *Service) Advance(ctx context.Context, set document.Key) error {
 	w.stop = stop
 	// The claim must outlive the work, since Ansible takes a moment to stop.
 	tending, stopTending := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopTending() // or a panic would leave the claim renewed for ever
 	tended := make(chan struct{})
 	go func() {
 		defer close(tended)

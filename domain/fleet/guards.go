@@ -26,6 +26,16 @@ func (h *Hold) String() string {
 	return strings.TrimSpace(fmt.Sprintf("On hold by %s. %s", h.By, h.Reason))
 }
 
+// holdOn returns the hold on any of the named machines, which need not exist, or nil.
+func holdOn(machines map[string]*Machine, names ...string) *Hold {
+	for _, name := range names {
+		if machine := machines[name]; machine != nil && machine.Hold != nil {
+			return machine.Hold
+		}
+	}
+	return nil
+}
+
 // GuardTx stores the freeze, which is nil when there is none.
 type GuardTx interface {
 	Freeze(ctx context.Context) (*rollout.Freeze, error)
@@ -99,7 +109,18 @@ func (s *Service) surroundings(ctx context.Context, tx Tx, record *Record) (roll
 	}
 	around := rollout.Surroundings{Now: s.config.Now(), Freeze: freeze}
 	for _, name := range record.Policy.After {
-		ahead, err := tx.LastRollout(ctx, document.KindNodeSet.Key(record.Environment, name), paging.Newest)
+		set := document.KindNodeSet.Key(record.Environment, name)
+		triggers, err := tx.TriggerState(ctx, set)
+		if err != nil {
+			return rollout.Surroundings{}, err
+		}
+		if triggers.Due && triggers.Suspended == nil {
+			around.Due = append(around.Due, name)
+		}
+		ahead, err := tx.LastRollout(ctx, set, paging.Newest)
+		for ahead != nil && ahead.mends() && ahead.Phase == rollout.Succeeded { // which makes up for no failure before it
+			ahead, err = tx.LastRollout(ctx, set, ahead.Version)
+		}
 		if err != nil {
 			return rollout.Surroundings{}, err
 		}

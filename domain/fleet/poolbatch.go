@@ -23,6 +23,8 @@ type poolBatch struct {
 	// visits are the moves that have neither succeeded nor failed yet.
 	visits []rollout.Machine
 	halted bool
+	// held names the machines that were on hold when the batch began.
+	held []string
 }
 
 // stepPool takes one of the engine's steps for a pool, whose hosts are whichever members it has by now.
@@ -158,12 +160,17 @@ func (b *poolBatch) beginMoves(ctx context.Context, batch []rollout.Machine) err
 		if err != nil {
 			return err
 		}
+		for _, machine := range stored {
+			if machine.Hold != nil {
+				b.held = append(b.held, machine.Name)
+			}
+		}
 		machines := byName(stored)
 		for i := range batch {
 			visit := &batch[i]
 			if !interrupted {
 				visit.State, visit.StartedAt = rollout.StateSkipped, b.config.Now()
-				if visit.Message = b.reasonToSpare(*visit, machines[visit.Name]); visit.Message != "" {
+				if visit.Message = b.reasonToSpare(*visit, machines); visit.Message != "" {
 					continue
 				}
 			}
@@ -193,10 +200,10 @@ func (b *poolBatch) reopen(ctx context.Context, tx Tx, visit rollout.Machine, ma
 	}
 }
 
-// reasonToSpare covers what has happened to a machine, which may be nil, since the rollout was planned.
-func (b *poolBatch) reasonToSpare(visit rollout.Machine, machine *Machine) string {
-	if machine != nil && machine.Hold != nil {
-		return machine.Hold.String()
+// reasonToSpare covers what has happened to a move's machines since the rollout was planned.
+func (b *poolBatch) reasonToSpare(visit rollout.Machine, machines map[string]*Machine) string {
+	if hold := holdOn(machines, visit.Name, visit.Successor); hold != nil {
+		return hold.String()
 	}
 	old, successor := b.roster.named(visit.Name), b.roster.named(visit.Successor)
 	if pool.Motive(visit.Motive) == pool.ForRepair && old != nil && old.ID == visit.VM && old.Available() && (successor == nil || successor == old) {
@@ -220,7 +227,7 @@ func (b *poolBatch) look(ctx context.Context) error {
 }
 
 func (b *poolBatch) state() pool.Batch {
-	state, condemned := pool.Batch{Goal: b.goal, Halted: b.halted}, map[string]pool.Motive{}
+	state, condemned := pool.Batch{Goal: b.goal, Halted: b.halted, Held: b.held}, map[string]pool.Motive{}
 	for _, visit := range b.visits {
 		if state.Moves = append(state.Moves, moveOf(visit)); visit.VM != "" {
 			condemned[visit.VM] = pool.Motive(visit.Motive)

@@ -198,12 +198,12 @@ func selectMoves(ctx context.Context, tx Tx, record *Record, shipped *revision.R
 		if len(selection.Limit) > 0 && !slices.Contains(selection.Limit, move.Name) && !slices.Contains(selection.Limit, move.Successor) {
 			return true
 		}
-		machine := machines[move.Name]
-		if machine == nil || machine.Hold == nil {
+		hold := holdOn(machines, move.Name, move.Successor)
+		if hold == nil {
 			return false
 		}
 		visit := r.visitOf(move)
-		visit.State, visit.Message = rollout.StateSkipped, machine.Hold.String()
+		visit.State, visit.Message = rollout.StateSkipped, hold.String()
 		skipped = append(skipped, visit)
 		return true
 	}
@@ -225,7 +225,8 @@ func (r *roster) reconfigurations(shipped *revision.Revision, moves []pool.Move,
 	staying := r.join(shipped, func(member *Member) bool { return !moved[member.Name] })
 	var runs []pool.Move
 	for _, host := range staying.Inventory.Hosts {
-		if selection.All || len(selection.Limit) > 0 || machines[host.Name].Applied.Fingerprint != staying.Fingerprint(host) {
+		machine := machines[host.Name]
+		if selection.All || len(selection.Limit) > 0 || machine.Applied.Fingerprint != staying.Fingerprint(host) && !selection.spares(machine) {
 			runs = append(runs, pool.Move{Name: host.Name, Action: rollout.Reconfigure, Zone: r.named(host.Name).Zone})
 		}
 	}

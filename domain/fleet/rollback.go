@@ -115,7 +115,7 @@ func (s *Service) rollBackFailure(ctx context.Context, tx Tx, failed *Record) er
 	say := func(text string) error {
 		return tx.AddLines(ctx, &failed.Rollout, []rollout.Line{{At: s.config.Now(), Text: text}})
 	}
-	target, err := tx.LastRollout(ctx, failed.Key(), failed.Version, rollout.Succeeded)
+	target, touched, err := wayBack(ctx, tx, failed)
 	if err != nil {
 		return err
 	}
@@ -128,12 +128,34 @@ func (s *Service) rollBackFailure(ctx context.Context, tx Tx, failed *Record) er
 		return err
 	}
 	// A refusal must not keep the failed rollout from ending.
-	if err := s.start(ctx, tx, failed.Key(), record, Selection{}); fault.CodeOf(err) != fault.Internal {
+	if err := s.start(ctx, tx, failed.Key(), record, Selection{touched: touched}); fault.CodeOf(err) != fault.Internal {
 		return say("The rollback could not start: " + err.Error())
 	} else if err != nil {
 		return err
 	}
 	return say(fmt.Sprintf("Rollout %d rolls back to version %d.", record.Version, target.Version))
+}
+
+// wayBack returns the last good rollout before a failed one, or nil, and the machines
+// that were touched since. A trial of the same revision on a few machines is no way back.
+func wayBack(ctx context.Context, tx Tx, failed *Record) (_ *Record, touched map[string]bool, err error) {
+	touched = map[string]bool{}
+	for record := failed; ; {
+		if trial := record.Limited && record.Revision == failed.Revision; record.Phase == rollout.Succeeded && !trial {
+			return record, touched, nil
+		}
+		if err := tx.LoadMachines(ctx, &record.Rollout); err != nil {
+			return nil, nil, err
+		}
+		for _, visit := range record.Machines {
+			if visit.State == rollout.StateDone || visit.State.Failure() || !visit.FinishedAt.IsZero() {
+				touched[visit.Subject()] = true
+			}
+		}
+		if record, err = tx.LastRollout(ctx, failed.Key(), record.Version); record == nil {
+			return nil, nil, err
+		}
+	}
 }
 
 // withCurrentSecrets returns an earlier revision with today's secret values, so that
@@ -184,7 +206,11 @@ func secretReferences(compiled *revision.Revision) map[string][]*inventory.Secre
 			references[reference.Secret] = append(references[reference.Secret], &layer.Secrets[i])
 		}
 	}
-	for _, playbook := range compiled.Playbooks {
+	playbooks := slices.Concat(compiled.Playbooks, compiled.CheckPlaybooks)
+	if compiled.RemovePlaybook != nil {
+		playbooks = append(playbooks, *compiled.RemovePlaybook)
+	}
+	for _, playbook := range playbooks {
 		for _, file := range playbook.Files {
 			if file.Secret != nil {
 				references[file.Secret.Secret] = append(references[file.Secret.Secret], file.Secret)

@@ -140,7 +140,13 @@ func (s *Service) end(ctx context.Context, tx Tx, record *Record, phase rollout.
 		}
 	}
 	record.Phase, record.Reason, record.FinishedAt = phase, reason, s.config.Now()
-	record.Ending, record.Wait, record.Trial, record.Claim.Until = "", nil, nil, time.Time{}
+	record.Ending, record.Wait, record.Claim.Until = "", nil, time.Time{}
+	// A retry owes the batch its checks and soak. If it has some of the batch to run, those follow that.
+	if trial := record.Trial; trial != nil && slices.ContainsFunc(record.Machines, func(machine rollout.Machine) bool {
+		return machine.Batch == trial.Batch && !machine.State.Finished()
+	}) {
+		record.Trial = nil
+	}
 	if err := tx.PutRolloutMachines(ctx, &record.Rollout, cut); err != nil {
 		return err
 	}

@@ -24,6 +24,14 @@ type Selection struct {
 	keeps func(pool.Move) bool
 	// condemned are the VMs to replace although their class is current, by ID.
 	condemned map[string]pool.Motive
+	// touched, if set, is all that an automatic rollback has to restore. It has no
+	// canary, so it must not bring other machines what they have never had.
+	touched map[string]bool
+}
+
+// spares reports whether a machine is left alone even if it is out of date.
+func (s Selection) spares(machine *Machine) bool {
+	return s.touched != nil && !s.touched[machine.Name] && machine.Applied.Fingerprint != unknownFingerprint
 }
 
 // start is how every rollout and job begins. The record has its message, its
@@ -44,9 +52,9 @@ func (s *Service) start(ctx context.Context, tx Tx, set document.Key, record *Re
 		record.Author = access.ActorOf(ctx).Name
 	}
 	record.Environment, record.NodeSet, record.Revision = set.Environment, set.Name, string(record.Frozen.Revision)
-	record.CreatedAt, record.Policy = s.config.Now(), policyFor(&record.Rollout, current.Policy)
-	if shipped.Pool != nil && current.Pool == nil {
-		return fault.New(fault.Conflict, "%s was a pool then, and has listed nodes now; restore its document first.", set)
+	record.CreatedAt, record.Policy, record.Limited = s.config.Now(), policyFor(&record.Rollout, current.Policy), len(selection.Limit) > 0
+	if err := refuseIfNoLongerPool(shipped, current); err != nil {
+		return err
 	}
 	machines, err := selectMachines(ctx, tx, record, shipped, selection)
 	if err != nil {
@@ -75,6 +83,13 @@ func (s *Service) start(ctx context.Context, tx Tx, set document.Key, record *Re
 		}
 	}
 	return recordRollout(ctx, tx, "start", record)
+}
+
+func refuseIfNoLongerPool(shipped, current *revision.Revision) error {
+	if shipped.Pool != nil && current.Pool == nil {
+		return fault.New(fault.Conflict, "%s was a pool then, and has listed nodes now; restore its document first.", current.Key())
+	}
+	return nil
 }
 
 // policyFor returns the part of a node set's policy that applies to a rollout.
@@ -114,6 +129,9 @@ func (s *Service) supersede(ctx context.Context, tx Tx, successor *Record) error
 	if active.Phase != rollout.Waiting || !active.StartedAt.IsZero() || successor.Job != nil || repeats {
 		return refuseIfActive(ctx, tx, successor.Key())
 	}
+	if successor.Author == SystemName && active.AwaitsApproval() {
+		successor.Author = active.Author // whose change it carries, and who still must not approve that
+	}
 	return s.changeRollout(ctx, tx, active, func() error {
 		return s.end(ctx, tx, active, rollout.Cancelled, fmt.Sprintf("Rollout %d superseded it while it was waiting.", active.Version+1))
 	})
@@ -142,7 +160,7 @@ func selectMachines(ctx context.Context, tx Tx, record *Record, shipped *revisio
 		}
 	}
 	for _, host := range shipped.Inventory.Hosts {
-		if machine := members[host.Name]; machine != nil && !machine.Retiring() {
+		if machine := members[host.Name]; machine != nil && !machine.Retiring() && !selection.spares(machine) {
 			consider(machine, record.Job != nil || record.Rollback == nil && !machine.UpToDate ||
 				record.Rollback != nil && machine.Applied.Fingerprint != shipped.Fingerprint(host))
 		}

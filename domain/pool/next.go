@@ -47,6 +47,8 @@ type Batch struct {
 	Moves []Move
 	// Halted says that a move has failed, so that only those that have begun go on.
 	Halted bool
+	// Held names the members that must not be cleared away to make room.
+	Held []string
 }
 
 // Next decides the next step from the records alone, so it gives the same answer after a crash.
@@ -140,7 +142,7 @@ func survey(batch Batch) *board {
 		}
 		b.size++
 		awaitsRebuild := b.Goal.Reserves(member.Name) && (member.Class != b.Goal.ClassOf(member.Zone) || member.Condemned != "")
-		if !concerned[member.Name] && !awaitsRebuild && (!member.Served || member.Phase == Destroying) {
+		if !concerned[member.Name] && !awaitsRebuild && !slices.Contains(batch.Held, member.Name) && (!member.Served || member.Phase == Destroying) {
 			b.strays = append(b.strays, member)
 		}
 	}

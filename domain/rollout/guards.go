@@ -45,6 +45,8 @@ type Surroundings struct {
 	Freeze *Freeze
 	// Ahead is the latest rollout of each node set that this one comes after.
 	Ahead []*Rollout
+	// Due names those of these node sets whose triggers have yet to roll out a change.
+	Due []string
 }
 
 // Guard decides the next step of a rollout that is under way and not paused. It
@@ -89,6 +91,9 @@ func Gate(r *Rollout, around Surroundings) *Wait {
 			if wait := behind(ahead); wait != nil {
 				return wait
 			}
+		}
+		if len(around.Due) > 0 {
+			return &Wait{For: ForNodeSet, Reason: fmt.Sprintf("Waiting until the change to %s, which goes first, is rolled out.", around.Due[0])}
 		}
 	}
 	if opening := r.Policy.Windows.NextOpening(around.Now); opening.After(around.Now) {

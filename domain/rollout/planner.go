@@ -72,6 +72,9 @@ func NextBatch(r *Rollout) Step {
 		return Step{End: Failed, Reason: fmt.Sprintf("%s, and maxFailures allows %d.", failed, budget)}
 	}
 	if batch := firstBatch(r, StatePending); len(batch) > 0 {
+		if canaries := newCanaries(r, batch); len(canaries) > 0 {
+			return Step{Batch: canaries, Reason: fmt.Sprintf("The canary was skipped, so %s takes its place.", canaries[0].Name)}
+		}
 		last := r.Machines[len(r.Machines)-1].Batch
 		return Step{Batch: batch, Reason: fmt.Sprintf("Batch %d of %d has %s.", batch[0].Batch, last, english.Plural(len(batch), "machine", ""))}
 	}
@@ -87,6 +90,20 @@ func NextBatch(r *Rollout) Step {
 	default:
 		return Step{End: Succeeded, Reason: "Every machine is done."}
 	}
+}
+
+// newCanaries moves the first of a batch into that of the canaries, if all of those were skipped and so proved nothing.
+func newCanaries(r *Rollout, batch []Machine) []Machine {
+	first := slices.IndexFunc(r.Machines, func(machine Machine) bool { return machine.Canary })
+	if first < 0 || batch[0].Action == Remove ||
+		slices.ContainsFunc(r.Machines, func(machine Machine) bool { return machine.Canary && machine.State != StateSkipped }) {
+		return nil
+	}
+	canaries := batch[:min(len(batch), r.Policy.Canary.OfRoundedUp(len(r.Machines)))]
+	for i := range canaries {
+		canaries[i].Batch, canaries[i].Canary = r.Machines[first].Batch, true
+	}
+	return canaries
 }
 
 // firstBatch returns the machines in a state, from the earliest batch that has any.

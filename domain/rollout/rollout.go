@@ -88,6 +88,8 @@ type Rollout struct {
 	StartedAt  time.Time       `json:"startedAt,omitzero"`
 	FinishedAt time.Time       `json:"finishedAt,omitzero"`
 	Policy     document.Policy `json:"policy"`
+	// Limited says that it was asked to run only some machines.
+	Limited bool `json:"limited,omitempty"`
 	// DeletesDisks says that the data disks of the VMs that it destroys go too.
 	DeletesDisks bool `json:"deletesDisks,omitempty"`
 

@@ -1,0 +1,87 @@
+package api_test
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"rollcall/cmd/rollcall/servertest"
+	"rollcall/domain/rollout"
+)
+
+func TestAnAutomaticRollbackDoesNotSpreadAChangedSecret(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	var sick atomic.Bool
+	s.Apply(doc("Secret", "db", `values: {password: first-value}`), doc("NodeSet", "web",
+		"template: {vars: {release: 1}, varsFrom: [{secret: db}]}, nodes: {a: {}, b: {}}, rollout: {canary: 1, onFailure: rollback, "+
+			healthCheck(t, func(string) bool { return !sick.Load() })+"}"))
+	s.RollOut("web", rollout.Succeeded)
+	sick.Store(true)
+	s.Apply(doc("Secret", "db", `values: {password: second-value}`))
+	s.RollOut("web", rollout.Failed)
+	want(t, "rollback", servertest.States(s.Await("web", 3, rollout.Failed)), "a=failed")
+}
+
+func TestAnAutomaticRollbackLooksPastATrialOnOtherMachines(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	policy := "canary: 1, onFailure: rollback, " + healthCheck(t, func(path string) bool { return path != "/web-2/2" })
+	s.Apply(guarded("web", 1, policy))
+	s.RollOut("web", rollout.Succeeded)
+	s.Apply(guarded("web", 2, policy))
+	post(s, "instantiate", `{"limit": ["web-1"]}`, http.StatusCreated)
+	s.Await("web", 2, rollout.Succeeded)
+	s.RollOut("web", rollout.Failed)
+	back := s.Await("web", 4, rollout.Succeeded)
+	want(t, "rollback", []any{back.Rollback.ToVersion, servertest.States(back)}, []any{1, "web-1=done web-2=done"})
+}
+
+func TestACanaryThatIsHeldLateGivesItsPlaceToTheNext(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Apply(guarded("web", 1, "canary: 1, soak: 1h"))
+	s.Do("PUT /freeze", `{"reason": "stocktaking"}`).Want(http.StatusOK)
+	s.Begin("web")
+	s.Do("PUT /machines/web-1/hold", `{}`).Want(http.StatusNoContent)
+	s.Do("DELETE /freeze", "").Want(http.StatusNoContent)
+	want(t, "states", servertest.States(awaitWait(s, "web", 1, rollout.ForSoak)), "web-1=skipped web-2=done web-3=pending")
+}
+
+func TestARetryKeepsTheSoakAndHeedsAPausedNodeSet(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	set := guarded("web", 1, "canary: 1, soak: 1h")
+	s.Apply(set)
+	s.Begin("web")
+	awaitWait(s, "web", 1, rollout.ForSoak)
+	post(s, "rollouts/1/cancel", "", http.StatusOK)
+	s.Await("web", 1, rollout.Cancelled)
+	s.Apply(strings.Replace(set, "template:", "paused: true, template:", 1))
+	s.Do("POST /nodesets/web/rollouts/1/retry", "").Want(http.StatusUnprocessableEntity, "paused")
+	s.Apply(set)
+	post(s, "rollouts/1/retry", "", http.StatusOK)
+	want(t, "states", servertest.States(awaitWait(s, "web", 1, rollout.ForSoak)), "web-1=done web-2=pending web-3=pending")
+}
+
+func TestARolloutWaitsForAChangeThatIsDueInAnEarlierSet(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	db := func(release int) string {
+		return strings.Replace(guarded("db", release, ""), "template:", "triggers: {configChange: true}, template:", 1)
+	}
+	s.Apply(db(1), guarded("web", 1, "after: [db]"), playbook("restart", "true"))
+	s.Await("db", 1, rollout.Succeeded)
+	s.Do("PUT /freeze", `{"reason": "stocktaking"}`).Want(http.StatusOK)
+	s.Do("POST /nodesets/db/runs", `{"playbook": "restart"}`).Want(http.StatusCreated)
+	s.Do("POST /nodesets/db/rollouts/2/pause", "").Want(http.StatusOK)
+	s.Do("DELETE /freeze", "").Want(http.StatusNoContent)
+	s.Apply(db(2))
+	s.Begin("web")
+	awaitWait(s, "web", 1, rollout.ForNodeSet)
+	s.Do("POST /nodesets/db/rollouts/2/cancel", "").Want(http.StatusOK)
+	if web, db := s.Await("web", 1, rollout.Succeeded), s.Await("db", 3, rollout.Succeeded); web.StartedAt.Before(db.FinishedAt) {
+		t.Errorf("web started at %v, before db ended at %v", web.StartedAt, db.FinishedAt)
+	}
+}
