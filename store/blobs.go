@@ -40,12 +40,15 @@ func (t *tx) putBlobs(ctx context.Context, blobs blob.Batch, hashes []blob.Hash)
 		func(hash blob.Hash) []any { return []any{hash, blobs[hash]} })
 }
 
+type blobRow struct {
+	hash    blob.Hash
+	content []byte
+}
+
+func blobColumns(r *blobRow) []any { return []any{&r.hash, &r.content} }
+
 func (t *tx) Blobs(ctx context.Context, hashes []blob.Hash) (blob.Batch, error) {
-	type row struct {
-		hash    blob.Hash
-		content []byte
-	}
-	rows, err := allIn(ctx, t, func(r *row) []any { return []any{&r.hash, &r.content} }, `SELECT hash, content FROM blobs WHERE hash IN`,
+	rows, err := allIn(ctx, t, blobColumns, `SELECT hash, content FROM blobs WHERE hash IN`,
 		slices.Sorted(slices.Values(hashes))) // which is the order that they were staged in
 	found := make(blob.Batch, len(rows))
 	for _, r := range rows {

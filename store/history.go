@@ -9,7 +9,6 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
 	"rollcall/domain/paging"
-	"rollcall/domain/rollout"
 )
 
 func (t *tx) FindVersions(ctx context.Context, query fleet.VersionQuery, reader access.Actor, page paging.Request) (paging.Page[fleet.Version], error) {
@@ -52,23 +51,4 @@ func visibleTo(args *params, reader access.Actor, environment string) string {
 	}
 	return `(environment = '' OR environment = ` + args.add(environment) +
 		` AND (kind <> ` + args.add(document.KindNodeSet) + ` OR name IN ` + listOf(args, names) + `))`
-}
-
-func (t *tx) FindLines(ctx context.Context, r *rollout.Rollout, search fleet.LogSearch, page paging.Request) (paging.Page[rollout.Line], error) {
-	args, from := params(rolloutArgs(r)), `log_lines`+ofRollout
-	if search.Output || search.Machine != "" {
-		from += ` AND machine = ` + args.add(search.Machine)
-	} else {
-		from += ` AND machine <> ''`
-	}
-	if search.Text != "" {
-		from += ` AND ` + args.contains(`LOWER(machine || ' ' || status || ' ' || task || ' ' || text)`, strings.ToLower(search.Text))
-	}
-	return listing[rollout.Line]{
-		into: func(l *rollout.Line) []any {
-			return []any{&l.Sequence, millis{&l.At}, &l.Machine, &l.Task, &l.Status, &l.Text}
-		},
-		fields: `sequence, logged_at, machine, task, status, text`, from: from,
-		key: "sequence", keyOf: func(l rollout.Line) string { return strconv.Itoa(l.Sequence) }, newestFirst: true,
-	}.page(ctx, t, page, args...)
 }

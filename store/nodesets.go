@@ -33,3 +33,8 @@ func (t *tx) PutNodeSet(ctx context.Context, head fleet.Head) error {
 func (t *tx) DeleteNodeSet(ctx context.Context, key document.Key) error {
 	return t.exec(ctx, `DELETE FROM node_sets WHERE environment = $1 AND name = $2`, key.Environment, key.Name)
 }
+
+func setKeyColumns(key *document.Key) []any {
+	key.Kind = document.KindNodeSet
+	return []any{&key.Environment, &key.Name}
+}

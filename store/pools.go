@@ -38,16 +38,13 @@ func (t *tx) DeleteMember(ctx context.Context, environment, name string) error {
 }
 
 func (t *tx) UnannouncedPools(ctx context.Context) ([]document.Key, error) {
-	return all(ctx, t, func(key *document.Key) []any {
-		key.Kind = document.KindNodeSet
-		return []any{&key.Environment, &key.Name}
-	}, `
+	return all(ctx, t, setKeyColumns, `
 		SELECT environment, name FROM node_sets s WHERE unannounced
 		AND NOT EXISTS (SELECT 1 FROM rollouts r WHERE r.environment = s.environment AND r.node_set = s.name AND `+isActive+`)`)
 }
 
 func (t *tx) Surveys(ctx context.Context) ([]fleet.Survey, error) {
-	return all(ctx, t, func(survey *fleet.Survey) []any { return []any{asJSON{survey}} }, selectSurveys+` ORDER BY cloud`)
+	return all(ctx, t, fromJSON[fleet.Survey], selectSurveys+` ORDER BY cloud`)
 }
 
 func (t *tx) PutSurvey(ctx context.Context, survey fleet.Survey) error {

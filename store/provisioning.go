@@ -22,10 +22,6 @@ const (
 )
 
 func (t *tx) MachinesWithBlobs(ctx context.Context, environment string, names []string) ([]*fleet.Machine, blob.Batch, error) {
-	type row struct {
-		hash    blob.Hash
-		content []byte
-	}
 	var machines []*fleet.Machine
 	blobs := blob.Batch{}
 	for list := range slices.Chunk(names, machinesAtOnce) {
@@ -35,7 +31,7 @@ func (t *tx) MachinesWithBlobs(ctx context.Context, environment string, names []
 		if err != nil {
 			return nil, nil, err
 		}
-		rows, err := all(ctx, t, func(r *row) []any { return []any{&r.hash, &r.content} }, `
+		rows, err := all(ctx, t, blobColumns, `
 			WITH named AS (SELECT host_hash, `+machineShared+` AS shared_hash FROM machines`+named+`)
 			SELECT hash, content FROM blobs WHERE hash IN (SELECT host_hash FROM named UNION SELECT shared_hash FROM named)`, bound...)
 		if err != nil {
@@ -71,7 +67,7 @@ func (t *tx) DeleteMachineToken(ctx context.Context, machine ipam.Holder) error 
 }
 
 func (t *tx) ImageListing(ctx context.Context, query string) (provisioning.Listing, error) {
-	return one(ctx, t, func(l *provisioning.Listing) []any { return []any{asJSON{l}} }, nil, `SELECT listing FROM image_listings WHERE query_hash = $1`, query)
+	return one(ctx, t, fromJSON[provisioning.Listing], nil, `SELECT listing FROM image_listings WHERE query_hash = $1`, query)
 }
 
 func (t *tx) PutImageListing(ctx context.Context, query string, listing provisioning.Listing) error {
@@ -84,7 +80,7 @@ func (t *tx) PutImageListing(ctx context.Context, query string, listing provisio
 }
 
 func (t *tx) SpareDisks(ctx context.Context, set document.Key) ([]pool.DiskSet, error) {
-	return all(ctx, t, func(disks *pool.DiskSet) []any { return []any{asJSON{disks}} },
+	return all(ctx, t, fromJSON[pool.DiskSet],
 		`SELECT details FROM spare_disks`+ofSet+` ORDER BY freed_at DESC, id`, set.Environment, set.Name)
 }
 

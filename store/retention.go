@@ -15,10 +15,7 @@ import (
 )
 
 func (t *tx) SetsWithRollouts(ctx context.Context) ([]document.Key, error) {
-	return all(ctx, t, func(key *document.Key) []any {
-		key.Kind = document.KindNodeSet
-		return []any{&key.Environment, &key.Name}
-	}, `SELECT DISTINCT environment, node_set FROM rollouts`)
+	return all(ctx, t, setKeyColumns, `SELECT DISTINCT environment, node_set FROM rollouts`)
 }
 
 func (t *tx) DeleteLog(ctx context.Context, r *rollout.Rollout) error {
@@ -34,7 +31,7 @@ func (t *tx) DeleteVersions(ctx context.Context, replacedBefore time.Time) error
 		document.Key
 		number int
 	}
-	shipped, err := all(ctx, t, func(frozen *fleet.Frozen) []any { return []any{asJSON{frozen}} }, `SELECT DISTINCT frozen FROM rollouts`)
+	shipped, err := all(ctx, t, fromJSON[fleet.Frozen], `SELECT DISTINCT frozen FROM rollouts`)
 	if err != nil {
 		return err
 	}

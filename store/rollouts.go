@@ -81,7 +81,7 @@ func (t *tx) PutRollout(ctx context.Context, r *fleet.Record) (err error) {
 }
 
 func (t *tx) LoadMachines(ctx context.Context, r *rollout.Rollout) error {
-	machines, err := all(ctx, t, func(m *rollout.Machine) []any { return []any{asJSON{m}} },
+	machines, err := all(ctx, t, fromJSON[rollout.Machine],
 		`SELECT details FROM rollout_machines`+ofRollout+` ORDER BY position`, rolloutArgs(r)...)
 	r.SetMachines(machines)
 	return err
@@ -127,29 +127,4 @@ func (t *tx) RunningMachines(ctx context.Context, environment string) ([]fleet.V
 
 func (t *tx) Visits(ctx context.Context, environment, name string, limit int) ([]fleet.Visit, error) {
 	return all(ctx, t, visitColumns, selectVisits+` AND name = $2 ORDER BY created_at DESC, version DESC LIMIT $3`, environment, name, limit)
-}
-
-func (t *tx) AddLines(ctx context.Context, r *rollout.Rollout, lines []rollout.Line) error {
-	sequence, err := number(ctx, t, `SELECT COALESCE(MAX(sequence), 0) FROM log_lines`+ofRollout, rolloutArgs(r)...)
-	if err != nil {
-		return err
-	}
-	return each(ctx, t, `
-		INSERT INTO log_lines (environment, node_set, version, sequence, logged_at, machine, task, status, text)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, lines,
-		func(l rollout.Line) []any {
-			sequence++
-			return rolloutArgs(r, sequence, millis{&l.At}, l.Machine, l.Task, l.Status, l.Text)
-		})
-}
-
-func (t *tx) Lines(ctx context.Context, r *rollout.Rollout, query fleet.LogQuery) ([]rollout.Line, error) {
-	args, where := params(rolloutArgs(r, query.After, query.Limit)), ofRollout+` AND sequence > $4`
-	if query.Machine != "" {
-		where += ` AND machine = ` + args.add(query.Machine)
-	}
-	return all(ctx, t, func(l *rollout.Line) []any {
-		return []any{&l.Sequence, millis{&l.At}, &l.Machine, &l.Task, &l.Status, &l.Text}
-	},
-		`SELECT sequence, logged_at, machine, task, status, text FROM log_lines`+where+` ORDER BY sequence LIMIT $5`, args...)
 }

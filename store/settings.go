@@ -8,7 +8,7 @@ import (
 
 // setting returns a setting, or the zero value if it has none.
 func setting[T any](ctx context.Context, t *tx, name string) (T, error) {
-	return one(ctx, t, func(value *T) []any { return []any{asJSON{value}} }, nil, `SELECT value FROM settings WHERE name = $1`, name)
+	return one(ctx, t, fromJSON[T], nil, `SELECT value FROM settings WHERE name = $1`, name)
 }
 
 func (t *tx) putSetting(ctx context.Context, name string, value any) error {

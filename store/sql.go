@@ -46,6 +46,9 @@ type columns[T any] func(*T) []any
 // itself reads a row of one column.
 func itself[T any](value *T) []any { return []any{value} }
 
+// fromJSON reads a row of one JSON column.
+func fromJSON[T any](value *T) []any { return []any{asJSON{value}} }
+
 func all[T any](ctx context.Context, t *tx, into columns[T], query string, args ...any) ([]T, error) {
 	rows, err := t.sql.QueryContext(ctx, query, storable(args)...)
 	if err != nil {

@@ -51,13 +51,13 @@ func (t *tx) UpdateDelivery(ctx context.Context, d notification.Delivery) error 
 
 func (t *tx) Deliveries(ctx context.Context, webhook string, page paging.Request) (paging.Page[notification.Delivery], error) {
 	return listing[notification.Delivery]{
-		into: detailsColumn[notification.Delivery], fields: `details`, from: `deliveries WHERE webhook = $1`,
+		into: fromJSON[notification.Delivery], fields: `details`, from: `deliveries WHERE webhook = $1`,
 		key: "number", keyOf: func(d notification.Delivery) string { return strconv.Itoa(d.Number) }, newestFirst: true,
 	}.page(ctx, t, page, webhook)
 }
 
 func (t *tx) DueDeliveries(ctx context.Context, now time.Time) ([]notification.Delivery, error) {
-	return all(ctx, t, detailsColumn[notification.Delivery], `
+	return all(ctx, t, fromJSON[notification.Delivery], `
 		SELECT details FROM deliveries WHERE (webhook, number) IN (
 			SELECT webhook, MIN(number) FROM deliveries WHERE next_attempt > 0 AND next_attempt <= $1 GROUP BY webhook)`, millis{&now})
 }

@@ -82,7 +82,7 @@ func isInGit(doc *document.Document) bool {
 }
 
 func (s *Service) fetchPlaybooks(ctx context.Context) error {
-	requests, err := view(ctx, s, document.Key{}, func(tx Tx) (requests []readRequest, err error) {
+	requests, err := view(ctx, s, anywhere, func(tx Tx) (requests []readRequest, err error) {
 		docs, err := s.allOf(ctx, tx, document.KindPlaybook, "")
 		for _, doc := range docs {
 			if isInGit(doc) {

@@ -128,7 +128,7 @@ func (b *poolBatch) freeDisks(ctx context.Context, tx Tx, member *Member) error 
 // guardDisks decides whether a rollout may delete data disks. Both what it ships
 // and the documents of today must say so, and a person must ask for it or approve it.
 func guardDisks(ctx context.Context, tx Tx, record *Record, machines []rollout.Machine, shipped, current *machineclass.Pool, triggered bool) error {
-	unattended := record.Rollback != nil && record.Rollback.Automatic || slices.ContainsFunc(record.Causes, func(cause rollout.Cause) bool { return cause.Type == CauseRepair })
+	unattended := record.Rollback != nil && record.Rollback.Automatic || record.causedBy(causeRepair)
 	if shipped == nil || shipped.DataDisks != document.DisksDelete || current.DataDisks != document.DisksDelete || unattended {
 		return nil
 	}

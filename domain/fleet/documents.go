@@ -192,24 +192,18 @@ func (s *Service) current(ctx context.Context, tx Tx, key document.Key) (Stored,
 
 // allOf returns every document of a kind, with its secret values.
 func (s *Service) allOf(ctx context.Context, tx Tx, kind document.Kind, environment string) (document.Set, error) {
+	versions, err := paging.All(func(page paging.Request) (paging.Page[Version], error) {
+		return tx.CurrentVersions(ctx, kind, kind.Key(environment, "").Environment, page)
+	})
 	docs := document.Set{}
-	for page := (paging.Request{Limit: paging.MaxLimit}); ; {
-		versions, err := tx.CurrentVersions(ctx, kind, kind.Key(environment, "").Environment, page)
+	for _, version := range versions {
+		stored, err := s.open(ctx, tx, version)
 		if err != nil {
 			return nil, err
 		}
-		for _, version := range versions.Items {
-			stored, err := s.open(ctx, tx, version)
-			if err != nil {
-				return nil, err
-			}
-			docs[version.Key] = stored.Document
-		}
-		if versions.Next == nil {
-			return docs, nil
-		}
-		page.Cursor = *versions.Next
+		docs[version.Key] = stored.Document
 	}
+	return docs, err
 }
 
 func (s *Service) unseal(version Version) (*document.Document, error) {

@@ -214,9 +214,6 @@ func (d *draft) origins(ctx context.Context, tx Tx) ([]document.Key, error) {
 }
 
 func (s *Service) compile(_ context.Context, _ Tx, d *draft) error {
-	if d.adjust != nil {
-		d.adjust(&d.input)
-	}
 	var revisions []*revision.Revision
 	revisions, d.leases = revision.Compile(d.input, &d.report)
 	compiled := map[document.Key]*revision.Revision{}

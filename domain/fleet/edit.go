@@ -7,7 +7,6 @@ import (
 	"rollcall/domain/dialect"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
-	"rollcall/domain/revision"
 	"rollcall/domain/source"
 )
 
@@ -40,9 +39,7 @@ type change struct {
 
 	// recompile names further documents whose node sets are compiled again.
 	recompile []document.Key
-	// adjust puts the new state in the compiler's input.
-	adjust func(*revision.Input)
-	// save stores it, in the transaction that stores the result.
+	// save is further work for the transaction that stores the result, before the triggers act.
 	save func(context.Context, Tx, *draft) error
 
 	// move is a tag to move, and instantiation a request for a rollout with new images.

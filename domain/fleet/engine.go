@@ -27,7 +27,7 @@ var (
 
 // wakeRollouts queues the rollouts whose worker has died, or whose wait is over or has changed.
 func (s *Service) wakeRollouts(ctx context.Context) error {
-	due, err := view(ctx, s, document.Key{}, func(tx Tx) (due []*Record, err error) {
+	due, err := view(ctx, s, anywhere, func(tx Tx) (due []*Record, err error) {
 		active, err := tx.ActiveRollouts(ctx)
 		for _, record := range active {
 			if record.Claim.held() || time.Since(record.WokenAt) < wakeAgainAfter || record.Phase == rollout.Paused && record.Ending == "" {

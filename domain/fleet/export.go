@@ -16,11 +16,11 @@ func (s *Service) Export(ctx context.Context, reveal bool) ([]*document.Document
 		return nil, err
 	}
 	if reveal {
-		if err := s.recordReveal(ctx, document.Key{}, "export"); err != nil {
+		if err := s.recordReveal(ctx, anywhere, "export"); err != nil {
 			return nil, err
 		}
 	}
-	return view(ctx, s, document.Key{}, func(tx Tx) (docs []*document.Document, err error) {
+	return view(ctx, s, anywhere, func(tx Tx) (docs []*document.Document, err error) {
 		environments, err := tx.Environments(ctx)
 		if err != nil {
 			return nil, err
@@ -49,18 +49,13 @@ func (s *Service) Export(ctx context.Context, reveal bool) ([]*document.Document
 
 // MachineRows returns every machine that matches a query, for a spreadsheet.
 func (s *Service) MachineRows(ctx context.Context, query MachineQuery) ([]spreadsheet.Machine, error) {
-	var rows []spreadsheet.Machine
-	for page := (paging.Request{Limit: paging.MaxLimit}); ; {
+	return paging.All(func(page paging.Request) (none paging.Page[spreadsheet.Machine], err error) {
 		machines, err := s.Machines(ctx, query, page)
 		if err != nil {
-			return nil, err
+			return none, err
 		}
-		for _, m := range machines.Items {
-			rows = append(rows, spreadsheet.Machine{Name: m.Name, NodeSet: m.NodeSet, Address: m.Address, State: string(m.State), UpToDate: m.UpToDate, Labels: m.Labels})
-		}
-		if machines.Next == nil {
-			return rows, nil
-		}
-		page.Cursor = *machines.Next
-	}
+		return paging.Map(machines, func(m *Machine) (spreadsheet.Machine, error) {
+			return spreadsheet.Machine{Name: m.Name, NodeSet: m.NodeSet, Address: m.Address, State: string(m.State), UpToDate: m.UpToDate, Labels: m.Labels}, nil
+		})
+	})
 }

@@ -44,7 +44,7 @@ type GuardTx interface {
 
 // Freeze returns the fleet-wide freeze that is in force, or nil.
 func (s *Service) Freeze(ctx context.Context) (*rollout.Freeze, error) {
-	return view(ctx, s, document.Key{}, func(tx Tx) (*rollout.Freeze, error) {
+	return view(ctx, s, anywhere, func(tx Tx) (*rollout.Freeze, error) {
 		freeze, err := tx.Freeze(ctx)
 		if !freeze.Holds(s.config.Now()) {
 			return nil, err

@@ -43,7 +43,7 @@ type HistoryTx interface {
 
 // FindVersions lists who saved what, newest first.
 func (s *Service) FindVersions(ctx context.Context, query VersionQuery, page paging.Request) (paging.Page[Version], error) {
-	return view(ctx, s, document.Key{}, func(tx Tx) (paging.Page[Version], error) {
+	return view(ctx, s, anywhere, func(tx Tx) (paging.Page[Version], error) {
 		return tx.FindVersions(ctx, query, access.ActorOf(ctx), page)
 	})
 }

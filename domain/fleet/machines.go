@@ -148,7 +148,7 @@ func (m *Machine) action() rollout.Action {
 
 // viewMachine runs a read for someone who may see the machine's node set.
 func viewMachine[T any](ctx context.Context, s *Service, environment, name string, read func(Tx, *Machine) (T, error)) (T, error) {
-	return view(ctx, s, document.Key{}, func(tx Tx) (none T, err error) {
+	return view(ctx, s, anywhere, func(tx Tx) (none T, err error) {
 		machine, err := tx.Machine(ctx, inEnvironment(environment).Environment, name)
 		if err != nil {
 			return none, err

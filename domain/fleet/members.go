@@ -217,7 +217,7 @@ func (s *Service) reflectMembers(ctx context.Context, tx Tx, set document.Key) (
 
 // announceMembers compiles the node sets that see a pool, once its rollout has ended.
 func (s *Service) announceMembers(ctx context.Context) error {
-	pools, err := view(ctx, s, document.Key{}, func(tx Tx) ([]document.Key, error) { return tx.UnannouncedPools(ctx) })
+	pools, err := view(ctx, s, anywhere, func(tx Tx) ([]document.Key, error) { return tx.UnannouncedPools(ctx) })
 	for _, set := range pools {
 		_, failure := s.Apply(ctx, recompiling(set))
 		err = errors.Join(err, failure)

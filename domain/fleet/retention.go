@@ -64,7 +64,7 @@ func (s *Service) Prune(ctx context.Context) error {
 func (s *Service) pruneRollouts(ctx context.Context, set document.Key) error {
 	var deletions []func(Tx) error
 	err := s.config.Store.View(ctx, func(tx Tx) error {
-		records, err := allRollouts(ctx, tx, set)
+		records, err := paging.All(func(page paging.Request) (paging.Page[*Record], error) { return tx.Rollouts(ctx, set, page) })
 		for _, r := range expendable(records) {
 			past := func(kept time.Duration) bool { return kept > 0 && s.config.Now().Sub(r.FinishedAt) > kept }
 			if past(s.config.Retention.History) {
@@ -85,16 +85,6 @@ func (s *Service) pruneRollouts(ctx context.Context, set document.Key) error {
 		}
 	}
 	return err
-}
-
-func allRollouts(ctx context.Context, tx Tx, set document.Key) (records []*Record, _ error) {
-	for request := (paging.Request{Limit: paging.MaxLimit}); ; {
-		page, err := tx.Rollouts(ctx, set, request)
-		if records = append(records, page.Items...); err != nil || page.Next == nil {
-			return records, err
-		}
-		request.Cursor = *page.Next
-	}
 }
 
 // expendable returns those of a node set's rollouts, given newest first, that

@@ -107,17 +107,6 @@ func (s *Service) changeRollout(ctx context.Context, tx Tx, record *Record, chan
 	if record.Phase == before.Phase {
 		return nil
 	}
-	return s.phaseChanged(ctx, tx, record)
-}
-
-// phaseChanged does what follows from a rollout's new phase, its first included, in the same transaction.
-func (s *Service) phaseChanged(ctx context.Context, tx Tx, record *Record) error {
-	if record.Phase.Active() {
-		return nil
-	}
-	if err := tx.LoadMachines(ctx, &record.Rollout); err != nil {
-		return err
-	}
 	return s.rollBackFailure(ctx, tx, record)
 }
 

@@ -38,7 +38,7 @@ func (s Survey) same(other Survey) bool {
 
 // watchClouds surveys the clouds that Rollcall has connected to, and repairs the pools in those that answer.
 func (s *Service) watchClouds(ctx context.Context) error {
-	surveys, err := view(ctx, s, document.Key{}, func(tx Tx) ([]Survey, error) { return tx.Surveys(ctx) })
+	surveys, err := view(ctx, s, anywhere, func(tx Tx) ([]Survey, error) { return tx.Surveys(ctx) })
 	errs := make([]error, len(surveys))
 	var watching sync.WaitGroup
 	for i, last := range surveys {

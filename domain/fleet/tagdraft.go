@@ -137,23 +137,15 @@ func (s *Service) draftStream(ctx context.Context, tx Tx, d *draft, key document
 		tag.declare(ctx, entry.Value, s.config.Now())
 		tag.resolveIn(spec)
 	}
-	for page := (paging.Request{Limit: paging.MaxLimit}); ; {
-		stored, err := tx.Tags(ctx, key.Name, page)
-		if err != nil {
-			return err
+	stored, err := paging.All(func(page paging.Request) (paging.Page[Tag], error) { return tx.Tags(ctx, key.Name, page) })
+	for _, other := range slices.DeleteFunc(stored, func(tag Tag) bool { return declared[tag.Name] }) {
+		tag := &tagDraft{Tag: other, deleted: doc == nil || other.Declared != nil}
+		if tag.resolveIn(spec); tag.deleted {
+			tag.Image = ""
 		}
-		for _, other := range slices.DeleteFunc(stored.Items, func(tag Tag) bool { return declared[tag.Name] }) {
-			tag := &tagDraft{Tag: other, deleted: doc == nil || other.Declared != nil}
-			if tag.resolveIn(spec); tag.deleted {
-				tag.Image = ""
-			}
-			d.tags[key.Name+":"+tag.Name] = tag
-		}
-		if stored.Next == nil {
-			return nil
-		}
-		page.Cursor = *stored.Next
+		d.tags[key.Name+":"+tag.Name] = tag
 	}
+	return err
 }
 
 func (d *draft) checkStreamCredentials(stream *document.Document) {

@@ -7,22 +7,6 @@ import (
 	"rollcall/domain/fleet"
 )
 
-func (t *tx) Reading(ctx context.Context, playbook string) (fleet.Reading, error) {
-	return one(ctx, t, func(r *fleet.Reading) []any { return []any{&r.SourceKey, asJSON{&r.Commit}, millis{&r.At}} }, nil,
-		`SELECT source_key, details, read_at FROM playbook_commits WHERE playbook = $1`, playbook)
-}
-
-func (t *tx) PutReading(ctx context.Context, playbook string, r fleet.Reading) error {
-	return t.exec(ctx, `
-		INSERT INTO playbook_commits (playbook, source_key, details, read_at) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (playbook) DO UPDATE SET source_key = excluded.source_key, details = excluded.details, read_at = excluded.read_at`,
-		playbook, r.SourceKey, asJSON{r.Commit}, millis{&r.At})
-}
-
-func (t *tx) DeleteReading(ctx context.Context, playbook string) error {
-	return t.exec(ctx, `DELETE FROM playbook_commits WHERE playbook = $1`, playbook)
-}
-
 func (t *tx) Facts(ctx context.Context, environment, machine string) (fleet.Facts, error) {
 	return one(ctx, t, func(f *fleet.Facts) []any { return []any{millis{&f.GatheredAt}, asJSON{&f.Values}} }, nil,
 		`SELECT gathered_at, shown FROM facts`+isMachine, environment, machine)
@@ -56,18 +40,4 @@ func hasFact(filter string, args *params) string {
 		term += "="
 	}
 	return `EXISTS (SELECT 1 FROM facts f WHERE f.environment = machines.environment AND f.name = machines.name AND ` + args.contains("terms", "\n"+term) + `)`
-}
-
-func (t *tx) AddressKeys(ctx context.Context, environment string) ([]fleet.AddressKey, error) {
-	return all(ctx, t, func(k *fleet.AddressKey) []any { return []any{&k.Address, &k.Key, millis{&k.PinnedAt}} },
-		`SELECT address, host_key, pinned_at FROM address_keys WHERE environment = $1 ORDER BY address`, environment)
-}
-
-func (t *tx) AddAddressKey(ctx context.Context, environment string, key fleet.AddressKey) error {
-	return t.exec(ctx, `INSERT INTO address_keys (environment, address, host_key, pinned_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-		environment, key.Address, key.Key, millis{&key.PinnedAt})
-}
-
-func (t *tx) DeleteAddressKey(ctx context.Context, environment, address string) error {
-	return t.exec(ctx, `DELETE FROM address_keys WHERE environment = $1 AND address = $2`, environment, address)
 }

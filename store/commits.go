@@ -1,0 +1,23 @@
+package store
+
+import (
+	"context"
+
+	"rollcall/domain/fleet"
+)
+
+func (t *tx) Reading(ctx context.Context, playbook string) (fleet.Reading, error) {
+	return one(ctx, t, func(r *fleet.Reading) []any { return []any{&r.SourceKey, asJSON{&r.Commit}, millis{&r.At}} }, nil,
+		`SELECT source_key, details, read_at FROM playbook_commits WHERE playbook = $1`, playbook)
+}
+
+func (t *tx) PutReading(ctx context.Context, playbook string, r fleet.Reading) error {
+	return t.exec(ctx, `
+		INSERT INTO playbook_commits (playbook, source_key, details, read_at) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (playbook) DO UPDATE SET source_key = excluded.source_key, details = excluded.details, read_at = excluded.read_at`,
+		playbook, r.SourceKey, asJSON{r.Commit}, millis{&r.At})
+}
+
+func (t *tx) DeleteReading(ctx context.Context, playbook string) error {
+	return t.exec(ctx, `DELETE FROM playbook_commits WHERE playbook = $1`, playbook)
+}
