@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -33,7 +34,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	root.AddCommand(serveCommand(), demoCommand(), renderCommand(), convertCommand(), versionCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), rotateKeyCommand())
-	root.AddCommand(clientCommands()...)
+	root.AddCommand(planCommand(), applyCommand(), getCommand(), deleteCommand(), exportCommand(), rolloutCommand())
+	root.AddCommand(schemaCommand(), inventoryScriptCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -59,3 +61,22 @@ func printProblems(to io.Writer, severity string, problems []fault.Problem) {
 		fmt.Fprintf(to, "%s: %s\n", severity, problem)
 	}
 }
+
+func printJSON(command *cobra.Command, result any) error {
+	encoder := json.NewEncoder(command.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(result)
+}
+
+// The exit statuses besides 0, and 1 for any error.
+const (
+	exitChanges       = 2
+	exitRolloutFailed = 3
+	exitTimedOut      = 4
+)
+
+// exitStatus ends a command that has said all that there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +12,6 @@ import (
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
 	"rollcall/domain/provisioning"
-	"rollcall/domain/revision"
 )
 
 func renderCommand() *cobra.Command {
@@ -63,24 +59,6 @@ func renderInventoryCommand() *cobra.Command {
 	return command
 }
 
-// compileAll compiles documents by themselves, with addresses allocated afresh.
-// It adds to the catalogue the image sources that pools need.
-func compileAll(ctx context.Context, catalogue provisioning.Catalogue, docs []*document.Document, report *fault.Report) (document.Set, []*revision.Revision) {
-	set := document.Set{}
-	for _, doc := range docs {
-		doc.Unmask(nil, report)
-		set[doc.Key()] = doc
-	}
-	// Nothing is stored, so a secret can stand for itself.
-	identity := func(secret string) string { return secret }
-	input := revision.Input{Input: inventory.Input{Documents: set, Digest: identity}, Placeholders: true, Catalogue: catalogue}
-	if !report.Failed() {
-		readSources(ctx, catalogue, input.ImageQueries())
-	}
-	revisions, _ := revision.Compile(input, report)
-	return set, revisions
-}
-
 func compileInventory(ctx context.Context, docs []*document.Document, environment string, report *fault.Report) (*inventory.Inventory, error) {
 	set, revisions := compileAll(ctx, provisioning.Catalogue{}, docs, report)
 	if report.Failed() {
@@ -101,20 +79,4 @@ func compileInventory(ctx context.Context, docs []*document.Document, environmen
 		}
 	}
 	return inv, nil
-}
-
-// chooseEnvironment picks one, since an inventory never crosses environments.
-func chooseEnvironment(asked string, present []string, report *fault.Report) (string, error) {
-	chosen := cmp.Or(asked, document.DefaultEnvironment)
-	switch {
-	case len(present) == 0:
-		return "", fault.New(fault.Invalid, "the input has no node set, so there is no inventory; add one with -f")
-	case asked == "" && len(present) == 1:
-		return present[0], nil
-	case !slices.Contains(present, chosen):
-		return "", fmt.Errorf("the input has the environments %s; choose one with --environment", strings.Join(present, ", "))
-	case asked == "":
-		report.Warnf(fault.Position{}, "the input has the environments %s; this is %s, and --environment chooses another", strings.Join(present, ", "), chosen)
-	}
-	return chosen, nil
 }

@@ -2,20 +2,15 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
-	"net/http"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
 	"rollcall/domain/document"
-	"rollcall/domain/driver/simplestreams"
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
-	"rollcall/domain/outbound"
 	"rollcall/domain/provisioning"
 )
 
@@ -36,10 +31,7 @@ func renderProvisioningCommand() *cobra.Command {
 				return err
 			}
 			printProblems(command.ErrOrStderr(), "warning", report.Warnings())
-			out := json.NewEncoder(command.OutOrStdout())
-			out.SetIndent("", "  ")
-			out.SetEscapeHTML(false)
-			return out.Encode(infos)
+			return printJSON(command, infos)
 		},
 	}
 	in.addFlags(command)
@@ -75,14 +67,4 @@ func describeMachines(ctx context.Context, docs []*document.Document, environmen
 		}
 	}
 	return infos, report.Err()
-}
-
-// readSources adds to the catalogue what it lacks.
-func readSources(ctx context.Context, catalogue provisioning.Catalogue, queries []provisioning.ImageQuery) {
-	for _, query := range queries {
-		if _, read := catalogue[query]; !read {
-			images, err := simplestreams.New(&http.Client{Transport: outbound.Guard{}.Transport()}).Images(ctx, query)
-			catalogue[query] = provisioning.Listing{}.Then(images, err, time.Now())
-		}
-	}
 }

@@ -19,8 +19,8 @@ import (
 const defaultData = "rollcall-data"
 
 // addDataFlags says where a server's data is. It also gives each flag of the command its ROLLCALL_* variable.
-func addDataFlags(command *cobra.Command, config *server.Config, defaultData string) {
-	command.Flags().StringVar(&config.Data, "data", defaultData, "the `folder` of the SQLite database, the key file and what playbooks keep")
+func addDataFlags(command *cobra.Command, config *server.Config, defaultFolder string) {
+	command.Flags().StringVar(&config.Data, "data", defaultFolder, "the `folder` of the SQLite database, the key file and what playbooks keep")
 	command.Flags().StringVar(&config.Database, "database", "", "the `URL` of a PostgreSQL database, to use in place of SQLite")
 	command.PreRunE = func(command *cobra.Command, _ []string) (err error) {
 		// These have no flag, since anyone can read a command line.
@@ -38,8 +38,8 @@ func addDataFlags(command *cobra.Command, config *server.Config, defaultData str
 	}
 }
 
-func addServerFlags(command *cobra.Command, config *server.Config, defaultData string) {
-	addDataFlags(command, config, defaultData)
+func addServerFlags(command *cobra.Command, config *server.Config, defaultFolder string) {
+	addDataFlags(command, config, defaultFolder)
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8080", "the `address` to listen on")
@@ -48,7 +48,7 @@ func addServerFlags(command *cobra.Command, config *server.Config, defaultData s
 	flags.StringVar(&config.TLSKey, "tls-key", "", "a PEM `file` with that certificate's key")
 	flags.StringSliceVar(&config.TrustedProxies, "trusted-proxy", nil, "the `addresses` or CIDR blocks whose X-Forwarded-For and -Proto are believed")
 	flags.IntVar(&config.RateLimit, "rate-limit", 10_000, "the `requests` a second that one client may keep up; 0 for any number")
-	flags.StringSliceVar(&config.AllowOutbound, "allow-outbound", nil, "the only `hosts`, *.domains and CIDR blocks that checks, webhooks and image sources may reach")
+	flags.StringSliceVar(&config.AllowOutbound, "allow-outbound", nil, "the only `hosts`, *.domains and CIDR blocks that checks, webhooks, registries, image sources, Git and clouds may reach")
 	flags.StringSliceVar(&config.GitPaths, "allow-git-path", nil, "the `folders` in which playbooks may name a Git repository")
 	flags.BoolVar(&config.Uncontained, "no-sandbox", false, "run Ansible without bubblewrap")
 	flags.StringSliceVar(&config.SandboxFolders, "sandbox-share", nil, "further `folders` that every run of Ansible may read and write")

@@ -40,8 +40,8 @@ type Grant struct {
 	secrets              string
 }
 
-// ParseGrant reads a grant as it is written.
-func ParseGrant(text string) (Grant, error) {
+// parseGrant reads a grant as it is written.
+func parseGrant(text string) (Grant, error) {
 	text = strings.TrimSpace(text)
 	kind, scope, scoped := strings.Cut(text, ":")
 	if strings.EqualFold(kind+":", secretPrefix) {
@@ -83,7 +83,7 @@ func (g Grant) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (g *Grant) UnmarshalText(text []byte) (err error) {
-	*g, err = ParseGrant(string(text))
+	*g, err = parseGrant(string(text))
 	return err
 }
 
@@ -105,7 +105,7 @@ type Grants []Grant
 func ParseGrants(text string) (Grants, error) {
 	var grants Grants
 	for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
-		grant, err := ParseGrant(word)
+		grant, err := parseGrant(word)
 		if err != nil {
 			return nil, err
 		}

@@ -3,13 +3,14 @@
 package dialect
 
 import (
-	"rollcall/domain/dialect/ansible"
 	"rollcall/domain/dialect/dataplane"
+	"rollcall/domain/dialect/deckhouse"
 	"rollcall/domain/dialect/fileset"
+	"rollcall/domain/dialect/gardener"
 	"rollcall/domain/dialect/juju"
+	"rollcall/domain/dialect/mcm"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
-	"rollcall/domain/inventory"
 	"rollcall/domain/source"
 )
 
@@ -100,34 +101,28 @@ func checkRepeats(docs []*document.Document, report *fault.Report) {
 	}
 }
 
-// Format is a way to write an inventory.
-type Format struct {
-	Name      string
-	MediaType string
-	// FileName ends as Ansible needs it to.
-	FileName string
-	Write    func(*inventory.Inventory) ([]byte, error)
-}
-
-// Formats returns every format, the default first.
-func Formats() []Format {
-	return []Format{
-		{"yaml", "application/yaml", "inventory.yml", ansible.YAML},
-		{"json", "application/json", "inventory.json", ansible.JSON},
-		{"ini", "text/plain; charset=utf-8", "inventory.ini", ansible.INI},
-		{"script", "application/json", "inventory-list.json", ansible.Script},
-		{"secret", "application/yaml", "inventory-secret.yml", dataplane.Secrets},
-	}
-}
-
-// FormatNamed returns the format of a name, or the default for none.
-func FormatNamed(name string) (Format, error) {
-	var names []string
-	for _, format := range Formats() {
-		if format.Name == name || name == "" {
-			return format, nil
+// readPools converts the resources of Gardener and Deckhouse, and returns the other trees.
+func readPools(trees []*source.Tree, options Options, report *fault.Report) (docs []*document.Document, others []*source.Tree) {
+	var groups []*source.Tree
+	for _, tree := range trees {
+		switch {
+		case mcm.IsLive(tree) && options.Classes != nil:
+			options.Classes.Cluster.Live = append(options.Classes.Cluster.Live, mcm.ReadLive(tree, report))
+		case deckhouse.Recognises(tree):
+			groups = append(groups, tree)
+		default:
+			others = append(others, tree)
 		}
-		names = append(names, format.Name)
 	}
-	return Format{}, fault.New(fault.Invalid, "There is no format %.40q; %s", name, fault.Suggest(name, names))
+	if classes := options.Classes; classes != nil {
+		classes.Cluster.Groups = map[string]bool{}
+		for _, tree := range groups {
+			classes.Cluster.Groups[deckhouse.CloudGroup(tree)] = true
+		}
+		if classes.OnlyChecksums {
+			groups = nil
+		}
+	}
+	docs, others = gardener.Convert(others, options.Environment, options.Name, report)
+	return append(docs, deckhouse.Convert(groups, options.Environment, options.Name, report)...), others
 }

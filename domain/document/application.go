@@ -11,9 +11,6 @@ import (
 	"rollcall/domain/source"
 )
 
-// KindApplication is the kind of an Application.
-const KindApplication Kind = "Application"
-
 // DefaultSpace is the network of endpoints that are bound to no other. It
 // exists without a document, though then it has no subnets.
 const DefaultSpace = "alpha"

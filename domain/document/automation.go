@@ -131,20 +131,3 @@ func (s *Schedule) validate(at source.Place, report *fault.Report) {
 	}
 	checkVars(s.ExtraVars, at.Field("extraVars"), report)
 }
-
-// automationReferences gives add what triggers, schedules and guards name.
-func (s *NodeSet) automationReferences(environment string, add func(key Key, needed bool)) {
-	for _, trigger := range s.Triggers.Images {
-		stream, _ := trigger.Source()
-		add(KindImageStream.Key("", stream), true)
-	}
-	for _, schedule := range s.Schedules {
-		add(KindPlaybook.Key("", schedule.Playbook), true)
-	}
-	for _, check := range s.Rollout.Checks {
-		add(KindPlaybook.Key("", check.Playbook), true)
-	}
-	for _, name := range s.Rollout.After {
-		add(KindNodeSet.Key(environment, name), true)
-	}
-}

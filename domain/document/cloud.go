@@ -13,9 +13,6 @@ import (
 	"rollcall/domain/source"
 )
 
-// UsernameValue is the value of a Secret that vsphere.credentials reads, with PasswordValue.
-const UsernameValue = "username"
-
 // Cloud is a vCenter, with what can be built in it.
 type Cloud struct {
 	// VSphere may be left out of a cloud whose VMs something else builds.

@@ -10,9 +10,6 @@ import (
 	"rollcall/domain/source"
 )
 
-// PasswordValue is the value of a Secret that holds a password.
-const PasswordValue = "password"
-
 var jumpHost = regexp.MustCompile(`^(\w[-\w.]*@)?(\w[-\w.]*|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?$`)
 
 // Connection is what it takes to reach a machine besides its address and key.

@@ -1,10 +1,6 @@
 package document
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"maps"
 	"strings"
 
 	"rollcall/domain/fault"
@@ -55,48 +51,6 @@ func Decode(tree *source.Tree, environment string, report *fault.Report) (*Docum
 	}
 	doc.validate(report)
 	return doc, true
-}
-
-// Parse reads a document as it was stored. It repeats no check, so that what
-// one release accepted opens in the next.
-func Parse(key Key, text string) (*Document, error) {
-	var report fault.Report
-	trees := source.Read(source.File{Name: key.String(), Content: []byte(text)}, &report)
-	if len(trees) != 1 {
-		return nil, fmt.Errorf("stored %s holds %d documents: %v", key, len(trees), report.Err()) //nolint:errorlint // not the caller's fault
-	}
-	doc := &Document{Spec: key.Kind.NewSpec(), origin: trees[0]}
-	trees[0].Decode(doc, &report, source.Options{})
-	doc.APIVersion, doc.Kind = APIVersion, key.Kind
-	if key.Kind != KindSecret {
-		doc.text = text
-	}
-	if key.Environment != DefaultEnvironment {
-		doc.Metadata.Environment = key.Environment
-	}
-	return doc, nil
-}
-
-// Same reports whether a submitted document adds nothing to the stored one. One
-// that has no text of its own is compared by content, so that sending back what
-// was read as JSON keeps the stored comments.
-func Same(stored, submitted *Document) (bool, error) {
-	if submitted.text != "" {
-		if strings.TrimSpace(stored.text) == strings.TrimSpace(submitted.text) {
-			return true, nil
-		}
-		exported, err := stored.Standalone()
-		return strings.TrimSpace(exported) == strings.TrimSpace(submitted.text), err
-	}
-	if !maps.Equal(stored.Metadata.Labels, submitted.Metadata.Labels) || !maps.Equal(stored.Metadata.Annotations, submitted.Metadata.Annotations) {
-		return false, nil
-	}
-	first, err := json.Marshal(stored.Spec)
-	if err != nil {
-		return false, err
-	}
-	second, err := json.Marshal(submitted.Spec)
-	return stored.Metadata.Name == submitted.Metadata.Name && bytes.Equal(first, second), err
 }
 
 // DecodeNode reads what stands under a node's key, and returns it as YAML.

@@ -27,24 +27,25 @@ type Kind string
 
 // The kinds.
 const (
-	KindNodeSet  Kind = "NodeSet"
-	KindGroup    Kind = "Group"
-	KindNetwork  Kind = "Network"
-	KindVarSet   Kind = "VarSet"
-	KindSecret   Kind = "Secret"
-	KindCloud    Kind = "Cloud"
-	KindPlaybook Kind = "Playbook"
+	KindNodeSet     Kind = "NodeSet"
+	KindGroup       Kind = "Group"
+	KindNetwork     Kind = "Network"
+	KindVarSet      Kind = "VarSet"
+	KindSecret      Kind = "Secret"
+	KindCloud       Kind = "Cloud"
+	KindPlaybook    Kind = "Playbook"
+	KindApplication Kind = "Application"
+	KindImageStream Kind = "ImageStream"
 )
 
 var newSpec = map[Kind]func() Spec{
-	KindNodeSet:  func() Spec { return new(NodeSet) },
-	KindGroup:    func() Spec { return new(Group) },
-	KindNetwork:  func() Spec { return new(Network) },
-	KindVarSet:   func() Spec { return new(VarSet) },
-	KindSecret:   func() Spec { return new(Secret) },
-	KindCloud:    func() Spec { return new(Cloud) },
-	KindPlaybook: func() Spec { return new(Playbook) },
-
+	KindNodeSet:     func() Spec { return new(NodeSet) },
+	KindGroup:       func() Spec { return new(Group) },
+	KindNetwork:     func() Spec { return new(Network) },
+	KindVarSet:      func() Spec { return new(VarSet) },
+	KindSecret:      func() Spec { return new(Secret) },
+	KindCloud:       func() Spec { return new(Cloud) },
+	KindPlaybook:    func() Spec { return new(Playbook) },
 	KindApplication: func() Spec { return new(Application) },
 	KindImageStream: func() Spec { return new(ImageStream) },
 }

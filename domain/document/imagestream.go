@@ -14,9 +14,6 @@ import (
 	"rollcall/domain/value"
 )
 
-// KindImageStream is the kind of an ImageStream.
-const KindImageStream Kind = "ImageStream"
-
 const (
 	// DefaultFollowInterval is how often a registry is asked about a tag that gives no interval.
 	DefaultFollowInterval  = 5 * time.Minute

@@ -18,19 +18,20 @@ const ImportAnnotation = "rollcall/imported-with"
 // NewImported returns a checked node set that a list of hosts converts to. Such a
 // list says nothing of playbooks or rollouts: see WithNodesOf.
 func NewImported(name, environment string, nodes source.Ordered[Node], origin source.Origin, report *fault.Report) *Document {
-	doc := New(KindNodeSet, inEnvironment(name, environment), &NodeSet{Nodes: nodes}, origin, report)
+	doc := New(KindNodeSet, NewMetadata(name, environment), &NodeSet{Nodes: nodes}, origin, report)
 	doc.imported, doc.onlyNodes = true, true
 	return doc
 }
 
 // NewImportedGroup returns a checked group that belongs with an imported node set.
 func NewImportedGroup(name string, with Key, spec *Group, origin source.Origin, report *fault.Report) *Document {
-	metadata := inEnvironment(name, with.Environment)
+	metadata := NewMetadata(name, with.Environment)
 	metadata.Annotations = map[string]string{ImportAnnotation: with.Name}
 	return New(KindGroup, metadata, spec, origin, report)
 }
 
-func inEnvironment(name, environment string) Metadata {
+// NewMetadata names a document that a dialect has converted. It leaves the default environment unsaid.
+func NewMetadata(name, environment string) Metadata {
 	if environment == DefaultEnvironment {
 		environment = ""
 	}

@@ -148,3 +148,14 @@ func (d *Document) validate(report *fault.Report) {
 	checkLabels(d.Metadata.Labels, d.At("metadata", "labels"), report)
 	d.Spec.validate(d.At("spec"), report)
 }
+
+func checkChoice[T ~string](chosen T, choices []T, at source.Place, report *fault.Report) {
+	if slices.Contains(choices, chosen) {
+		return
+	}
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	report.Errorf(at, "%.80q is not a choice here; %s", chosen, fault.Suggest(string(chosen), names))
+}

@@ -126,29 +126,3 @@ func checkConstraints(set constraints.Set, owner source.Place, report *fault.Rep
 		report.Errorf(owner.Field("constraints"), "%v", err)
 	}
 }
-
-func (r References) addNeeds(needs *Needs) {
-	if needs.Cloud != "" {
-		r[KindCloud.Key("", needs.Cloud)] = true
-	}
-	for _, entry := range needs.Applications {
-		application, _, _ := SplitUnit(entry)
-		r[KindApplication.Key("", application)] = true
-	}
-	r.addSpacesOf(needs.Constraints)
-}
-
-func (r References) addSpacesOf(set constraints.Set) {
-	included, excluded := set.SplitSpaces()
-	for _, space := range included {
-		r.addSpace(space, true)
-	}
-	for _, space := range excluded {
-		r.addSpace(space, false)
-	}
-}
-
-func (r References) addSpace(name string, needed bool) {
-	key := KindNetwork.Key("", name)
-	r[key] = r[key] || needed && key.Name != DefaultSpace
-}

@@ -2,10 +2,8 @@ package document
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"rollcall/domain/fault"
@@ -77,10 +75,8 @@ type Taint struct {
 	Effect string `json:"effect"`
 }
 
-// IgnorableFields returns what ignoreChanges may list.
-func IgnorableFields() []string {
-	return []string{"machineType", "cpus", "memory", "extraConfig", "disk", "dataDisks", "image", "placement", "networks", "sshPublicKeys", "userData"}
-}
+// ignorableFields are what ignoreChanges may list.
+var ignorableFields = []string{"machineType", "cpus", "memory", "extraConfig", "disk", "dataDisks", "image", "placement", "networks", "sshPublicKeys", "userData"}
 
 // Size returns how many machines the pool should have.
 func (p *Pool) Size() int { return *cmp.Or(p.Replicas, &p.Min) }
@@ -100,7 +96,7 @@ func (p *Pool) Budget(policy *Policy) (maxSurge Surge, maxUnavailable Amount) {
 	return maxSurge, *cmp.Or(policy.MaxUnavailable, &maxUnavailable)
 }
 
-// validatePool takes the place of the spec.
+// validatePool also checks the parts of the template and the policy that depend on there being a pool.
 func (s *NodeSet) validatePool(at source.Place, report *fault.Report) {
 	policy := at.Field("rollout")
 	if s.Pool == nil {
@@ -142,7 +138,7 @@ func (p *Pool) validate(at source.Place, report *fault.Report) {
 	checkChoice(cmp.Or(p.Repair, RepairAuto), []Repair{RepairAuto, RepairManual}, at.Field("repair"), report)
 	checkChoice(cmp.Or(p.DataDisks, DisksKeep), []DiskPolicy{DisksKeep, DisksDelete}, at.Field("dataDisks"), report)
 	for i, field := range p.IgnoreChanges {
-		checkChoice(field, IgnorableFields(), at.Field("ignoreChanges").Index(i), report)
+		checkChoice(field, ignorableFields, at.Field("ignoreChanges").Index(i), report)
 	}
 	for i, name := range p.PortGroups {
 		if name == "" {
@@ -152,8 +148,8 @@ func (p *Pool) validate(at source.Place, report *fault.Report) {
 	checkLabels(p.Labels, at.Field("labels"), report)
 	checkLabels(p.Tags, at.Field("tags"), report)
 	for _, name := range slices.Sorted(maps.Keys(p.Tags)) {
-		if strings.HasPrefix(name, "rollcall-") {
-			report.Errorf(at.Field("tags", name), `tags that start with "rollcall-" are Rollcall's own; choose another name`)
+		if strings.HasPrefix(name, TagPrefix) {
+			report.Errorf(at.Field("tags", name), "tags that start with %q are Rollcall's own; choose another name", TagPrefix)
 		}
 	}
 	for i, taint := range p.Taints {
@@ -183,34 +179,4 @@ func (p *Pool) validateSize(at source.Place, report *fault.Report) {
 	case most > mostReplicas*100:
 		report.Errorf(at.Field("max"), "a pool has at most %d machines; lower max", mostReplicas)
 	}
-}
-
-func checkChoice[T ~string](chosen T, choices []T, at source.Place, report *fault.Report) {
-	if slices.Contains(choices, chosen) {
-		return
-	}
-	names := make([]string, len(choices))
-	for i, choice := range choices {
-		names[i] = string(choice)
-	}
-	report.Errorf(at, "%.80q is not a choice here; %s", chosen, fault.Suggest(string(chosen), names))
-}
-
-// Surge is an Amount that may exceed 100%.
-type Surge struct{ Amount }
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (s *Surge) UnmarshalText(text []byte) error {
-	digits, percent := strings.CutSuffix(string(text), "%")
-	number, err := strconv.Atoi(strings.TrimSpace(digits))
-	if err != nil || number < 0 || number > mostReplicas {
-		return fmt.Errorf("%.80q is not an amount; write a count such as 2, or a percentage such as 25%%", text)
-	}
-	s.Amount = Amount{Number: number, Percent: percent}
-	return nil
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (s *Surge) UnmarshalJSON(data []byte) error {
-	return s.UnmarshalText([]byte(strings.Trim(string(data), `"`)))
 }

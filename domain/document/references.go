@@ -1,6 +1,8 @@
 package document
 
-// References maps the documents that a node set names to whether it needs them.
+import "rollcall/domain/constraints"
+
+// References maps the documents that another names to whether it needs them.
 // One that it does not need may be missing, and may be deleted.
 type References map[Key]bool
 
@@ -44,4 +46,47 @@ func (s *NodeSet) References(self Key) References {
 	}
 	s.automationReferences(self.Environment, add)
 	return references
+}
+
+// automationReferences gives add what triggers, schedules and guards name.
+func (s *NodeSet) automationReferences(environment string, add func(key Key, needed bool)) {
+	for _, trigger := range s.Triggers.Images {
+		stream, _ := trigger.Source()
+		add(KindImageStream.Key("", stream), true)
+	}
+	for _, schedule := range s.Schedules {
+		add(KindPlaybook.Key("", schedule.Playbook), true)
+	}
+	for _, check := range s.Rollout.Checks {
+		add(KindPlaybook.Key("", check.Playbook), true)
+	}
+	for _, name := range s.Rollout.After {
+		add(KindNodeSet.Key(environment, name), true)
+	}
+}
+
+func (r References) addNeeds(needs *Needs) {
+	if needs.Cloud != "" {
+		r[KindCloud.Key("", needs.Cloud)] = true
+	}
+	for _, entry := range needs.Applications {
+		application, _, _ := SplitUnit(entry)
+		r[KindApplication.Key("", application)] = true
+	}
+	r.addSpacesOf(needs.Constraints)
+}
+
+func (r References) addSpacesOf(set constraints.Set) {
+	included, excluded := set.SplitSpaces()
+	for _, space := range included {
+		r.addSpace(space, true)
+	}
+	for _, space := range excluded {
+		r.addSpace(space, false)
+	}
+}
+
+func (r References) addSpace(name string, needed bool) {
+	key := KindNetwork.Key("", name)
+	r[key] = r[key] || needed && key.Name != DefaultSpace
 }

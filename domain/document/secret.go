@@ -5,11 +5,14 @@ import (
 	"rollcall/domain/source"
 )
 
+// Mask stands for a secret value wherever one would be shown. Applied, it
+// means "keep the stored value".
+const Mask = "********"
+
+// The names under which a Secret holds credentials.
 const (
-	// Mask stands for a secret value wherever one would be shown. Applied, it
-	// means "keep the stored value".
-	Mask = "********"
-	// PrivateKeyValue is the value of a Secret that ssh.keySecret reads.
+	UsernameValue   = "username"
+	PasswordValue   = "password"
 	PrivateKeyValue = "privateKey"
 )
 

@@ -22,11 +22,12 @@ func TestEditingOneNodeEqualsRewritingTheWhole(t *testing.T) {
 	}
 	key, shortcuts := document.KindNodeSet.Key("", "web"), 0
 	rapid.Check(t, func(t *rapid.T) {
-		text := "apiVersion: rollcall/v1\nkind: NodeSet\nmetadata: {name: web}\nspec:\n  template:\n    vars: &shared {x: 1}\n  nodes: # all\n"
+		var nodes strings.Builder
 		for i := range rapid.IntRange(0, 4).Draw(t, "nodes") {
-			text += fmt.Sprintf(rapid.SampledFrom(entries).Draw(t, "entry"), fmt.Sprint("n", i))
+			fmt.Fprintf(&nodes, rapid.SampledFrom(entries).Draw(t, "entry"), fmt.Sprint("n", i))
 		}
-		text += rapid.SampledFrom([]string{"", "  # last\n  playbooks: [site]\n", "    odd: &own {}\n    even: *own\n"}).Draw(t, "tail")
+		text := "apiVersion: rollcall/v1\nkind: NodeSet\nmetadata: {name: web}\nspec:\n  template:\n    vars: &shared {x: 1}\n  nodes: # all\n"
+		text += nodes.String() + rapid.SampledFrom([]string{"", "  # last\n  playbooks: [site]\n", "    odd: &own {}\n    even: *own\n"}).Draw(t, "tail")
 		name := rapid.SampledFrom([]string{"n0", "n1", "n3", "odd"}).Draw(t, "name")
 		body := rapid.SampledFrom([]string{"", "{}", "vars:\n  y: 2\n"}).Draw(t, "body")
 		rewrite := func(editor *source.Editor) (string, error) {

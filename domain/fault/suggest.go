@@ -16,17 +16,21 @@ func Suggest(name string, known []string) string {
 	if len(known) == 0 {
 		return "there are none to choose from"
 	}
-	nearest, shortest := "", len(name)/3+2
+	if nearest := nearestTo(name, known); nearest != "" {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return "use one of " + strings.Join(known, ", ")
+}
+
+func nearestTo(name string, known []string) (nearest string) {
+	if len(name) > longestCompared {
+		return ""
+	}
+	shortest := len(name)/3 + 2
 	for _, candidate := range known {
-		if len(name) > longestCompared {
-			break
-		}
 		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); distance < shortest {
 			nearest, shortest = candidate, distance
 		}
 	}
-	if nearest != "" {
-		return fmt.Sprintf("did you mean %q?", nearest)
-	}
-	return "use one of " + strings.Join(known, ", ")
+	return nearest
 }

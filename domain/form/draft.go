@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"rollcall/domain/fault"
+	"rollcall/domain/yamlnode"
 )
 
 // draft is a text with a tree to edit. The comments between keys are not in the
@@ -32,7 +33,7 @@ func parse(text string) (*yaml.Node, error) {
 		return nil, errors.New("it holds more than one document")
 	}
 	var err error
-	walk(&document, func(node *yaml.Node) {
+	yamlnode.Walk(&document, func(node *yaml.Node) {
 		if node.Kind == yaml.AliasNode {
 			err = errAlias
 		}
@@ -81,7 +82,7 @@ func (d *draft) markBetween() {
 // blockScalarLines marks the text under each | and >, which may look like comments.
 func (d *draft) blockScalarLines() []bool {
 	marked := make([]bool, len(d.lines))
-	walk(d.original, func(node *yaml.Node) {
+	yamlnode.Walk(d.original, func(node *yaml.Node) {
 		if node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0 {
 			return
 		}
@@ -209,12 +210,4 @@ func unflow(node *yaml.Node) (needsBlock bool) {
 		node.Style &^= yaml.FlowStyle
 	}
 	return needsBlock
-}
-
-func encode(node *yaml.Node) string {
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	_ = errors.Join(encoder.Encode(node), encoder.Close()) // nodes that are complete always encode
-	return text.String()
 }

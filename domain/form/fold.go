@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rollcall/domain/fault"
+	"rollcall/domain/yamlnode"
 )
 
 // A node set with more nodes or bytes than this is opened with most nodes folded away.
@@ -58,7 +59,7 @@ func Fold(text, node string) string {
 func (d *draft) entriesAt(path ...string) []entry {
 	at := entry{value: d.original, to: d.startOfBetween(len(d.lines))}
 	for _, name := range path {
-		i := keyIndex(at.value, name)
+		i := yamlnode.KeyIndex(at.value, name)
 		if i < 0 || !isBlockMapping(at.value) {
 			return nil
 		}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"rollcall/domain/yamlnode"
 )
 
 // text returns a scalar that every reader takes for text.
@@ -27,22 +29,13 @@ func isBlockMapping(node *yaml.Node) bool {
 	return node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle == 0 && len(node.Content) > 0
 }
 
-func keyIndex(mapping *yaml.Node, name string) int {
-	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value == name {
-			return i
-		}
-	}
-	return -1
-}
-
 // find returns what stands at a dotted path, or nil.
 func find(node *yaml.Node, path string) *yaml.Node {
 	if path == "" {
 		return node
 	}
 	name, rest, _ := strings.Cut(path, ".")
-	if i := keyIndex(node, name); i >= 0 {
+	if i := yamlnode.KeyIndex(node, name); i >= 0 {
 		return find(node.Content[i+1], rest)
 	}
 	return nil
@@ -58,7 +51,7 @@ func put(parent *yaml.Node, path string, node *yaml.Node) {
 		return
 	}
 	name, rest, _ := strings.Cut(path, ".")
-	i := keyIndex(parent, name)
+	i := yamlnode.KeyIndex(parent, name)
 	if i < 0 && node == nil {
 		return
 	}
@@ -92,7 +85,7 @@ func assign(node, from *yaml.Node) {
 				node.Content[i] = old.Content[j]
 				old.Content = slices.Delete(old.Content, j, j+1)
 			}
-		} else if j := keyIndex(old, child.Value); i%2 == 0 && j >= 0 {
+		} else if j := yamlnode.KeyIndex(old, child.Value); i%2 == 0 && j >= 0 {
 			assign(old.Content[j+1], node.Content[i+1])
 			copy(node.Content[i:], old.Content[j:j+2])
 			old.Content = slices.Delete(old.Content, j, j+2)
@@ -108,9 +101,7 @@ func same(a, b *yaml.Node) bool {
 	return (a.Style&yaml.TaggedStyle == 0 || a.Tag == b.Tag) && slices.EqualFunc(a.Content, b.Content, same)
 }
 
-func walk(node *yaml.Node, visit func(*yaml.Node)) {
-	visit(node)
-	for _, child := range node.Content {
-		walk(child, visit)
-	}
+func encode(node *yaml.Node) string {
+	text, _ := yamlnode.Encode(node) // nodes that are complete always encode
+	return text
 }

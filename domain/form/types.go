@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"rollcall/domain/value"
+	"rollcall/domain/yamlnode"
 )
 
 // Type says how what is typed into a field is written in YAML.
@@ -188,7 +189,7 @@ func bare(node *yaml.Node) *yaml.Node {
 
 func oneLine(node *yaml.Node) string {
 	node = bare(node)
-	walk(node, func(node *yaml.Node) {
+	yamlnode.Walk(node, func(node *yaml.Node) {
 		if node.Kind != yaml.ScalarNode {
 			node.Style |= yaml.FlowStyle
 		} else if node.Style == 0 && changesInFlow(node) {

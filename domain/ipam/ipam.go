@@ -5,6 +5,7 @@
 package ipam
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -166,10 +167,5 @@ func (a *allocator) changesSince(stored []Lease) []Lease {
 			delete(a.leases, lease.Address)
 		}
 	}
-	changed := make([]Lease, 0, len(a.leases))
-	for _, lease := range a.leases {
-		changed = append(changed, lease)
-	}
-	slices.SortFunc(changed, func(a, b Lease) int { return a.Address.Compare(b.Address) })
-	return changed
+	return slices.SortedFunc(maps.Values(a.leases), func(a, b Lease) int { return a.Address.Compare(b.Address) })
 }

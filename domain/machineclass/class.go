@@ -113,3 +113,12 @@ func (p *Pool) Budget() (surge, unavailable int) {
 	}
 	return surge, unavailable
 }
+
+// Amend changes the class of every zone.
+func (p *Pool) Amend(change func(*Class)) {
+	for i := range p.Deployments {
+		deployment := &p.Deployments[i]
+		change(&deployment.Class)
+		deployment.Fingerprint = p.Fingerprint(&deployment.Class)
+	}
+}

@@ -14,15 +14,6 @@ type DataDisk struct {
 	Datastore string `json:"datastore"`
 }
 
-// Amend changes the class of every zone.
-func (p *Pool) Amend(change func(*Class)) {
-	for i := range p.Deployments {
-		deployment := &p.Deployments[i]
-		change(&deployment.Class)
-		deployment.Fingerprint = p.Fingerprint(&deployment.Class)
-	}
-}
-
 func (c *Class) diskFields() []classField {
 	var fields []classField
 	for _, disk := range c.DataDisks {

@@ -1,6 +1,8 @@
 package provisioning
 
 import (
+	"slices"
+
 	"rollcall/domain/document"
 	"rollcall/domain/source"
 	"rollcall/domain/value"
@@ -75,7 +77,7 @@ func (o Origin) String() string {
 }
 
 func (o Origin) field(keys ...string) Origin {
-	o.Path = append(o.Path[:len(o.Path):len(o.Path)], keys...)
+	o.Path = slices.Concat(o.Path, keys)
 	return o
 }
 

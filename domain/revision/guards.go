@@ -1,20 +1,10 @@
 package revision
 
 import (
-	"slices"
 	"strings"
 
 	"rollcall/domain/document"
 )
-
-// CheckPlaybook returns the playbook that a check of the policy names.
-func (r *Revision) CheckPlaybook(name string) (Playbook, bool) {
-	i := slices.IndexFunc(r.CheckPlaybooks, func(playbook Playbook) bool { return playbook.Name == name })
-	if i < 0 {
-		return Playbook{}, false
-	}
-	return r.CheckPlaybooks[i], true
-}
 
 // completeGuards freezes the playbooks of checks, and finds what triggers,
 // schedules and guards name in vain.

@@ -171,31 +171,3 @@ func (c *compiler) warnOfBatches(name string, at source.Place) {
 			name, strings.Join(hazards, " and "))
 	}
 }
-
-func (c *compiler) warnOfMissingLogins(doc *document.Document) {
-	check := func(connection document.Connection, owner ...string) {
-		for _, need := range []struct{ field, secret, value string }{
-			{"passwordSecret", connection.PasswordSecret, document.PasswordValue},
-			{"becomeSecret", connection.BecomeSecret, document.PasswordValue},
-			{"jumpKeySecret", connection.JumpKeySecret, document.PrivateKeyValue},
-		} {
-			if need.secret != "" && !c.hasSecretValue(need.secret, need.value) {
-				c.report.Warnf(doc.At(owner...).Field("ssh", need.field), "no playbook can run until there is a Secret %s with the value %s", need.secret, need.value)
-			}
-		}
-	}
-	spec := doc.Spec.(*document.NodeSet)
-	check(spec.Template.SSH.Connection, "spec", "template")
-	for i := range spec.Nodes {
-		check(spec.Nodes[i].Value.SSH.Connection, "spec", "nodes", spec.Nodes[i].Name)
-	}
-}
-
-func (c *compiler) hasSecretValue(name, key string) bool {
-	doc := c.Documents[document.KindSecret.Key("", name)]
-	if doc == nil {
-		return false
-	}
-	_, found := doc.Spec.(*document.Secret).Values.Get(key)
-	return found
-}

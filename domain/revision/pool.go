@@ -157,34 +157,3 @@ func (c *compiler) checkRoom(revision *Revision, doc *document.Document, leases 
 		}
 	}
 }
-
-// appendTags adds what the driver changes on a VM in place.
-func (r *Revision) appendTags(content []byte) []byte {
-	for _, name := range slices.Sorted(maps.Keys(r.tags())) {
-		content = appendField(content, "tag", name, r.tags()[name])
-	}
-	if applications := r.applications(); applications != "" {
-		content = appendField(content, "applications", applications)
-	}
-	return content
-}
-
-func (r *Revision) tags() map[string]string {
-	if r.Pool == nil {
-		return nil
-	}
-	return r.Pool.Tags
-}
-
-func diffTags(before, after map[string]string) []Change {
-	var changes []Change
-	names := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		old, existed := before[name]
-		if updated, exists := after[name]; existed != exists || old != updated {
-			changes = append(changes, Change{Field: "pool.tags." + name, Before: old, After: updated})
-		}
-	}
-	return changes
-}

@@ -3,8 +3,6 @@ package revision
 import (
 	"cmp"
 	"maps"
-	"slices"
-	"strings"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
@@ -74,22 +72,4 @@ func (input *Input) checkParents(report *fault.Report) {
 			report.Errorf(container.at, "%s is inside itself, or inside more than %d others; name the machine that it runs on", container.Machine, deepest)
 		}
 	}
-}
-
-// applications returns the principal applications of a pool, whose units its VMs are tagged with.
-func (r *Revision) applications() string {
-	if r.Pool == nil || r.Provisioning == nil {
-		return ""
-	}
-	names := slices.DeleteFunc(slices.Clone(r.Provisioning.Template.Applications), func(name string) bool {
-		application := r.Provisioning.Applications[name]
-		return application == nil || application.Subordinate
-	})
-	slices.Sort(names)
-	return strings.Join(names, " ")
-}
-
-// Tags returns those that a pool's VM carries.
-func (r *Revision) Tags(member inventory.Member, controller provisioning.Controller) map[string]string {
-	return r.Provisioning.Tags(&inventory.Host{Name: member.Name, Zone: member.Zone}, controller)
 }

@@ -13,7 +13,6 @@ import (
 	"rollcall/domain/ipam"
 	"rollcall/domain/machineclass"
 	"rollcall/domain/provisioning"
-	"rollcall/domain/source"
 )
 
 // Revision is a node set with all that it refers to. It is stored as JSON, so
@@ -165,23 +164,4 @@ func (c *compiler) complete(revision *Revision, doc *document.Document) {
 	slices.SortFunc(revision.Sees, func(a, b Seen) int { return strings.Compare(a.Name, b.Name) })
 	c.completeGuards(revision, doc)
 	c.warnOfMissingLogins(doc)
-	c.warnOfMissingKey(spec.Template.SSH.KeySecret, doc.At("spec", "template"))
-	for _, node := range spec.Nodes {
-		if node.Value.SSH.KeySecret != "" {
-			c.warnOfMissingKey(node.Value.SSH.KeySecret, doc.At("spec", "nodes", node.Name))
-		}
-	}
-}
-
-func (c *compiler) warnOfMissingKey(name string, owner source.Place) {
-	if name == "" {
-		return
-	}
-	at := owner.Field("ssh", "keySecret")
-	doc := c.Documents[document.KindSecret.Key("", name)]
-	if doc == nil {
-		c.report.Warnf(at, "Secret %s does not exist; no playbook can run until it does, with the SSH key as its value %s", name, document.PrivateKeyValue)
-	} else if _, found := doc.Spec.(*document.Secret).Values.Get(document.PrivateKeyValue); !found {
-		c.report.Warnf(at, "Secret %s has no value %s; no playbook can run until that holds the SSH key", name, document.PrivateKeyValue)
-	}
 }

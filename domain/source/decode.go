@@ -35,6 +35,7 @@ type (
 	Open struct{}
 )
 
+// open is how the decoder recognises a struct that embeds Open.
 func (Open) open() {}
 
 // Decode fills the struct that target points to, by its json tags. It goes on

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -13,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"rollcall/domain/value"
+	"rollcall/domain/yamlnode"
 )
 
 // Editor changes the keys of a YAML document and leaves the other lines as
@@ -61,7 +61,7 @@ func (e *Editor) Get(path ...string) (string, bool, error) {
 	if node == nil {
 		return "", false, nil
 	}
-	text, err := encode(node)
+	text, err := yamlnode.Encode(node)
 	return text, true, err
 }
 
@@ -128,7 +128,7 @@ func (e *Editor) find(path Path) (span, error) {
 	if !e.isolate(path) && !explicitKeys {
 		return e.locate(path), nil
 	}
-	text, err := encode(&e.file)
+	text, err := yamlnode.Encode(&e.file)
 	if err == nil {
 		err = e.load(text)
 	}
@@ -150,39 +150,32 @@ func (e *Editor) isolate(path Path) (changed bool) {
 		if len(node.Content) > 0 && node.Style&yaml.FlowStyle != 0 {
 			node.Style, changed = 0, true
 		}
-		if _, found := childOf(node, step); found != nil && keyIndex(node, step) < 0 && node.Kind == yaml.MappingNode {
+		if _, found := childOf(node, step); found != nil && yamlnode.KeyIndex(node, step) < 0 && node.Kind == yaml.MappingNode {
 			node.Content, changed = copyOf(&yaml.Node{Content: merged(node)}).Content, true
 		}
 		if node.Anchor != "" {
 			anchors[node] = true
 		}
-		i := keyIndex(node, step)
+		i := yamlnode.KeyIndex(node, step)
 		if i < 0 {
 			node = &yaml.Node{}
 			break
 		}
 		node = node.Content[i+1]
 	}
-	visit(node, func(inner *yaml.Node) {
+	yamlnode.Walk(node, func(inner *yaml.Node) {
 		if inner.Anchor != "" {
 			anchors[inner] = true
 		}
 	})
 	if len(anchors) > 0 {
-		visit(e.root, func(alias *yaml.Node) {
+		yamlnode.Walk(e.root, func(alias *yaml.Node) {
 			if anchors[alias.Alias] {
 				*alias, changed = *copyOf(alias.Alias), true
 			}
 		})
 	}
 	return changed
-}
-
-func visit(node *yaml.Node, do func(*yaml.Node)) {
-	do(node)
-	for _, child := range node.Content {
-		visit(child, do)
-	}
 }
 
 // copyOf returns a deep copy without anchors.
@@ -203,7 +196,7 @@ func (e *Editor) locate(path Path) span {
 	for depth := 0; ; depth++ {
 		first := e.lines[mapping.Content[0].Line-1]
 		column := len(first) - len(strings.TrimLeft(first, " "))
-		i := keyIndex(mapping, path[depth])
+		i := yamlnode.KeyIndex(mapping, path[depth])
 		if i < 0 {
 			end = e.trimmed(mapping, end, column)
 			return span{from: end, to: end, column: column, depth: depth}
@@ -235,23 +228,4 @@ func (e *Editor) trimmed(node *yaml.Node, end, column int) int {
 		}
 	}
 	return end
-}
-
-func keyIndex(mapping *yaml.Node, name string) int {
-	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value == name {
-			return i
-		}
-	}
-	return -1
-}
-
-func encode(node *yaml.Node) (string, error) {
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(node), encoder.Close()); err != nil {
-		return "", err
-	}
-	return text.String(), nil
 }

@@ -114,3 +114,9 @@ func (t *Tree) Items(path ...string) []*Tree {
 	}
 	return items
 }
+
+// Has reports whether a path is written, even if its value is null.
+func (t *Tree) Has(path ...string) bool {
+	_, node := t.walk(path)
+	return node != nil
+}

@@ -10,11 +10,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"rollcall/domain/fault"
 	"rollcall/domain/parallel"
@@ -53,7 +50,7 @@ type Tree struct {
 
 // Read parses every document in a file. A document that is a list stands for its items.
 func Read(file File, report *fault.Report) []*Tree {
-	text, ok := decodeText(file, report)
+	text, ok := Text(file, report)
 	if !ok {
 		return nil
 	}
@@ -75,26 +72,6 @@ func Read(file File, report *fault.Report) []*Tree {
 		}
 	}
 	return trees
-}
-
-func decodeText(file File, report *fault.Report) (string, bool) {
-	if len(file.Content) > MaxSize {
-		report.Errorf(fault.Position{File: file.Name}, "the file is larger than the limit of %d MiB; split it", MaxSize>>20)
-		return "", false
-	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Content)
-	text := strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n")
-	if err == nil && utf8.ValidString(text) {
-		return text, true
-	}
-	at := fault.Position{File: file.Name}
-	for line := range strings.Lines(text) {
-		if at.Line++; !utf8.ValidString(line) {
-			break
-		}
-	}
-	report.Errorf(at, "this is not UTF-8 text; save the file as UTF-8")
-	return "", false
 }
 
 // parseYAML parses each document by itself, so that each keeps its own text and

@@ -5,11 +5,8 @@ import (
 	"iter"
 	"regexp"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"rollcall/domain/fault"
 	"rollcall/domain/value"
@@ -18,23 +15,11 @@ import (
 // This file reads Ansible's own files, whose keys are names and not fields. It
 // forgives what Ansible does: of a key that is written twice, the last wins.
 
-// Text returns a file as UTF-8, with plain line ends and no byte-order mark.
-func Text(file File, report *fault.Report) (string, bool) { return decodeText(file, report) }
-
-// Head returns about the first size bytes of a file as Text does, but unchecked, for telling formats apart.
-func Head(file File, size int) string {
-	head, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Content[:min(size, len(file.Content))])
-	return strings.ReplaceAll(string(head), "\r\n", "\n")
-}
-
 // Key is a key of a mapping.
 type Key struct {
 	Name string
 	fault.Position
 }
-
-// IsMapping reports whether the tree has keys.
-func (t *Tree) IsMapping() bool { return t.Root.Kind == yaml.MappingNode }
 
 // IsList reports whether the tree has items.
 func (t *Tree) IsList() bool { return t.Root.Kind == yaml.SequenceNode }
@@ -42,7 +27,7 @@ func (t *Tree) IsList() bool { return t.Root.Kind == yaml.SequenceNode }
 // Entries yields each key of a mapping with its value, and nothing for other shapes.
 func (t *Tree) Entries(report *fault.Report) iter.Seq2[Key, *Tree] {
 	return func(yield func(Key, *Tree) bool) {
-		if !t.IsMapping() {
+		if t.Root.Kind != yaml.MappingNode {
 			return
 		}
 		d := decoder{tree: t, report: report, forgiving: true}

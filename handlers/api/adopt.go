@@ -12,30 +12,7 @@ import (
 	"rollcall/domain/dialect"
 	"rollcall/domain/dialect/spreadsheet"
 	"rollcall/domain/document/schema"
-	"rollcall/domain/fleet"
-	"rollcall/handlers/upload"
 )
-
-// files is embedded in an input whose body is documents, or several files of them.
-type files struct{ upload upload.Upload }
-
-func (f *files) read(r *http.Request) error {
-	var body text
-	err := body.read(r)
-	if err == nil {
-		f.upload, err = upload.Decode(r.Header.Get("Content-Type"), body.file)
-	}
-	return err
-}
-
-func (*files) describe(schemas huma.Registry) *huma.RequestBody {
-	body := new(text).describe(schemas)
-	body.Content[upload.MediaType] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{
-		upload.FileField:          {Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
-		upload.VaultPasswordField: {Type: huma.TypeString, Description: "Opens wholly encrypted group_vars and host_vars. It is not stored."},
-	}}}
-	return body
-}
 
 type baseline struct {
 	Recorded int `json:"recorded" doc:"How many machines were not up to date before."`
@@ -69,15 +46,4 @@ func (a *api) adoptionRoutes() {
 		call.SetHeader("Content-Type", mediaJSON)
 		_ = json.NewEncoder(call.BodyWriter()).Encode(schema.Documents()) // fails only if the client has gone
 	})
-}
-
-// MachineQuery is the parameters of a search.
-type MachineQuery struct {
-	InEnvironment
-	Query string `query:"q" doc:"Words in names and addresses, and filters: set:web state:failed is:outdated label:rack=4 group:db var:http_port=80."`
-	Sort  string `query:"sort" doc:"name, set, state or address, with - in front to reverse it."`
-}
-
-func (in MachineQuery) query() fleet.MachineQuery {
-	return fleet.MachineQuery{Environment: in.Environment, Text: in.Query, Sort: in.Sort}
 }

@@ -5,14 +5,12 @@ package api
 import (
 	"log/slog"
 	"net/http"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/go-chi/chi/v5"
 
 	"rollcall/domain/access"
-	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 )
 
@@ -38,14 +36,22 @@ func New(config Config) http.Handler {
 	a.huma.UseMiddleware(a.authenticate)
 	a.documentRoutes()
 	a.applyRoutes()
+	a.adoptionRoutes()
 	a.inventoryRoutes()
 	a.classRoutes()
 	a.machineRoutes()
 	a.provisioningRoutes()
+	a.seedRoutes()
+	a.catalogueRoutes()
 	a.rolloutRoutes()
 	a.controlRoutes()
+	a.guardRoutes()
+	a.jobRoutes()
 	a.poolRoutes()
+	a.diskRoutes()
 	a.triggerRoutes()
+	a.tagRoutes()
+	a.webhookRoutes()
 	a.runRoutes()
 	a.accountRoutes()
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
@@ -56,26 +62,3 @@ func New(config Config) http.Handler {
 	})
 	return router
 }
-
-// authenticate takes only a token, never a cookie, so no other site can make a browser call the API.
-func (a *api) authenticate(call huma.Context, next func(huma.Context)) {
-	r, w := humachi.Unwrap(call)
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	scheme, token, _ := strings.Cut(call.Header("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		token = ""
-	}
-	ctx, done, err := a.identify(call, strings.TrimSpace(token))
-	if err != nil {
-		if fault.Is(err, fault.Unauthenticated) {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-		}
-		a.problemOf(call.Context(), err).write(w)
-		return
-	}
-	defer done()
-	next(huma.WithValue(huma.WithContext(call, ctx), requestKey{}, r))
-}
-
-type requestKey struct{}

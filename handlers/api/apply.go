@@ -24,7 +24,6 @@ func (in *submission) edit() fleet.Edit {
 }
 
 func (a *api) applyRoutes() {
-	a.adoptionRoutes()
 	answer(a, http.StatusOK, "POST /plan", "Show what saving documents would do", func(ctx context.Context, in *submission) (*fleet.Plan, error) {
 		return a.Fleet.Plan(ctx, in.edit())
 	})

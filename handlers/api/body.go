@@ -9,6 +9,7 @@ import (
 
 	"rollcall/domain/fault"
 	"rollcall/domain/source"
+	"rollcall/handlers/upload"
 )
 
 const (
@@ -76,4 +77,25 @@ func (f *fields[T]) read(r *http.Request) error {
 
 func (*fields[T]) describe(schemas huma.Registry) *huma.RequestBody {
 	return &huma.RequestBody{Content: map[string]*huma.MediaType{mediaJSON: {Schema: schemas.Schema(reflect.TypeFor[T](), true, "")}}}
+}
+
+// files is embedded in an input whose body is documents, or several files of them.
+type files struct{ upload upload.Upload }
+
+func (f *files) read(r *http.Request) error {
+	var body text
+	err := body.read(r)
+	if err == nil {
+		f.upload, err = upload.Decode(r.Header.Get("Content-Type"), body.file)
+	}
+	return err
+}
+
+func (*files) describe(schemas huma.Registry) *huma.RequestBody {
+	body := new(text).describe(schemas)
+	body.Content[upload.MediaType] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{
+		upload.FileField:          {Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
+		upload.VaultPasswordField: {Type: huma.TypeString, Description: "Opens wholly encrypted group_vars and host_vars. It is not stored."},
+	}}}
+	return body
 }

@@ -136,14 +136,15 @@ func TestEnvironmentsAreApart(t *testing.T) {
 func TestBadInputIsRefusedAndNothingIsSaved(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	var bomb strings.Builder
+	bomb.WriteString("a0: &a0 [x, x, x, x, x, x, x, x, x]\n")
 	for i := 1; i < 12; i++ {
-		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
+		fmt.Fprintf(&bomb, "a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
 	tiny := doc("Network", "tiny", `subnets: [{name: a, cidr: 192.0.2.0/24, ranges: [{start: 192.0.2.5, end: 192.0.2.5}]}]`)
 	for body, complaint := range map[string]string{
 		"a: [1,\nb: }": "not valid YAML",
-		bomb:           "alias",
+		bomb.String():  "alias",
 		tiny + doc("NodeSet", "web", `template: {networks: [{name: tiny}]}, nodes: {a: {}, b: {}}`): "no free address for b",
 		doc("NodeSet", "web", `playbooks: [site]`):                                                  `"field":"spec.playbooks[0]","message":"Playbook site does not exist`,
 		doc("NodeSet", "web", `nodez: {}`):                                                          `did you mean`,
@@ -170,9 +171,10 @@ func TestSecretsAreMaskedAndEncrypted(t *testing.T) {
 	s.RollOut("web", rollout.Succeeded)
 	changed := s.Do("POST /apply", doc("Secret", "db", `values: {password: new-`+password+`}`)).Want(http.StatusOK, "vars.password")
 
-	shown := plan.Body + changed.Body + s.Do("GET /inventory", "").Want(http.StatusOK, "rollcall_withheld_secret").Body
+	var shown strings.Builder
+	shown.WriteString(plan.Body + changed.Body + s.Do("GET /inventory", "").Want(http.StatusOK, "rollcall_withheld_secret").Body)
 	for _, path := range []string{"/secrets", "/secrets/db/source?version=1", "/machines/web-1/vars", "/nodesets/web/pending", "/audit"} {
-		shown += s.Do("GET "+path, "").Want(http.StatusOK).Body
+		shown.WriteString(s.Do("GET "+path, "").Want(http.StatusOK).Body)
 	}
 	s.Do("GET /machines?q=var:password=new-"+password, "").Want(http.StatusOK, `"total":0`)
 	s.Do("GET /inventory?reveal=true", "").Want(http.StatusOK, ": new-"+password)
@@ -183,9 +185,9 @@ func TestSecretsAreMaskedAndEncrypted(t *testing.T) {
 	files, _ := filepath.Glob(filepath.Join(s.Config.Data, "rollcall.db*"))
 	for _, file := range files {
 		content, _ := os.ReadFile(file)
-		shown += string(content)
+		shown.WriteString(string(content))
 	}
-	if !strings.Contains(shown, "SQLite format") || strings.Contains(shown, password) {
+	if !strings.Contains(shown.String(), "SQLite format") || strings.Contains(shown.String(), password) {
 		t.Errorf("the secret is in a response or in one of %v", files)
 	}
 }

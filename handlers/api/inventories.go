@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"mime"
 	"net/http"
 
 	"rollcall/domain/dialect"
@@ -42,8 +41,4 @@ func (a *api) inventory(ctx context.Context, of Named, options InventoryOptions)
 	}
 	content, err := format.Write(inv)
 	return newDownload(format.MediaType, format.FileName, content), err
-}
-
-func newDownload(mediaType, fileName string, content []byte) *download {
-	return &download{ContentType: mediaType, Disposition: mime.FormatMediaType("attachment", map[string]string{"filename": fileName}), Body: content}
 }

@@ -61,3 +61,14 @@ func explain(vars []inventory.Explained) map[string]explainedValue {
 	}
 	return explained
 }
+
+// MachineQuery is the parameters of a search.
+type MachineQuery struct {
+	InEnvironment
+	Query string `query:"q" doc:"Words in names and addresses, and filters: set:web state:failed is:outdated label:rack=4 group:db var:http_port=80."`
+	Sort  string `query:"sort" doc:"name, set, state or address, with - in front to reverse it."`
+}
+
+func (in MachineQuery) query() fleet.MachineQuery {
+	return fleet.MachineQuery{Environment: in.Environment, Text: in.Query, Sort: in.Sort}
+}

@@ -6,6 +6,8 @@ import (
 
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
+	"rollcall/domain/paging"
+	"rollcall/domain/pool"
 )
 
 type scaleRequest struct {
@@ -39,5 +41,20 @@ func (a *api) poolRoutes() {
 		ID string `path:"id"`
 	}) error {
 		return a.Fleet.RemoveUnexplainedVM(ctx, in.Name, in.ID)
+	})
+}
+
+func (a *api) diskRoutes() {
+	answer(a, http.StatusOK, "GET /nodesets/{name}/disks", "List a pool's data disks", func(ctx context.Context, in *struct {
+		Named
+		Paged
+	}) (paging.Page[pool.DiskSet], error) {
+		return a.Fleet.Disks(ctx, in.nodeSet(), in.page())
+	})
+	act(a, "DELETE /nodesets/{name}/disks/{id}", "Delete spare data disks, with all that is on them", func(ctx context.Context, in *struct {
+		Named
+		ID string `path:"id"`
+	}) error {
+		return a.Fleet.DeleteDisks(ctx, in.nodeSet(), in.ID)
 	})
 }

@@ -8,23 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humachi"
-
-	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/paging"
-	"rollcall/domain/pool"
 	"rollcall/domain/provisioning"
 )
-
-// machineTokenRoutes are all that a machine's token may call.
-var machineTokenRoutes = []string{
-	"/provisioning-info", "/machines/{name}/provisioning", "/machines/{name}/seed/{file}",
-	"/machines/{name}/lxd-profiles", "/machines/{name}/lxd-profiles/{profile}",
-}
 
 type (
 	// InOwnEnvironment is ?environment= where a machine's token may stand in for it.
@@ -88,24 +77,6 @@ func (a *api) provisioningRoutes() {
 	})
 	act(a, "DELETE /machines/{name}/token", "Revoke a machine's token", func(ctx context.Context, in *Named) error {
 		return a.Fleet.RevokeMachineToken(ctx, in.Environment, in.Name)
-	})
-	a.seedRoutes()
-	a.catalogueRoutes()
-	a.diskRoutes()
-}
-
-func (a *api) diskRoutes() {
-	answer(a, http.StatusOK, "GET /nodesets/{name}/disks", "List a pool's data disks", func(ctx context.Context, in *struct {
-		Named
-		Paged
-	}) (paging.Page[pool.DiskSet], error) {
-		return a.Fleet.Disks(ctx, in.nodeSet(), in.page())
-	})
-	act(a, "DELETE /nodesets/{name}/disks/{id}", "Delete spare data disks, with all that is on them", func(ctx context.Context, in *struct {
-		Named
-		ID string `path:"id"`
-	}) error {
-		return a.Fleet.DeleteDisks(ctx, in.nodeSet(), in.ID)
 	})
 }
 
@@ -185,18 +156,4 @@ func (a *api) provisionAll(ctx context.Context, environment string, asked []enti
 		}
 	}
 	return entityResults{results}, err
-}
-
-// identify accepts a machine's token for its own routes, also as the password of a URL, which is all that cloud-init can send.
-func (a *api) identify(call huma.Context, bearer string) (ctx context.Context, done func(), err error) {
-	r, _ := humachi.Unwrap(call)
-	_, password, _ := r.BasicAuth()
-	token := cmp.Or(password, bearer)
-	if !fleet.IsMachineToken(token) {
-		return access.Authenticate(call.Context(), a.Access.TokenActor, bearer)
-	}
-	if ctx, err = a.Fleet.AsMachine(call.Context(), token); err == nil && !slices.Contains(machineTokenRoutes, call.Operation().Path) {
-		err = fault.New(fault.Forbidden, "A machine's token reads only its provisioning info, seed and LXD profiles; use an API token.")
-	}
-	return ctx, func() {}, err
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"mime"
 	"net/http"
 	"strings"
 
@@ -76,6 +77,10 @@ type download struct {
 	ContentType string `header:"Content-Type"`
 	Disposition string `header:"Content-Disposition"`
 	Body        []byte
+}
+
+func newDownload(mediaType, fileName string, content []byte) *download {
+	return &download{ContentType: mediaType, Disposition: mime.FormatMediaType("attachment", map[string]string{"filename": fileName}), Body: content}
 }
 
 // The parts that inputs share. They are exported because huma reads no other embedded field.

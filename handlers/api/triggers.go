@@ -41,8 +41,6 @@ func (a *api) triggerRoutes() {
 	}) (fleet.Difference, error) {
 		return a.Fleet.CompareRollouts(ctx, in.nodeSet(), in.From, in.Version)
 	})
-	a.tagRoutes()
-	a.webhookRoutes()
 }
 
 func (a *api) tagRoutes() {

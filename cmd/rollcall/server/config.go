@@ -1,28 +1,55 @@
 package server
 
 import (
-	"cmp"
-	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
-	"net"
+	"log/slog"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"rollcall/domain/access"
-	"rollcall/domain/driver/ansible"
 	"rollcall/domain/driver/oidc"
 	"rollcall/domain/fleet"
-	"rollcall/handlers/ui"
 	"rollcall/store"
 	"rollcall/web"
 )
 
 const day = 24 * time.Hour
+
+// Config is a server's settings.
+type Config struct {
+	// Data is the folder of the database, the key file and each node set's inventory_dir.
+	Data string
+	// Database is the URL of a PostgreSQL database, or empty for SQLite.
+	Database string
+	Listen   string
+	// Key is the encryption key in base64. If it is empty, the key file is used.
+	Key string
+	// AdminToken is accepted as an admin's API token. AdminPassword creates the user admin if there is none.
+	AdminToken, AdminPassword string
+	// GitPaths are the folders in which playbooks may name a repository.
+	GitPaths []string
+	// Demo makes the pages say that the fleet is a sample.
+	Demo   bool
+	Logger *slog.Logger
+
+	// Version names the build.
+	Version string
+
+	// These are the flags of rollcall serve, which says what each means.
+	PublicURL, TLSCertificate, TLSKey string
+	TrustedProxies, AllowOutbound     []string
+	RateLimit                         int
+	Uncontained                       bool
+	SandboxFolders                    []string
+	KeepLogDays, KeepHistoryDays      int
+	OIDC                              oidc.Config
+	OIDCGroups                        string
+
+	// Now, ClaimTime and SurveyEvery are those of fleet.Config.
+	Now         func() time.Time
+	ClaimTime   time.Duration
+	SurveyEvery time.Duration
+}
 
 func (c Config) location() store.Location { return store.Location{Folder: c.Data, URL: c.Database} }
 
@@ -47,60 +74,6 @@ func (c Config) check() error {
 
 func (c Config) retention() fleet.Retention {
 	return fleet.Retention{Logs: time.Duration(c.KeepLogDays) * day, History: time.Duration(c.KeepHistoryDays) * day}
-}
-
-func (s *Server) listen(ctx context.Context, config Config) (err error) {
-	var certificate tls.Certificate
-	if s.secure = config.TLSCertificate != ""; s.secure {
-		if certificate, err = tls.LoadX509KeyPair(config.TLSCertificate, config.TLSKey); err != nil {
-			return fmt.Errorf("read --tls-cert and --tls-key: %w", err)
-		}
-	}
-	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", config.Listen); err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
-	}
-	if s.secure {
-		// HTTP/2 spares live pages the browser's limit of six connections.
-		s.listener = tls.NewListener(s.listener, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}})
-	}
-	s.publicURL = strings.TrimSuffix(cmp.Or(config.PublicURL, s.URL()), "/")
-	return nil
-}
-
-func (s *Server) newAccess(config Config) (*access.Service, error) {
-	groups, err := access.ParseGroupGrants(config.OIDCGroups)
-	if err != nil {
-		return nil, fmt.Errorf("--oidc-groups: %w", err)
-	}
-	accounts := access.Config{Store: s.store, AdminToken: config.AdminToken, Groups: groups}
-	if config.OIDC.Issuer != "" {
-		config.OIDC.RedirectURL = s.publicURL + ui.CallbackPath
-		accounts.Provider = oidc.New(config.OIDC)
-	}
-	return access.NewService(accounts), nil
-}
-
-// newRunner returns a runner, and why its runs are not contained, or "".
-func newRunner(ctx context.Context, config Config) (_ *ansible.Runner, uncontained string, _ error) {
-	paths := append([]string{config.Data}, config.SandboxFolders...)
-	for i, path := range paths {
-		absolute, err := filepath.Abs(path)
-		if err == nil {
-			_, err = os.Stat(absolute)
-		}
-		if paths[i] = absolute; err != nil { // which must not pass for a sandbox that cannot work here
-			return nil, "", fmt.Errorf("--sandbox-share: %w", err)
-		}
-	}
-	runner, err := ansible.New(filepath.Join(paths[0], nodeSetsFolder))
-	if err != nil || config.Uncontained {
-		return runner, "the server was started with --no-sandbox", err
-	}
-	if err := runner.Contain(ctx, paths[0], paths[1:]); err != nil {
-		config.Logger.WarnContext(ctx, "Ansible is not contained, so playbooks can read the database and its key", "cause", err)
-		return runner, err.Error(), nil
-	}
-	return runner, "", nil
 }
 
 // installation is what the admin's page says of the server.

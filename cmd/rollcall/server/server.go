@@ -3,74 +3,27 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/go-chi/chi/v5"
 	"golang.org/x/sync/errgroup"
 
 	"rollcall/domain/access"
-	"rollcall/domain/driver/git"
-	"rollcall/domain/driver/oidc"
-	"rollcall/domain/driver/probe"
-	"rollcall/domain/driver/registry"
-	"rollcall/domain/driver/simplestreams"
-	"rollcall/domain/driver/vsphere"
-	"rollcall/domain/driver/webhook"
-	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
-	"rollcall/domain/outbound"
-	"rollcall/handlers"
-	"rollcall/handlers/api"
-	"rollcall/handlers/edge"
-	"rollcall/handlers/ui"
 	"rollcall/store"
 )
 
 // shutdownTime is how long requests under way get to finish. Streams are then cut off.
 const shutdownTime = 2 * time.Second
-
-// Config is a server's settings.
-type Config struct {
-	// Data is the folder of the database, the key file and each node set's inventory_dir.
-	Data string
-	// Database is the URL of a PostgreSQL database, or empty for SQLite.
-	Database string
-	Listen   string
-	// Key is the encryption key in base64. If it is empty, the key file is used.
-	Key string
-	// AdminToken is accepted as an admin's API token. AdminPassword creates the user admin if there is none.
-	AdminToken, AdminPassword string
-	// GitPaths are the folders in which playbooks may name a repository.
-	GitPaths []string
-	// Demo makes the pages say that the fleet is a sample.
-	Demo   bool
-	Logger *slog.Logger
-
-	// Version names the build.
-	Version string
-
-	// These are the flags of rollcall serve, which says what each means.
-	PublicURL, TLSCertificate, TLSKey string
-	TrustedProxies, AllowOutbound     []string
-	RateLimit                         int
-	Uncontained                       bool
-	SandboxFolders                    []string
-	KeepLogDays, KeepHistoryDays      int
-	OIDC                              oidc.Config
-	OIDCGroups                        string
-
-	// Now, ClaimTime and SurveyEvery are those of fleet.Config.
-	Now         func() time.Time
-	ClaimTime   time.Duration
-	SurveyEvery time.Duration
-}
 
 // Server is ready to run.
 type Server struct {
@@ -102,64 +55,6 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
-}
-
-func (s *Server) wire(ctx context.Context, config Config) error {
-	keys, err := unlock(ctx, s.store, config)
-	if err != nil {
-		return err
-	}
-	runner, uncontained, err := newRunner(ctx, config)
-	if err != nil {
-		return err
-	}
-	guard, err := outbound.Allowing(config.AllowOutbound)
-	if err != nil {
-		return err
-	}
-	proxies, err := edge.ParseProxies(config.TrustedProxies)
-	if err != nil {
-		return err
-	}
-	if s.Access, err = s.newAccess(config); err != nil {
-		return err
-	}
-	s.Fleet = fleet.New(fleet.Config{
-		Store:        s.store,
-		Keys:         keys,
-		Repositories: &git.Mirrors{Folder: filepath.Join(config.Data, "git"), AllowedPaths: config.GitPaths, Guard: guard},
-		Runner:       runner,
-		Connector:    vsphere.Driver{Guard: guard},
-		SurveyEvery:  config.SurveyEvery,
-		ImageReader:  simplestreams.New(&http.Client{Transport: guard.Transport()}),
-		Prober:       probe.Prober{Dial: guard.DialContext},
-		Registry:     registry.Client{Transport: guard.Transport()},
-		PublicURL:    config.PublicURL,
-		Sender:       webhook.Client{Transport: guard.Transport()},
-		Logger:       config.Logger,
-		Retention:    config.retention(),
-		Now:          config.Now,
-		ClaimTime:    config.ClaimTime,
-	})
-	s.handler = handlers.New(handlers.Config{
-		API:     api.Config{Fleet: s.Fleet, Access: s.Access, Logger: config.Logger},
-		UI:      ui.Config{Fleet: s.Fleet, Access: s.Access, SessionKey: keys.Derive("session cookies"), Demo: config.Demo, Installation: config.installation(uncontained)},
-		Ready:   s.store.Ping,
-		Metrics: newMetrics(s.Fleet), Logger: config.Logger, Proxies: proxies, RateLimit: config.RateLimit,
-	})
-	return s.createAdmin(ctx, config.AdminPassword)
-}
-
-func (s *Server) createAdmin(ctx context.Context, password string) error {
-	code, err := s.Access.SetupCode(ctx)
-	if code == "" || password == "" {
-		return err
-	}
-	// It is forbidden if another server has just done the same.
-	if err := s.Access.Setup(ctx, code, access.AdminName, password); err != nil && !fault.Is(err, fault.Forbidden) {
-		return fmt.Errorf("ROLLCALL_ADMIN_PASSWORD: %w", err)
-	}
-	return nil
 }
 
 // URL returns where the server listens.
@@ -212,4 +107,22 @@ func (s *Server) Run(ctx context.Context) error {
 func (s *Server) Close() error {
 	_ = s.listener.Close() // Run has closed it, if that was called
 	return s.store.Close()
+}
+
+func (s *Server) listen(ctx context.Context, config Config) (err error) {
+	var certificate tls.Certificate
+	if s.secure = config.TLSCertificate != ""; s.secure {
+		if certificate, err = tls.LoadX509KeyPair(config.TLSCertificate, config.TLSKey); err != nil {
+			return fmt.Errorf("read --tls-cert and --tls-key: %w", err)
+		}
+	}
+	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", config.Listen); err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	if s.secure {
+		// HTTP/2 spares live pages the browser's limit of six connections.
+		s.listener = tls.NewListener(s.listener, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}})
+	}
+	s.publicURL = strings.TrimSuffix(cmp.Or(config.PublicURL, s.URL()), "/")
+	return nil
 }

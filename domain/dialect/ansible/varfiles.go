@@ -1,7 +1,6 @@
 package ansible
 
 import (
-	"bytes"
 	"maps"
 	"path"
 	"regexp"
@@ -128,9 +127,4 @@ func (r *Reader) readVarFile(file source.File) value.Map {
 		vars.merge(tree.Variables(r.report))
 	}
 	return vars.Map
-}
-
-// IsVault reports whether a file is wholly encrypted.
-func IsVault(content []byte) bool {
-	return bytes.HasPrefix(bytes.TrimPrefix(content, []byte("\uFEFF")), []byte(vaultMarker+";"))
 }

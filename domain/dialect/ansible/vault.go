@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ const (
 var (
 	errVaultPassword = errors.New("the vault password does not open this file; give the one that it was encrypted with")
 	errVaultDamaged  = errors.New("this vault file is damaged; check that ansible-vault view opens it")
-	errVaultTooMany  = errors.New("the vault files hold more than 2000 values; encrypt only the secret ones, with ansible-vault encrypt_string")
+	errVaultTooMany  = fmt.Errorf("the vault files hold more than %d values; encrypt only the secret ones, with ansible-vault encrypt_string", maxVaultKeys)
 )
 
 // readVault opens a wholly encrypted file of variables, and encrypts each text in
@@ -175,4 +176,9 @@ func keyedSum(key, message []byte) []byte {
 	sum := hmac.New(sha256.New, key)
 	sum.Write(message)
 	return sum.Sum(nil)
+}
+
+// IsVault reports whether a file is wholly encrypted.
+func IsVault(content []byte) bool {
+	return bytes.HasPrefix(bytes.TrimPrefix(content, []byte("\uFEFF")), []byte(vaultMarker+";"))
 }

@@ -2,9 +2,9 @@ package dataplane
 
 import "rollcall/domain/value"
 
-// services are the containers of a data plane: the middle of each one's
+// containers are those of a data plane: the middle of each one's
 // variable, its field in an OpenStackVersion, and the name of its default image.
-var services = []struct{ variable, field, image string }{
+var containers = []struct{ variable, field, image string }{
 	{"frr", "edpmFrrImage", "frr"},
 	{"iscsid", "edpmIscsidImage", "iscsid"},
 	{"logrotate_crond", "edpmLogrotateCrondImage", "cron"},
@@ -24,12 +24,12 @@ func (c *converter) images() value.Map {
 	var version observed[versionStatus]
 	versioned := c.only("OpenStackVersion", &version) != nil
 	var images value.Map
-	for _, service := range services {
-		image := value.String("quay.io/podified-antelope-centos9/openstack-" + service.image + ":current-podified")
+	for _, container := range containers {
+		image := value.String("quay.io/podified-antelope-centos9/openstack-" + container.image + ":current-podified")
 		if versioned {
-			image, _ = version.Status.ContainerImages.Get(service.field)
+			image, _ = version.Status.ContainerImages.Get(container.field)
 		}
-		images.Add("edpm_"+service.variable+"_image", image)
+		images.Add("edpm_"+container.variable+"_image", image)
 	}
 	return images
 }

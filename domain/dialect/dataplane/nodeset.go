@@ -61,10 +61,8 @@ func (c *setConverter) convert(images value.Map) *document.Document {
 	if c.Spec.BaremetalSetTemplate != nil && !c.Spec.PreProvisioned {
 		c.report.Warnf(c.at("baremetalSetTemplate"), "Rollcall does not install bare metal, so only cloudUserName and domainName were carried over")
 	}
-	metadata := c.Metadata.convert()
-	if c.environment != document.DefaultEnvironment {
-		metadata.Environment = c.environment
-	}
+	metadata := document.NewMetadata(c.Metadata.Name, c.environment)
+	metadata.Labels = c.Metadata.Labels
 	if c.Metadata.Namespace != "" {
 		metadata.Annotations = map[string]string{namespaceAnnotation: c.Metadata.Namespace}
 	}

@@ -9,7 +9,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"rollcall/domain/document"
-	"rollcall/domain/fault"
 	"rollcall/domain/source"
 	"rollcall/domain/value"
 )
@@ -69,7 +68,7 @@ func (c *converter) readServices() {
 		if resource.Spec.OnAllNodeSets {
 			c.report.Warnf(at.Field("deployOnAllNodeSets"), "a playbook runs on the node sets that list it; list this one in each, and name the others in sees")
 		}
-		c.playbooks = append(c.playbooks, document.New(document.KindPlaybook, resource.Metadata.convert(), spec, fixedOrigin{at}, c.report))
+		c.playbooks = append(c.playbooks, document.New(document.KindPlaybook, resource.Metadata.convert(), spec, source.Redirect{"": at}, c.report))
 	}
 }
 
@@ -126,7 +125,7 @@ func (c *setConverter) services() []string {
 			}
 			var standard service
 			standard.Metadata.Name, standard.Spec.Playbook = name, "osp.edpm."+builtIn[name]
-			c.playbooks = append(c.playbooks, document.New(document.KindPlaybook, standard.Metadata.convert(), standard.playbook(), fixedOrigin{at}, c.report))
+			c.playbooks = append(c.playbooks, document.New(document.KindPlaybook, standard.Metadata.convert(), standard.playbook(), source.Redirect{"": at}, c.report))
 			assumed = append(assumed, name)
 		}
 		names = append(names, name)
@@ -137,8 +136,3 @@ func (c *setConverter) services() []string {
 	}
 	return names
 }
-
-// fixedOrigin leads every problem of a document to one place.
-type fixedOrigin struct{ at source.Place }
-
-func (o fixedOrigin) Position(source.Path) fault.Position { return o.at.Locate() }

@@ -188,10 +188,8 @@ func (c *converter) nodeSet(g *group, top source.Place) *document.Document {
 		pool.SSHPublicKeys = []string{c.provider.SSHPublicKey}
 	}
 	kept := remembered{NodeGroup: g.name, ClusterUUID: c.clusterUUID, Prefix: c.prefix, Annotations: g.Spec.NodeTemplate.Annotations}
-	metadata := document.Metadata{Name: cmp.Or(c.name, g.name), Annotations: mcm.Remember(annotation, kept)}
-	if c.environment != document.DefaultEnvironment {
-		metadata.Environment = c.environment
-	}
+	metadata := document.NewMetadata(cmp.Or(c.name, g.name), c.environment)
+	metadata.Annotations = mcm.Remember(annotation, kept)
 	return document.New(document.KindNodeSet, metadata, &document.NodeSet{Pool: pool, Rollout: c.policy(g)}, source.Redirect{
 		"":                        g.at,
 		"metadata":                top.Field("metadata"),

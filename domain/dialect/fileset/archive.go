@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -212,10 +213,7 @@ func (a *archive) addLink(name, base, target string) error {
 
 // resolve lists the wanted files, with a copy for each link.
 func (a *archive) resolve() error {
-	for name := range a.entries {
-		a.names = append(a.names, name)
-	}
-	slices.SortFunc(a.names, comparePaths)
+	a.names = slices.SortedFunc(maps.Keys(a.entries), comparePaths)
 	a.size, a.count = 0, 0
 	for _, name := range a.names {
 		if err := a.place(name, a.entries[name], 0); err != nil {

@@ -81,10 +81,8 @@ func (c *converter) nodeSet(p *pool, position int, keys []string, at source.Plac
 		}
 	}
 	kept.NoBudget = c.readBudget(p, &spec.Rollout, at)
-	metadata := document.Metadata{Name: cmp.Or(c.name, p.Name), Annotations: mcm.Remember(annotation, kept)}
-	if c.environment != document.DefaultEnvironment {
-		metadata.Environment = c.environment
-	}
+	metadata := document.NewMetadata(cmp.Or(c.name, p.Name), c.environment)
+	metadata.Annotations = mcm.Remember(annotation, kept)
 	if metadata.Name == "all" || metadata.Name == "ungrouped" {
 		metadata.Name += "-pool"
 		c.report.Warnf(at.Field("name"), "%s is one of Ansible's own groups, so the node set is called %s", p.Name, metadata.Name)

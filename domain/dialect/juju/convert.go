@@ -35,10 +35,7 @@ func Convert(trees []*source.Tree, environment, name string, report *fault.Repor
 	placed := place(b, applications, report)
 	placed.followRelations(b)
 
-	metadata := document.Metadata{Name: cmp.Or(name, b.Name, "bundle")}
-	if environment != document.DefaultEnvironment {
-		metadata.Environment = environment
-	}
+	metadata := document.NewMetadata(cmp.Or(name, b.Name, "bundle"), environment)
 	spec, origin := &document.NodeSet{}, nodeSetOrigin{top: b.top, nodes: map[string]source.Place{}}
 	spec.Template.Base = b.DefaultBase
 	for _, host := range placed.hosts() {

@@ -125,35 +125,3 @@ func (s *stage) contained(options, command []string) []string {
 		"--chdir", s.project.folder,
 	}, options, []string{"--"}, command)
 }
-
-// The server reaches a run's files only through these, which follow no link out of its folder.
-
-func (w *workspace) readFile(path string) (content []byte, err error) {
-	err = w.inRoot(path, func(root *os.Root, name string) error {
-		if info, err := root.Stat(name); err != nil || !info.Mode().IsRegular() {
-			return errors.Join(err, os.ErrNotExist) // a named pipe would block
-		}
-		content, err = root.ReadFile(name)
-		return err
-	})
-	return content, err
-}
-
-func (w *workspace) writeFile(path, content string) error {
-	return w.inRoot(path, func(root *os.Root, name string) error {
-		return errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, []byte(content), 0o600))
-	})
-}
-
-func (w *workspace) inRoot(path string, use func(root *os.Root, name string) error) error {
-	folder := w.folder
-	if within(path, w.sockets) {
-		folder = w.sockets
-	}
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return use(root, strings.TrimPrefix(path, folder+"/"))
-}

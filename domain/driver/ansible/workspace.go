@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"rollcall/domain/rollout"
 )
@@ -82,4 +83,35 @@ func (w *workspace) write() error {
 		}
 	}
 	return nil
+}
+
+func (w *workspace) readFile(path string) (content []byte, err error) {
+	err = w.inRoot(path, func(root *os.Root, name string) error {
+		if info, err := root.Stat(name); err != nil || !info.Mode().IsRegular() {
+			return errors.Join(err, os.ErrNotExist) // a named pipe would block
+		}
+		content, err = root.ReadFile(name)
+		return err
+	})
+	return content, err
+}
+
+func (w *workspace) writeFile(path, content string) error {
+	return w.inRoot(path, func(root *os.Root, name string) error {
+		return errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, []byte(content), 0o600))
+	})
+}
+
+// inRoot is the server's only way to a run's files. It follows no link out of their folder.
+func (w *workspace) inRoot(path string, use func(root *os.Root, name string) error) error {
+	folder := w.folder
+	if within(path, w.sockets) {
+		folder = w.sockets
+	}
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return use(root, strings.TrimPrefix(path, folder+"/"))
 }

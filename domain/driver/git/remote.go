@@ -20,9 +20,8 @@ import (
 	"rollcall/domain/revision"
 )
 
-// The values of a repository's Secret, besides document.PasswordValue and document.PrivateKeyValue.
+// The values of a repository's Secret, besides the credentials that package document names.
 const (
-	usernameValue    = "username"
 	certificateValue = "caCertificate"
 	knownHostsValue  = "knownHosts"
 )
@@ -107,7 +106,7 @@ func (r *remote) signIn(address *url.URL) (err error) {
 	if password := strings.TrimSpace(r.Credentials[document.PasswordValue]); password != "" {
 		// Naming the host keeps the password from one that it redirects to.
 		config += fmt.Sprintf("[credential %q]\nhelper = %q\n", address.Scheme+"://"+address.Host, `!f() { cat "$ROLLCALL_CREDENTIALS"; }; f`)
-		username := cmp.Or(strings.TrimSpace(r.Credentials[usernameValue]), address.User.Username(), "git")
+		username := cmp.Or(strings.TrimSpace(r.Credentials[document.UsernameValue]), address.User.Username(), "git")
 		set("ROLLCALL_CREDENTIALS", write("credentials", "username="+username+"\npassword="+password))
 	}
 	if certificate := r.Credentials[certificateValue]; certificate != "" {

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -69,7 +70,7 @@ func (f *Fleet) Add(name string) (*Host, error) {
 func (f *Fleet) Hosts() []*Host {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	return f.hosts[:len(f.hosts):len(f.hosts)]
+	return slices.Clip(f.hosts)
 }
 
 // Host returns the host of a name, or nil.

@@ -1,9 +1,6 @@
 package dialect
 
 import (
-	"cmp"
-	"encoding/json"
-	"fmt"
 	"maps"
 
 	"rollcall/domain/dialect/dataplane"
@@ -15,7 +12,6 @@ import (
 	"rollcall/domain/machineclass"
 	"rollcall/domain/revision"
 	"rollcall/domain/source"
-	"rollcall/domain/value"
 )
 
 // Classes is pools that are to be written.
@@ -49,99 +45,6 @@ func (c *Classes) ReadLive(file source.File, report *fault.Report) {
 			}
 		}
 	}
-}
-
-// readPools converts the resources of Gardener and Deckhouse, and returns the other trees.
-func readPools(trees []*source.Tree, options Options, report *fault.Report) (docs []*document.Document, others []*source.Tree) {
-	var groups []*source.Tree
-	for _, tree := range trees {
-		switch {
-		case mcm.IsLive(tree) && options.Classes != nil:
-			options.Classes.Cluster.Live = append(options.Classes.Cluster.Live, mcm.ReadLive(tree, report))
-		case deckhouse.Recognises(tree):
-			groups = append(groups, tree)
-		default:
-			others = append(others, tree)
-		}
-	}
-	if classes := options.Classes; classes != nil {
-		classes.Cluster.Groups = map[string]bool{}
-		for _, tree := range groups {
-			classes.Cluster.Groups[deckhouse.CloudGroup(tree)] = true
-		}
-		if classes.OnlyChecksums {
-			groups = nil
-		}
-	}
-	docs, others = gardener.Convert(others, options.Environment, options.Name, report)
-	return append(docs, deckhouse.Convert(groups, options.Environment, options.Name, report)...), others
-}
-
-// ClassFormat is a way to write machine classes.
-type ClassFormat struct {
-	Name      string
-	MediaType string
-	FileName  string
-
-	content func(*Classes, *fault.Report) ([]any, error)
-}
-
-const (
-	yamlType = "application/yaml"
-	jsonType = "application/json"
-)
-
-// ClassFormats returns every format, the default first.
-func ClassFormats() []ClassFormat {
-	return []ClassFormat{
-		{"yaml", yamlType, "classes.yml", (*Classes).listing},
-		{"json", jsonType, "classes.json", (*Classes).listing},
-		{"gardener", jsonType, "gardener-values.json", (*Classes).gardenerValues},
-		{"mcm", yamlType, "mcm-manifests.yml", (*Classes).manifests},
-		{"checksums", jsonType, "checksums.json", (*Classes).checksums},
-	}
-}
-
-// ClassFormatNamed returns the format of a name, or the default for none.
-func ClassFormatNamed(name string) (ClassFormat, error) {
-	var names []string
-	for _, format := range ClassFormats() {
-		if format.Name == name || name == "" {
-			return format, nil
-		}
-		names = append(names, format.Name)
-	}
-	return ClassFormat{}, fault.New(fault.Invalid, "There is no format %.40q; %s", name, fault.Suggest(name, names))
-}
-
-// Write returns the classes in the format. What the format cannot hold is a warning in the report.
-func (f ClassFormat) Write(classes *Classes, report *fault.Report) ([]byte, error) {
-	if classes.Assign && f.Name != "mcm" {
-		return nil, fault.New(fault.Invalid, "Checksums are assigned in manifests; ask for the format mcm.")
-	}
-	objects, err := f.content(classes, report)
-	if err = cmp.Or(err, report.Err()); err != nil {
-		return nil, err
-	}
-	var out []byte
-	for i, object := range objects {
-		encoded, err := json.MarshalIndent(object, "", "  ")
-		if err != nil {
-			return nil, fmt.Errorf("write classes: %w", err)
-		}
-		if f.MediaType == jsonType {
-			return append(encoded, '\n'), nil
-		}
-		var tree value.Value
-		if err := tree.UnmarshalJSON(encoded); err != nil {
-			return nil, fmt.Errorf("write classes: %w", err)
-		}
-		if i > 0 {
-			out = append(out, "---\n"...)
-		}
-		out = tree.AppendYAML(out)
-	}
-	return out, nil
 }
 
 type listedClass struct {

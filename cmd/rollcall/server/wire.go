@@ -1,0 +1,120 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"rollcall/domain/access"
+	"rollcall/domain/driver/ansible"
+	"rollcall/domain/driver/git"
+	"rollcall/domain/driver/oidc"
+	"rollcall/domain/driver/probe"
+	"rollcall/domain/driver/registry"
+	"rollcall/domain/driver/simplestreams"
+	"rollcall/domain/driver/vsphere"
+	"rollcall/domain/driver/webhook"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet"
+	"rollcall/domain/outbound"
+	"rollcall/handlers"
+	"rollcall/handlers/api"
+	"rollcall/handlers/edge"
+	"rollcall/handlers/ui"
+)
+
+func (s *Server) wire(ctx context.Context, config Config) error {
+	keys, err := unlock(ctx, s.store, config)
+	if err != nil {
+		return err
+	}
+	runner, uncontained, err := newRunner(ctx, config)
+	if err != nil {
+		return err
+	}
+	guard, err := outbound.Allowing(config.AllowOutbound)
+	if err != nil {
+		return err
+	}
+	proxies, err := edge.ParseProxies(config.TrustedProxies)
+	if err != nil {
+		return err
+	}
+	if s.Access, err = s.newAccess(config); err != nil {
+		return err
+	}
+	s.Fleet = fleet.New(fleet.Config{
+		Store:        s.store,
+		Keys:         keys,
+		Repositories: &git.Mirrors{Folder: filepath.Join(config.Data, "git"), AllowedPaths: config.GitPaths, Guard: guard},
+		Runner:       runner,
+		Connector:    vsphere.Driver{Guard: guard},
+		SurveyEvery:  config.SurveyEvery,
+		ImageReader:  simplestreams.New(&http.Client{Transport: guard.Transport()}),
+		Prober:       probe.Prober{Dial: guard.DialContext},
+		Registry:     registry.Client{Transport: guard.Transport()},
+		PublicURL:    config.PublicURL,
+		Sender:       webhook.Client{Transport: guard.Transport()},
+		Logger:       config.Logger,
+		Retention:    config.retention(),
+		Now:          config.Now,
+		ClaimTime:    config.ClaimTime,
+	})
+	s.handler = handlers.New(handlers.Config{
+		API:     api.Config{Fleet: s.Fleet, Access: s.Access, Logger: config.Logger},
+		UI:      ui.Config{Fleet: s.Fleet, Access: s.Access, SessionKey: keys.Derive("session cookies"), Demo: config.Demo, Installation: config.installation(uncontained)},
+		Ready:   s.store.Ping,
+		Metrics: newMetrics(s.Fleet), Logger: config.Logger, Proxies: proxies, RateLimit: config.RateLimit,
+	})
+	return s.createAdmin(ctx, config.AdminPassword)
+}
+
+func (s *Server) newAccess(config Config) (*access.Service, error) {
+	groups, err := access.ParseGroupGrants(config.OIDCGroups)
+	if err != nil {
+		return nil, fmt.Errorf("--oidc-groups: %w", err)
+	}
+	accounts := access.Config{Store: s.store, AdminToken: config.AdminToken, Groups: groups}
+	if config.OIDC.Issuer != "" {
+		config.OIDC.RedirectURL = s.publicURL + ui.CallbackPath
+		accounts.Provider = oidc.New(config.OIDC)
+	}
+	return access.NewService(accounts), nil
+}
+
+// newRunner returns a runner, and why its runs are not contained, or "".
+func newRunner(ctx context.Context, config Config) (_ *ansible.Runner, uncontained string, _ error) {
+	paths := append([]string{config.Data}, config.SandboxFolders...)
+	for i, path := range paths {
+		absolute, err := filepath.Abs(path)
+		if err == nil {
+			_, err = os.Stat(absolute)
+		}
+		if paths[i] = absolute; err != nil { // which must not pass for a sandbox that cannot work here
+			return nil, "", fmt.Errorf("--sandbox-share: %w", err)
+		}
+	}
+	runner, err := ansible.New(filepath.Join(paths[0], nodeSetsFolder))
+	if err != nil || config.Uncontained {
+		return runner, "the server was started with --no-sandbox", err
+	}
+	if err := runner.Contain(ctx, paths[0], paths[1:]); err != nil {
+		config.Logger.WarnContext(ctx, "Ansible is not contained, so playbooks can read the database and its key", "cause", err)
+		return runner, err.Error(), nil
+	}
+	return runner, "", nil
+}
+
+func (s *Server) createAdmin(ctx context.Context, password string) error {
+	code, err := s.Access.SetupCode(ctx)
+	if code == "" || password == "" {
+		return err
+	}
+	// It is forbidden if another server has just done the same.
+	if err := s.Access.Setup(ctx, code, access.AdminName, password); err != nil && !fault.Is(err, fault.Forbidden) {
+		return fmt.Errorf("ROLLCALL_ADMIN_PASSWORD: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package dialect
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"rollcall/domain/dialect/ansible"
+	"rollcall/domain/dialect/dataplane"
+	"rollcall/domain/fault"
+	"rollcall/domain/inventory"
+	"rollcall/domain/value"
+)
+
+const (
+	yamlType = "application/yaml"
+	jsonType = "application/json"
+)
+
+// Format is a way to write an inventory.
+type Format struct {
+	Name      string
+	MediaType string
+	// FileName ends as Ansible needs it to.
+	FileName string
+	Write    func(*inventory.Inventory) ([]byte, error)
+}
+
+// Formats returns every format, the default first.
+func Formats() []Format {
+	return []Format{
+		{"yaml", yamlType, "inventory.yml", ansible.YAML},
+		{"json", jsonType, "inventory.json", ansible.JSON},
+		{"ini", "text/plain; charset=utf-8", "inventory.ini", ansible.INI},
+		{"script", jsonType, "inventory-list.json", ansible.Script},
+		{"secret", yamlType, "inventory-secret.yml", dataplane.Secrets},
+	}
+}
+
+// FormatNamed returns the format of a name, or the default for none.
+func FormatNamed(name string) (Format, error) {
+	return chooseFormat(name, Formats(), func(f Format) string { return f.Name })
+}
+
+// ClassFormat is a way to write machine classes.
+type ClassFormat struct {
+	Name      string
+	MediaType string
+	FileName  string
+
+	content func(*Classes, *fault.Report) ([]any, error)
+}
+
+// ClassFormats returns every format, the default first.
+func ClassFormats() []ClassFormat {
+	return []ClassFormat{
+		{"yaml", yamlType, "classes.yml", (*Classes).listing},
+		{"json", jsonType, "classes.json", (*Classes).listing},
+		{"gardener", jsonType, "gardener-values.json", (*Classes).gardenerValues},
+		{"mcm", yamlType, "mcm-manifests.yml", (*Classes).manifests},
+		{"checksums", jsonType, "checksums.json", (*Classes).checksums},
+	}
+}
+
+// ClassFormatNamed returns the format of a name, or the default for none.
+func ClassFormatNamed(name string) (ClassFormat, error) {
+	return chooseFormat(name, ClassFormats(), func(f ClassFormat) string { return f.Name })
+}
+
+// Write returns the classes in the format. What the format cannot hold is a warning in the report.
+func (f ClassFormat) Write(classes *Classes, report *fault.Report) ([]byte, error) {
+	if classes.Assign && f.Name != "mcm" {
+		return nil, fault.New(fault.Invalid, "Checksums are assigned in manifests; ask for the format mcm.")
+	}
+	objects, err := f.content(classes, report)
+	if err = cmp.Or(err, report.Err()); err != nil {
+		return nil, err
+	}
+	var out []byte
+	for i, object := range objects {
+		encoded, err := json.MarshalIndent(object, "", "  ")
+		if err != nil {
+			return nil, fmt.Errorf("write classes: %w", err)
+		}
+		if f.MediaType == jsonType {
+			return append(encoded, '\n'), nil
+		}
+		var tree value.Value
+		if err := tree.UnmarshalJSON(encoded); err != nil {
+			return nil, fmt.Errorf("write classes: %w", err)
+		}
+		if i > 0 {
+			out = append(out, "---\n"...)
+		}
+		out = tree.AppendYAML(out)
+	}
+	return out, nil
+}
+
+func chooseFormat[F any](name string, formats []F, nameOf func(F) string) (none F, _ error) {
+	var names []string
+	for _, format := range formats {
+		if nameOf(format) == name || name == "" {
+			return format, nil
+		}
+		names = append(names, nameOf(format))
+	}
+	return none, fault.New(fault.Invalid, "There is no format %.40q; %s", name, fault.Suggest(name, names))
+}
