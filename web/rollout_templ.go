@@ -422,7 +422,7 @@ func rolloutControls(r RolloutView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		case r.Retryable():
+		case r.Retryable() && (r.Shipment == nil || !r.Shipment.Overtaken):
 			templ_7745c5c3_Err = retryButtons(r, r.Count()-r.Count(rollout.StateDone, rollout.StateSkipped), r.Shipment != nil && r.Shipment.Superseded).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -19,6 +19,8 @@ type Shipment struct {
 	Since int `json:"since,omitempty"`
 	// Superseded says that a retry would not ship what the node set now compiles to.
 	Superseded bool `json:"superseded"`
+	// Overtaken says that a later rollout rules out a retry.
+	Overtaken bool `json:"-"`
 }
 
 // Shipment returns what a rollout changes.
@@ -54,6 +56,7 @@ func (s *Service) Shipment(ctx context.Context, set document.Key, version int) (
 				return shipment, err
 			}
 			shipment.Superseded = current != nil && current.Digest() != shipped.Digest()
+			shipment.Overtaken = fault.Is(s.refuseIfOvertaken(ctx, tx, record), fault.Conflict)
 		}
 		return shipment, nil
 	})
