@@ -20,22 +20,21 @@ The hosts are no sandbox: tasks act on this computer, as you. The sample playboo
 write only inside the data folder. It reads the same variables as serve.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			var sample *demo.Demo
-			defer func() {
-				if sample != nil {
-					sample.Close()
-				}
-			}()
 			// The hosts start once the server has the data folder to itself.
-			return serve(command, config, func(running *server.Server) (err error) {
-				if sample, err = demo.Start(config.Data); err != nil {
-					return err
+			return serve(command, config, func(running *server.Server) (func(), error) {
+				sample, err := demo.Start(config.Data)
+				if err != nil {
+					return nil, err
 				}
 				fmt.Fprintf(command.OutOrStdout(), "This is a demo. Its hosts are no sandbox: tasks act on this computer, as you.\nTheir files are in %s\n", sample.HostsFolder())
 				if sample.IsNew() {
 					fmt.Fprintln(command.OutOrStdout(), "Setting up the sample fleet, which takes a few seconds…")
 				}
-				return sample.Populate(command.Context(), running.Fleet)
+				if err := sample.Populate(command.Context(), running.Fleet); err != nil {
+					sample.Close()
+					return nil, err
+				}
+				return sample.Close, nil
 			})
 		},
 	}

@@ -25,15 +25,16 @@ Each flag has a variable: --keep-logs is ROLLCALL_KEEP_LOGS. These have only a v
   ROLLCALL_OIDC_CLIENT_SECRET   Rollcall's secret at the single sign-on provider`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return serve(command, config, func(*server.Server) error { return nil })
+			return serve(command, config, func(*server.Server) (func(), error) { return func() {}, nil })
 		},
 	}
 	addServerFlags(command, &config, defaultData)
 	return command
 }
 
-// serve runs a server until the command's context ends. prepare comes before the first request.
-func serve(command *cobra.Command, config server.Config, prepare func(*server.Server) error) (err error) {
+// serve runs a server until the command's context ends. prepare comes before the
+// first request, and the stop that it returns before the database closes.
+func serve(command *cobra.Command, config server.Config, prepare func(*server.Server) (stop func(), err error)) (err error) {
 	if config.Logger, err = newLogger(command.Flags(), command.ErrOrStderr()); err != nil {
 		return err
 	}
@@ -44,9 +45,11 @@ func serve(command *cobra.Command, config server.Config, prepare func(*server.Se
 		return err
 	}
 	defer func() { err = errors.Join(err, running.Close()) }()
-	if err := prepare(running); err != nil {
+	stop, err := prepare(running)
+	if err != nil {
 		return err
 	}
+	defer stop()
 	code, err := running.Access.SetupCode(command.Context())
 	if err != nil {
 		return err

@@ -12,14 +12,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"text/template"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"rollcall/cmd/rollcall/demo/sshhost"
 	"rollcall/domain/access"
@@ -30,7 +30,7 @@ import (
 	"rollcall/domain/source"
 )
 
-// firstRolloutsWithin bounds the first start. What is unfinished then goes on once the server runs.
+// firstRolloutsWithin bounds the first start. What is unfinished then goes on while the server runs.
 const firstRolloutsWithin = 8 * time.Second
 
 //go:embed fleet/*.yaml
@@ -44,6 +44,9 @@ type Demo struct {
 	// unapplied are the sample files that the server has not had yet.
 	unapplied []source.File
 	rollOut   []string
+
+	rollouts     sync.WaitGroup
+	stopRollouts context.CancelFunc
 }
 
 // Start starts the hosts, with the keys and ports that they had before.
@@ -52,7 +55,7 @@ func Start(data string) (*Demo, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Demo{folder: folder}
+	d := &Demo{folder: folder, stopRollouts: func() {}}
 	if d.hosts, err = sshhost.Start(d.HostsFolder()); err != nil {
 		return nil, err
 	}
@@ -73,8 +76,10 @@ func Start(data string) (*Demo, error) {
 // HostsFolder returns the folder in which each host has its own.
 func (d *Demo) HostsFolder() string { return filepath.Join(d.folder, "hosts") }
 
-// Close stops the hosts and the simulated vCenter.
+// Close stops the first rollouts, the hosts and the simulated vCenter.
 func (d *Demo) Close() {
+	d.stopRollouts()
+	d.rollouts.Wait()
 	d.hosts.Close()
 	d.vcenter.Close()
 }
@@ -151,19 +156,33 @@ func (d *Demo) Populate(ctx context.Context, service *fleet.Service) error {
 	if service.RunnerProblem() != nil {
 		return nil // the server says what to install
 	}
-	limited, cancel := context.WithTimeout(ctx, firstRolloutsWithin)
-	defer cancel()
-	var rollouts errgroup.Group
+	return d.startRollouts(ctx, service)
+}
+
+// startRollouts waits a while for the first rollouts, and leaves slower ones running.
+func (d *Demo) startRollouts(ctx context.Context, service *fleet.Service) error {
+	ctx, d.stopRollouts = context.WithCancel(ctx)
 	for _, name := range d.rollOut {
-		rollouts.Go(func() error {
-			set := document.KindNodeSet.Key("", name)
-			if _, err := service.Instantiate(ctx, set, fleet.Request{Latest: true, Force: true}); err != nil {
-				return fmt.Errorf("roll out %s: %w", set, err)
+		set := document.KindNodeSet.Key("", name)
+		if _, err := service.Instantiate(ctx, set, fleet.Request{Latest: true, Force: true}); err != nil {
+			return fmt.Errorf("roll out %s: %w", set, err)
+		}
+		d.rollouts.Go(func() {
+			if err := service.Advance(ctx, set); err != nil {
+				slog.WarnContext(ctx, "a first rollout is left to the server", "nodeSet", name, "error", err)
 			}
-			return service.Advance(limited, set)
 		})
 	}
-	return rollouts.Wait()
+	ended := make(chan struct{})
+	go func() {
+		d.rollouts.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(firstRolloutsWithin):
+	}
+	return nil
 }
 
 // adopt refuses the data of a real server, whose documents the samples could replace.
