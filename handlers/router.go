@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
@@ -40,7 +41,7 @@ type Config struct {
 // New returns the handler of every route.
 func New(config Config) chi.Router {
 	router := chi.NewRouter()
-	router.Use(edge.Client(config.Proxies), edge.Observe(config.Logger, config.Metrics))
+	router.Use(edge.Client(config.Proxies), edge.Observe(config.Logger, config.Metrics), middleware.GetHead)
 	if config.RateLimit > 0 {
 		router.Use(edge.RateLimit(config.RateLimit))
 	}

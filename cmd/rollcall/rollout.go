@@ -30,7 +30,7 @@ func rolloutCommand() *cobra.Command {
 	r.addEnvironmentFlag(root)
 	root.AddCommand(
 		r.start("start NODESET", "Roll out the machines that are out of date"),
-		r.onRollout("status NODESET [VERSION]", "Show how a rollout stands; by default the latest", func(_ *call, found rolloutAnswer) (rolloutAnswer, error) { return found, nil }),
+		r.onRollout("status NODESET [VERSION]", "Show how a rollout stands; by default what is under way, or else the last that was no job", func(_ *call, found rolloutAnswer) (rolloutAnswer, error) { return found, nil }),
 		r.action("pause", "Start no further batch"), r.action("resume", "Go on after a pause"), r.action("cancel", "Stop Ansible, and end the rollout"),
 		r.action("retry", "Run the unfinished machines again"), r.action("approve", "Approve someone else's rollout"),
 		r.rollback(), r.log(), r.baseline(),

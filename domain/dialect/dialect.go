@@ -3,6 +3,8 @@
 package dialect
 
 import (
+	"strconv"
+
 	"rollcall/domain/dialect/dataplane"
 	"rollcall/domain/dialect/deckhouse"
 	"rollcall/domain/dialect/fileset"
@@ -40,7 +42,7 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 			continue
 		}
 		for _, tree := range source.Read(file, report) {
-			for _, tree := range dataplane.Unwrap(tree) {
+			for _, tree := range unwrap(tree, report) {
 				switch {
 				case document.Recognises(tree):
 					own = append(own, tree)
@@ -81,6 +83,18 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 		return nil
 	}
 	return docs
+}
+
+// unwrap returns the items of a page of Rollcall's API or of a Kubernetes list, or else the tree itself.
+func unwrap(tree *source.Tree, report *fault.Report) []*source.Tree {
+	items := tree.Items("items")
+	if len(items) == 0 || tree.Has("kind") || !document.Recognises(items[0]) {
+		return dataplane.Unwrap(tree)
+	}
+	if total, err := strconv.Atoi(tree.Scalar("total")); err == nil && total > len(items) {
+		report.Warnf(source.TopOf(tree).Field("total"), "this page has only %d of %d documents; the others stay as they are", len(items), total)
+	}
+	return items
 }
 
 func nameOf(files []source.File) string {

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"strings"
 
 	"rollcall/domain/fault"
@@ -46,8 +47,11 @@ func Decode(tree *source.Tree, environment string, report *fault.Report) (*Docum
 	if kind != KindSecret {
 		doc.text = tree.Text
 	}
-	if kind.InEnvironment() && doc.Metadata.Environment == "" && environment != DefaultEnvironment {
-		doc.Metadata.Environment = environment
+	if kind.InEnvironment() && environment != "" && environment != DefaultEnvironment {
+		if doc.Metadata.Environment = cmp.Or(doc.Metadata.Environment, environment); doc.Metadata.Environment != environment {
+			report.Warnf(doc.At("metadata", "environment"), "this document goes to environment %.80s, not to %s as was asked; leave this field out to follow the request",
+				doc.Metadata.Environment, environment)
+		}
 	}
 	doc.validate(report)
 	return doc, true

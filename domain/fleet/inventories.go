@@ -6,6 +6,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
+	"rollcall/domain/value"
 )
 
 // InventoryQuery asks for an inventory.
@@ -56,6 +57,34 @@ func (s *Service) Inventory(ctx context.Context, query InventoryQuery) (*invento
 		return nil, err
 	}
 	return inv, nil
+}
+
+// RevealMachineVars is MachineVars with secret values. It is for admins, and is audited.
+func (s *Service) RevealMachineVars(ctx context.Context, environment, name string) ([]inventory.Explained, error) {
+	machine, err := s.Machine(ctx, environment, name)
+	if err != nil {
+		return nil, err
+	}
+	inv, err := s.Inventory(ctx, InventoryQuery{Environment: environment, NodeSet: machine.NodeSet, Reveal: true})
+	if err != nil {
+		return nil, err
+	}
+	reveal := func(variable *inventory.Var) {
+		if variable.Secret == nil {
+			return
+		}
+		if text, found := inv.Reveal(inv.Sets[0], *variable); found {
+			variable.Value = value.String(text)
+		}
+	}
+	vars, err := s.MachineVars(ctx, environment, name)
+	for i := range vars {
+		reveal(&vars[i].Var)
+		for j := range vars[i].Shadowed {
+			reveal(&vars[i].Shadowed[j])
+		}
+	}
+	return vars, err
 }
 
 func inventoryContents(ctx context.Context, tx Tx, key document.Key, version int) ([]Frozen, error) {

@@ -88,6 +88,8 @@ func (c *compiler) compileSet(doc *document.Document, hierarchy *Hierarchy) (*Se
 	set.Layers = appendLayer(set.Layers, origin("networks"), networkLists(template.Networks, managementNetwork(template, template)))
 	c.warnOfReplacedValues(template.Vars, set.Layers[written:], at)
 
+	c.warnOfUnusedManagement(spec, doc.At("spec"))
+
 	groups := []string{key.Name}
 	var templatePorts []port
 	if spec.Pool != nil {

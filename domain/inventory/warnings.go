@@ -3,7 +3,10 @@ package inventory
 import (
 	"cmp"
 	"net/netip"
+	"strings"
 
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
 	"rollcall/domain/source"
 	"rollcall/domain/value"
 )
@@ -31,6 +34,33 @@ func (c *compiler) warnOfCutOff(m *machine) {
 	if reached, err := netip.ParseAddr(written); err == nil && reached != port.Granted {
 		c.report.Warnf(m.at, "%s is reached on %s, but its address on the management network %s is %s; "+
 			"a playbook that configures that address cuts it off, so fix the address if the two should be one", m.Name, reached, port.Network, port.Granted)
+	}
+}
+
+// warnOfUnusedManagement finds a management network that is named, but that machines with networks are not on.
+func (c *compiler) warnOfUnusedManagement(spec *document.NodeSet, at source.Place) {
+	template := &spec.Template
+	check := func(settings *document.Settings, at source.Place) {
+		name, attachments := cmp.Or(settings.ManagementNetwork, template.ManagementNetwork), settings.Networks
+		if len(attachments) == 0 {
+			attachments = template.Networks
+		}
+		var attached []string
+		for _, attachment := range attachments {
+			if strings.EqualFold(attachment.Name, name) {
+				return
+			}
+			attached = append(attached, attachment.Name)
+		}
+		if name != "" && len(attached) > 0 {
+			c.report.Warnf(at, "the management network %.80q is not among the networks here, so it gives no address; %s", name, fault.Suggest(name, attached))
+		}
+	}
+	check(template, at.Field("template").Field("managementNetwork"))
+	for i := range spec.Nodes {
+		if node := &spec.Nodes[i]; node.Value.ManagementNetwork != "" || len(node.Value.Networks) > 0 {
+			check(&node.Value.Settings, at.Field("nodes").Field(node.Name))
+		}
 	}
 }
 

@@ -129,6 +129,10 @@ func (a *allocator) fix(request *Request) {
 		if held {
 			a.report.Warnf(request.At, "%s takes %s, which %s has until it is next rolled out", request.Machine, request.Fixed, lease.Machine)
 		}
+		if request.Fixed == subnet.Gateway {
+			a.report.Warnf(request.At, "%s takes %s, the gateway of subnet %s of network %s; choose another address, unless it is that router",
+				request.Machine, request.Fixed, subnet.Name, request.Network)
+		}
 		a.grant(request, request.Fixed)
 	}
 }

@@ -3,8 +3,10 @@
 package api
 
 import (
+	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
@@ -33,7 +35,7 @@ type api struct {
 func New(config Config) http.Handler {
 	router := chi.NewRouter()
 	a := &api{Config: config, huma: humachi.New(router, description())}
-	a.huma.UseMiddleware(a.authenticate)
+	a.huma.UseMiddleware(a.authenticate, refuseMisspeltEnvironment)
 	a.documentRoutes()
 	a.applyRoutes()
 	a.adoptionRoutes()
@@ -61,4 +63,17 @@ func New(config Config) http.Handler {
 		newProblem(http.StatusMethodNotAllowed, "This route does not take "+r.Method+"; see "+Prefix+"/openapi.json.").write(w)
 	})
 	return router
+}
+
+// refuseMisspeltEnvironment keeps a read of ?env=staging from answering with production's
+// machines. Reads ignore any other unknown parameter, which caches and proxies add.
+func refuseMisspeltEnvironment(call huma.Context, next func(huma.Context)) {
+	r, w := humachi.Unwrap(call)
+	for name := range r.URL.Query() {
+		if name != "environment" && strings.HasPrefix(strings.ToLower(name), "env") {
+			newProblem(http.StatusUnprocessableEntity, fmt.Sprintf(`There is no parameter %.40q; did you mean "environment"?`, name)).write(w)
+			return
+		}
+	}
+	next(call)
 }

@@ -18,13 +18,13 @@ type machineSearch struct {
 type sourcedValue struct {
 	Value  value.Value `json:"value"`
 	Source string      `json:"source"`
-	Secret bool        `json:"secret,omitempty" doc:"The value is masked."`
+	Secret bool        `json:"secret,omitempty" doc:"The value comes from a Secret, and is masked unless it was revealed."`
 }
 
 type explainedValue struct {
 	Value    value.Value    `json:"value"`
 	Source   string         `json:"source"`
-	Secret   bool           `json:"secret,omitempty" doc:"The value is masked."`
+	Secret   bool           `json:"secret,omitempty" doc:"The value comes from a Secret, and is masked unless it was revealed."`
 	Shadowed []sourcedValue `json:"shadowed" nullable:"false" doc:"The values that this one hides, nearest first."`
 }
 
@@ -35,8 +35,15 @@ func (a *api) machineRoutes() {
 	answer(a, http.StatusOK, "GET /machines/{name}", "Read one machine", func(ctx context.Context, in *Named) (*fleet.Machine, error) {
 		return a.Fleet.Machine(ctx, in.Environment, in.Name)
 	})
-	answer(a, http.StatusOK, "GET /machines/{name}/vars", "Explain a machine's variables", func(ctx context.Context, in *Named) (map[string]explainedValue, error) {
-		vars, err := a.Fleet.MachineVars(ctx, in.Environment, in.Name)
+	answer(a, http.StatusOK, "GET /machines/{name}/vars", "Explain a machine's variables", func(ctx context.Context, in *struct {
+		Named
+		Reveal bool `query:"reveal" doc:"Gives secret values. It is for admins, and is audited."`
+	}) (map[string]explainedValue, error) {
+		read := a.Fleet.MachineVars
+		if in.Reveal {
+			read = a.Fleet.RevealMachineVars
+		}
+		vars, err := read(ctx, in.Environment, in.Name)
 		return explain(vars), err
 	})
 	answer(a, http.StatusOK, "GET /machines/{name}/history", "List a machine's latest runs", func(ctx context.Context, in *Named) (paging.Page[fleet.Visit], error) {
