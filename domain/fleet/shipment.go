@@ -56,7 +56,7 @@ func (s *Service) Shipment(ctx context.Context, set document.Key, version int) (
 				return shipment, err
 			}
 			shipment.Superseded = current != nil && current.Digest() != shipped.Digest()
-			shipment.Overtaken = fault.Is(s.refuseIfOvertaken(ctx, tx, record), fault.Conflict)
+			shipment.Overtaken = fault.Is(refuseIfOvertaken(ctx, tx, record), fault.Conflict)
 		}
 		return shipment, nil
 	})
