@@ -6,10 +6,12 @@ import (
 	"slices"
 
 	"rollcall/domain/access"
+	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/ipam"
 	"rollcall/domain/paging"
+	"rollcall/domain/revision"
 )
 
 // anywhere is the scope of what every viewer may read, and of lists that are then cut down to what each may.
@@ -98,6 +100,34 @@ func (d *draft) authorize(ctx context.Context, tx Tx) error {
 			}
 		}
 	}
+	for _, set := range d.sets {
+		if changed[set.key] && set.after != nil {
+			if err := maySee(ctx, tx, set); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// maySee checks the right to the node sets that one newly sees. Its runs sign in
+// to their hosts, for delegate_to and for facts, so that takes an operator of them.
+func maySee(ctx context.Context, tx Tx, set *setDraft) error {
+	var before []revision.Seen
+	if set.before.Shared != "" && len(set.after.Sees) > 0 {
+		stored, err := decodeAll[revision.Revision](ctx, tx, []blob.Hash{set.before.Shared})
+		if err != nil {
+			return err
+		}
+		before = stored[0].Sees
+	}
+	for _, seen := range set.after.Sees {
+		if !slices.ContainsFunc(before, func(had revision.Seen) bool { return had.Name == seen.Name }) {
+			if err := mayChange(ctx, document.KindNodeSet.Key(set.key.Environment, seen.Name)); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
@@ -106,7 +136,7 @@ func mayUse(ctx context.Context, tx Tx, key document.Key) error {
 	switch key.Kind {
 	case document.KindSecret:
 		return access.RequireSecret(ctx, key.Name)
-	case document.KindNodeSet: // which is seen without its secrets
+	case document.KindNodeSet: // see also maySee
 		return mayRead(ctx, key)
 	}
 	references, err := tx.References(ctx, key)

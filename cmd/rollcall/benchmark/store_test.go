@@ -33,21 +33,24 @@ func BenchmarkApply100000Against10000(b *testing.B) {
 	})
 }
 
-// The server is restarted for each download, so that it has nothing in memory.
+// The server is restarted for each round, so that its first download finds nothing in memory.
 func BenchmarkDownload10000Hosts(b *testing.B) {
-	eachShape(b, func(b *testing.B, shape func(int) fleet) {
-		s, ours, theirs := serving(b, shape(10_000)), filepath.Join(b.TempDir(), "ours"), filepath.Join(b.TempDir(), "theirs")
-		var listing string
-		compare(b, func() cost {
-			s.stop()
-			s = serve(b, s.data)
-			return timed(func() { listing = s.Do("GET /inventory?format=script", "").Want(http.StatusOK).Body })()
-		}, ansibleInventory(b, theirs, shape(10_000).inventory(b, "json")))
-		if err := os.WriteFile(ours, []byte(listing), 0o600); err != nil {
-			b.Fatal(err)
-		}
-		wantSameHosts(b, 10_000, ours, theirs)
-	})
+	s, ours, theirs := serving(b, oneSet(10_000)), filepath.Join(b.TempDir(), "ours"), filepath.Join(b.TempDir(), "theirs")
+	var listing string
+	var repeats []cost
+	download := timed(func() { listing = s.Do("GET /inventory?format=script", "").Want(http.StatusOK).Body })
+	compare(b, func() cost {
+		s.stop()
+		s = serve(b, s.data)
+		first := download()
+		repeats = append(repeats, download())
+		return first
+	}, ansibleInventory(b, theirs, oneSet(10_000).inventory(b, "json")))
+	b.ReportMetric(median(repeats).seconds*1000, "ms-repeated")
+	if err := os.WriteFile(ours, []byte(listing), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	wantSameHosts(b, 10_000, ours, theirs)
 }
 
 func BenchmarkEditOneNodeOf10000(b *testing.B) {

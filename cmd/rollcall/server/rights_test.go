@@ -30,6 +30,7 @@ func TestAChangeNeedsRightsOverAllThatItReaches(t *testing.T) {
 	t.Parallel()
 	s := scopedFleet(t)
 	narrow, wide := newUser(s, "narrow", "operator:default/web"), newUser(s, "wide", "operator:default secret:db-*")
+	onlooker := newUser(s, "onlooker", "viewer:default operator:default/web")
 	web := func(spec string) string { return doc(document.KindNodeSet, "web", spec) }
 	for _, test := range []struct {
 		who                    *servertest.Client
@@ -42,6 +43,7 @@ func TestAChangeNeedsRightsOverAllThatItReaches(t *testing.T) {
 		{narrow, "POST /apply", doc(document.KindNodeSet, "other", ""), "on NodeSet other"},
 		{wide, "POST /apply", doc(document.KindNodeSet, "web, environment: hushed", ""), "on NodeSet web in hushed"},
 		{narrow, "POST /apply", web("sees: [hush]"), "on NodeSet hush"},
+		{onlooker, "POST /apply", web("sees: [hush]"), "operator on NodeSet hush"},
 
 		{narrow, "PUT /nodesets/web/nodes/web-1", "varsFrom: [{secret: web-key}]", ""},
 		{narrow, "PUT /nodesets/web/nodes/web-1", "varsFrom: [{secret: db-key}]", "secret:db-key"},
