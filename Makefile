@@ -25,10 +25,11 @@ dist:
 	cd dist && shasum -a 256 rollcall* >SHA256SUMS
 
 # Runs every test. For example: make test TESTFLAGS=-race
+# Tests wait on servers for much of their time, so more packages run at once than a small machine has cores.
 # With ROLLCALL_TEST_POSTGRES=1, the servers that tests start use PostgreSQL.
 test:
 	@.ci/install test
-	$(GO_TEST) -vet=off -timeout 30m $(TESTFLAGS) ./...
+	$(GO_TEST) -vet=off -p 4 -timeout 30m $(TESTFLAGS) ./...
 
 # Kills servers at work, on SQLite and on PostgreSQL. make test does it four times.
 KILLS = 200

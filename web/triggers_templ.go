@@ -18,7 +18,7 @@ import (
 )
 
 // TriggersPanel shows what a node set does by itself, and what else can be run on it.
-func TriggersPanel(set document.Key, triggers fleet.TriggerStatus, status fleet.Status) templ.Component {
+func TriggersPanel(set document.Key, triggers fleet.TriggerStatus, status fleet.Status, canRollBack bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -169,7 +169,7 @@ func TriggersPanel(set document.Key, triggers fleet.TriggerStatus, status fleet.
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if status.Latest != nil {
+				if canRollBack {
 					templ_7745c5c3_Err = dialogButton("Roll back", "rotate-ccw", DocumentURL(ctx, set, "rollback"), "compact").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

@@ -121,8 +121,10 @@ func (w *worker) finish(ctx context.Context, batch []rollout.Machine, tally *rol
 		if batch[0].Action != rollout.Remove && (len(record.Policy.Checks) > 0 || record.Policy.Soak.Duration > 0) {
 			record.Trial = &rollout.Trial{Batch: batch[0].Batch}
 		}
-		if err := noteFindings(ctx, tx, record, batch, tally); err != nil {
-			return err
+		if len(w.playFor(batch).playbooks) > 0 { // or no machine was contacted
+			if err := noteFindings(ctx, tx, record, batch, tally); err != nil {
+				return err
+			}
 		}
 		return putResults(ctx, tx, record, batch, w.shipped)
 	})

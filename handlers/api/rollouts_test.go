@@ -49,6 +49,7 @@ func TestARolloutRunsTheMachinesThatAreOutOfDateOrNamed(t *testing.T) {
 	s.Apply(doc("NodeSet", "web", `nodes: {c: {}, a: {}, b: {}}`))
 	s.Do("POST /nodesets/web/instantiate", "").Want(http.StatusNoContent)
 	want(t, "first", servertest.States(s.RollOut("web", rollout.Succeeded)), "c=done a=done b=done")
+	want(t, "reachability, with no playbook", s.Machine("a").Reachable, nil)
 	s.Do("PUT /nodesets/web/nodes/a", `vars: {x: 1}`).Want(http.StatusOK)
 	s.Do("GET /nodesets/web/pending", "").Want(http.StatusOK, `"reasons":["vars.x"]`, `"untouched":2`)
 	for _, step := range []struct{ body, states string }{

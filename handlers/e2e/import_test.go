@@ -53,7 +53,7 @@ func TestAdoptingARepositoryAndASpreadsheet(t *testing.T) {
 	p.fill("Vault password", "open")
 	p.sees(preview, "web-3")
 	p.press("Confirm import")
-	p.sees(p.panel("Configured already?"), "record them as up to date")
+	p.sees(p.panel("Configured already?"), "record the hosts as up to date")
 	p.audit()
 	p.press("Record a baseline")
 	p.press("Record 3 machines")

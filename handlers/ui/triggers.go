@@ -32,7 +32,11 @@ func (h *handler) triggersPanel(r *http.Request, subject web.Subject) (templ.Com
 		return nil, err
 	}
 	status, err := h.Fleet.Status(r.Context(), subject.Key)
-	return web.TriggersPanel(subject.Key, triggers, status), err
+	if err != nil {
+		return nil, err
+	}
+	target, err := h.Fleet.RollbackTarget(r.Context(), subject.Key)
+	return web.TriggersPanel(subject.Key, triggers, status, target != nil), err
 }
 
 func (h *handler) stalledTriggers(r *http.Request, _ []fleet.Status) (templ.Component, error) {
