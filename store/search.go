@@ -74,13 +74,14 @@ func (t *tx) SearchMachines(ctx context.Context, search fleet.Search, page pagin
 	}
 	order, comparison, direction := orders[search.Order], ">", ""
 	if search.Descending {
-		comparison, direction = "<", "DESC"
+		comparison, direction = "<", " DESC"
 	}
 	if name, value, found := strings.Cut(cursor, "\n"); found {
 		where += fmt.Sprintf(" AND (%s, name) %s (%s, %s)", order.column, comparison, args.add(value), args.add(name))
 	}
-	machines, err := all(ctx, t, machineColumns,
-		fmt.Sprintf("%s%s ORDER BY %s %s, name %s LIMIT %d", selectMachines, where, order.column, direction, direction, page.Size()+1), args...)
+	// With name in it twice, SQLite would walk the whole environment for one node set.
+	sorting := strings.Join(slices.Compact([]string{order.column + direction, "name" + direction}), ", ")
+	machines, err := all(ctx, t, machineColumns, fmt.Sprintf("%s%s ORDER BY %s LIMIT %d", selectMachines, where, sorting, page.Size()+1), args...)
 	return paging.Cut(page, machines, total, func(m *fleet.Machine) string { return m.Name + "\n" + order.of(m) }), err
 }
 

@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -36,10 +37,12 @@ type jsonParser struct {
 	counted int64 // how much of text line accounts for
 	// spare nodes are allocated together, since a large file has millions.
 	spare []yaml.Node
+	// open is the children so far of every container that has not ended.
+	open []*yaml.Node
 }
 
 func (p *jsonParser) node() (*yaml.Node, error) {
-	token, err := p.in.ReadToken()
+	kind, text, err := p.token()
 	if err != nil {
 		return nil, err
 	}
@@ -49,8 +52,8 @@ func (p *jsonParser) node() (*yaml.Node, error) {
 		p.spare = make([]yaml.Node, min(len(p.text)/16+1, 200))
 	}
 	node := &p.spare[0]
-	node.Kind, node.Line, node.Value, p.spare = yaml.ScalarNode, p.line, token.String(), p.spare[1:]
-	switch token.Kind() {
+	node.Kind, node.Line, node.Value, p.spare = yaml.ScalarNode, p.line, text, p.spare[1:]
+	switch kind {
 	case '"':
 		node.Style = yaml.DoubleQuotedStyle
 	case '0':
@@ -67,14 +70,33 @@ func (p *jsonParser) node() (*yaml.Node, error) {
 	return node, nil
 }
 
+// token cuts a string without escapes out of the text, which saves copying most of a large file.
+func (p *jsonParser) token() (jsontext.Kind, string, error) {
+	if p.in.PeekKind() != '"' {
+		token, err := p.in.ReadToken()
+		return token.Kind(), token.String(), err
+	}
+	quoted, err := p.in.ReadValue()
+	if err != nil {
+		return 0, "", err
+	}
+	if end := int(p.in.InputOffset()); !slices.Contains(quoted, '\\') {
+		return '"', p.text[end-len(quoted)+1 : end-1], nil
+	}
+	unquoted, err := jsontext.AppendUnquote(nil, quoted)
+	return '"', string(unquoted), err
+}
+
 func (p *jsonParser) content(parent *yaml.Node, closing jsontext.Kind) error {
+	first := len(p.open)
 	for p.in.PeekKind() != closing {
 		child, err := p.node()
 		if err != nil {
 			return err
 		}
-		parent.Content = append(parent.Content, child)
+		p.open = append(p.open, child)
 	}
+	parent.Content, p.open = slices.Clone(p.open[first:]), p.open[:first]
 	_, err := p.in.ReadToken()
 	return err
 }
