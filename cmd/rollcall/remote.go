@@ -92,9 +92,5 @@ func (c *call) show(result any, forPeople func()) error {
 
 // download prints an answer as it is.
 func (c *call) download(request client.Request) error {
-	body, err := c.server.Do(c.Context(), request)
-	if err == nil {
-		_, err = c.OutOrStdout().Write(body)
-	}
-	return err
+	return c.server.Copy(c.Context(), request, c.OutOrStdout())
 }

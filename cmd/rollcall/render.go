@@ -47,11 +47,11 @@ func renderInventoryCommand() *cobra.Command {
 				return err
 			}
 			printProblems(command.ErrOrStderr(), "warning", report.Warnings())
-			text, err := format.Write(inv)
-			if err == nil {
-				_, err = command.OutOrStdout().Write(text)
+			output, err := format.Output(inv)
+			if err != nil {
+				return err
 			}
-			return err
+			return output(command.OutOrStdout())
 		},
 	}
 	in.addFlags(command)

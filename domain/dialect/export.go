@@ -2,7 +2,6 @@ package dialect
 
 import (
 	"archive/zip"
-	"bytes"
 	"fmt"
 	"io"
 	"net/url"
@@ -10,34 +9,39 @@ import (
 	"time"
 
 	"rollcall/domain/document"
+	"rollcall/domain/stream"
 )
 
 // Archive returns documents as a zip file that Read takes back, packed or not. A
 // document is KINDS/NAME.yaml or, outside the default environment, KINDS/NAME@ENVIRONMENT.yaml.
-func Archive(docs []*document.Document, at time.Time) ([]byte, error) {
-	var packed bytes.Buffer
-	archive := zip.NewWriter(&packed)
-	taken := map[string]int{}
-	for _, doc := range docs {
-		name := fileNameOf(doc.Key())
-		// Some file systems ignore case.
-		if taken[strings.ToLower(name)]++; taken[strings.ToLower(name)] > 1 {
-			name += fmt.Sprintf("(%d)", taken[strings.ToLower(name)])
+func Archive(docs []*document.Document, at time.Time) stream.Output {
+	return func(to io.Writer) error {
+		archive := zip.NewWriter(to)
+		taken := map[string]int{}
+		for _, doc := range docs {
+			name := fileNameOf(doc.Key())
+			// Some file systems ignore case.
+			if taken[strings.ToLower(name)]++; taken[strings.ToLower(name)] > 1 {
+				name += fmt.Sprintf("(%d)", taken[strings.ToLower(name)])
+			}
+			if err := pack(archive, &zip.FileHeader{Name: name + ".yaml", Method: zip.Deflate, Modified: at}, doc); err != nil {
+				return fmt.Errorf("pack %s: %w", doc.Key(), err)
+			}
 		}
-		text, err := doc.Standalone()
-		if err != nil {
-			return nil, err
-		}
-		file, err := archive.CreateHeader(&zip.FileHeader{Name: name + ".yaml", Method: zip.Deflate, Modified: at})
-		if err == nil {
-			_, err = io.WriteString(file, text)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("pack %s: %w", doc.Key(), err)
-		}
+		return archive.Close()
 	}
-	err := archive.Close()
-	return packed.Bytes(), err
+}
+
+func pack(archive *zip.Writer, header *zip.FileHeader, doc *document.Document) error {
+	text, err := doc.Standalone()
+	if err != nil {
+		return err
+	}
+	file, err := archive.CreateHeader(header)
+	if err == nil {
+		_, err = io.WriteString(file, text)
+	}
+	return err
 }
 
 func fileNameOf(key document.Key) string {

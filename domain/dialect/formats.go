@@ -9,6 +9,7 @@ import (
 	"rollcall/domain/dialect/dataplane"
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
+	"rollcall/domain/stream"
 	"rollcall/domain/value"
 )
 
@@ -23,18 +24,23 @@ type Format struct {
 	MediaType string
 	// FileName ends as Ansible needs it to.
 	FileName string
-	Write    func(*inventory.Inventory) ([]byte, error)
+	// Output refuses an inventory that the format cannot carry.
+	Output func(*inventory.Inventory) (stream.Output, error)
 }
 
 // Formats returns every format, the default first.
 func Formats() []Format {
 	return []Format{
-		{"yaml", yamlType, "inventory.yml", ansible.YAML},
-		{"json", jsonType, "inventory.json", ansible.JSON},
+		{"yaml", yamlType, "inventory.yml", refusingNone(ansible.YAML)},
+		{"json", jsonType, "inventory.json", refusingNone(ansible.JSON)},
 		{"ini", "text/plain; charset=utf-8", "inventory.ini", ansible.INI},
-		{"script", jsonType, "inventory-list.json", ansible.Script},
-		{"secret", yamlType, "inventory-secret.yml", dataplane.Secrets},
+		{"script", jsonType, "inventory-list.json", refusingNone(ansible.Script)},
+		{"secret", yamlType, "inventory-secret.yml", refusingNone(dataplane.Secrets)},
 	}
+}
+
+func refusingNone(output func(*inventory.Inventory) stream.Output) func(*inventory.Inventory) (stream.Output, error) {
+	return func(inv *inventory.Inventory) (stream.Output, error) { return output(inv), nil }
 }
 
 // FormatNamed returns the format of a name, or the default for none.

@@ -33,6 +33,9 @@ type Section struct {
 type Entry struct {
 	Name string
 	Vars value.Map
+
+	set  *Set // with host, only for that entry
+	host *Host
 }
 
 // HostVars returns a host's effective variables, ready to be written.
@@ -66,6 +69,18 @@ func (inv *Inventory) Outline() []Section {
 // gives every host its effective variables. Shared values stay on their groups.
 // Where Ansible's order of groups would pick another value, the winner goes on the host.
 func (inv *Inventory) Layout() []Section {
+	sections, varsOf := inv.LazyLayout()
+	for _, section := range sections {
+		for i, entry := range section.Hosts {
+			section.Hosts[i].Vars = varsOf(entry)
+		}
+	}
+	return sections
+}
+
+// LazyLayout is Layout for a writer, which needs one host's variables at a time.
+// It leaves them to varsOf, which is safe for concurrent use.
+func (inv *Inventory) LazyLayout() (_ []Section, varsOf func(Entry) value.Map) {
 	l := inv.newLayout()
 	owners := l.templateOwners()
 	groupVars := map[string][]Var{}
@@ -81,17 +96,26 @@ func (inv *Inventory) Layout() []Section {
 			l.sections[i].Vars.Add(document.PriorityVariable, value.Int(group.Priority))
 		}
 	}
+	type combination struct { // of which a set has few
+		set    *Set
+		groups string
+	}
+	corrections := map[combination]Layer{}
 	for _, set := range inv.Sets {
-		corrections := map[string]Layer{} // by combination of groups, of which a set has few
 		for _, host := range set.Hosts {
-			combination := strings.Join(host.Groups, "\n")
-			if _, known := corrections[combination]; !known {
-				corrections[combination] = Layer{Vars: inv.resolve(set, misread(set, host, groupVars))}
+			key := combination{set, strings.Join(host.Groups, "\n")}
+			if _, known := corrections[key]; !known {
+				corrections[key] = Layer{Vars: inv.resolve(set, misread(set, host, groupVars))}
 			}
-			l.entries[host].Vars = inv.resolve(set, winners(slices.Concat([]Layer{corrections[combination]}, host.Layers)))
 		}
 	}
-	return slices.DeleteFunc(l.sections, isImplied)
+	return slices.DeleteFunc(l.sections, isImplied), func(entry Entry) value.Map {
+		if entry.host == nil {
+			return nil
+		}
+		correction := corrections[combination{entry.set, strings.Join(entry.host.Groups, "\n")}]
+		return inv.resolve(entry.set, winners(slices.Concat([]Layer{correction}, entry.host.Layers)))
+	}
 }
 
 // misread returns the inherited variables that Ansible would not get from the written groups.
@@ -114,14 +138,13 @@ func isImplied(section Section) bool {
 type layout struct {
 	sets     []*Set
 	groups   []*Group
-	sections []Section        // one for each of groups
-	entries  map[*Host]*Entry // in the section of its set
+	sections []Section // one for each of groups
 }
 
 // newLayout puts the group all first and the node sets next, because Ansible
 // orders the hosts of all by the groups in which it meets them.
 func (inv *Inventory) newLayout() *layout {
-	l := &layout{sets: inv.Sets, entries: map[*Host]*Entry{}}
+	l := &layout{sets: inv.Sets}
 	names, groups := []string{allGroup}, map[string]*Group{}
 	for _, set := range inv.Sets {
 		names = append(names, set.Name())
@@ -133,11 +156,11 @@ func (inv *Inventory) newLayout() *layout {
 			}
 		}
 	}
-	members, hosts, home := map[string][]*Host{}, map[string]*Host{}, map[*Host]string{}
+	members, hosts, home := map[string][]*Host{}, map[string]*Host{}, map[*Host]*Set{}
 	for _, set := range inv.Sets {
 		note(set.Groups)
 		for _, host := range set.Hosts {
-			hosts[host.Name], home[host] = host, set.Name()
+			hosts[host.Name], home[host] = host, set
 			for _, name := range host.Groups {
 				members[name] = append(members[name], host)
 			}
@@ -153,8 +176,8 @@ func (inv *Inventory) newLayout() *layout {
 		ordered := inOrder(group.Hosts, hosts, members[name])
 		section := Section{Name: name, Children: group.Children, Hosts: make([]Entry, len(ordered))}
 		for i, host := range ordered {
-			if section.Hosts[i].Name = host.Name; home[host] == name {
-				l.entries[host] = &section.Hosts[i]
+			if section.Hosts[i].Name = host.Name; home[host].Name() == name {
+				section.Hosts[i].set, section.Hosts[i].host = home[host], host
 			}
 		}
 		l.groups, l.sections = append(l.groups, group), append(l.sections, section)

@@ -2,13 +2,17 @@
 package parallel
 
 import (
+	"iter"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
 )
 
-// runsPerCore keeps the cores equally busy when some items take longer than others.
-const runsPerCore = 32
+// These keep the cores equally busy when some items take longer than others.
+const (
+	runsPerCore = 32
+	leadPerCore = 4
+)
 
 // Map returns what convert makes of each item, in order.
 func Map[Item, Result any](items []Item, convert func(Item) Result) []Result {
@@ -31,4 +35,28 @@ func Try[Item, Result any](items []Item, convert func(Item) (Result, error)) ([]
 		})
 	}
 	return results, group.Wait()
+}
+
+// Ahead is Map for items and results that need not all be in memory at once: it keeps
+// only a few items ahead of its reader. The items are drawn in the reader's goroutine.
+func Ahead[Item, Result any](items iter.Seq[Item], convert func(Item) Result) iter.Seq[Result] {
+	return func(yield func(Result) bool) {
+		lead := leadPerCore * runtime.GOMAXPROCS(0)
+		var pending []chan Result
+		for item := range items {
+			result := make(chan Result, 1) // so that its goroutine ends even if the reader has stopped
+			go func() { result <- convert(item) }()
+			if pending = append(pending, result); len(pending) > lead {
+				if !yield(<-pending[0]) {
+					return
+				}
+				pending = pending[1:]
+			}
+		}
+		for _, result := range pending {
+			if !yield(<-result) {
+				return
+			}
+		}
+	}
 }

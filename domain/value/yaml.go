@@ -1,6 +1,7 @@
 package value
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -17,6 +18,16 @@ func (v Value) AppendYAML(out []byte) []byte {
 		return v.appendScalar(out, 1)
 	}
 	return v.appendBlock(out, 0, false)
+}
+
+// AppendYAML appends the member as it stands in a mapping that is nested so deep.
+func (m Member) AppendYAML(out []byte, depth int) []byte {
+	return Value{kind: KindMap, members: Map{m}}.appendBlock(out, depth, false)
+}
+
+// AppendYAMLKey appends the line above a mapping's members, for a caller that appends those itself.
+func AppendYAMLKey(out []byte, name string, depth int) []byte {
+	return append(appendKey(appendIndent(out, depth), name, depth), '\n')
 }
 
 // appendBlock appends a list or mapping. If begun, its first line is indented already.
@@ -43,11 +54,11 @@ func (v Value) appendBlock(out []byte, depth int, begun bool) []byte {
 }
 
 func appendKey(out []byte, name string, depth int) []byte {
-	key := appendText(nil, name)
-	if len(key) > longestSimpleKey {
-		key = appendIndent([]byte("? "+string(key)+"\n"), depth)
+	start := len(out)
+	if out = appendText(out, name); len(out)-start > longestSimpleKey {
+		out = appendIndent(append(slices.Insert(out, start, '?', ' '), '\n'), depth)
 	}
-	return append(append(out, key...), ':')
+	return append(out, ':')
 }
 
 func (v Value) appendScalar(out []byte, depth int) []byte {

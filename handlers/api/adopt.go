@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -25,21 +24,13 @@ func (a *api) adoptionRoutes() {
 	})
 	route(a, http.StatusOK, "GET /export", "Download every document, as a zip file that apply takes back", func(ctx context.Context, in *struct {
 		Reveal bool `query:"reveal" doc:"Gives secret values. It is for admins, and is audited."`
-	}) (*download, error) {
+	}) (*file, error) {
 		docs, err := a.Fleet.Export(ctx, in.Reveal)
-		if err != nil {
-			return nil, err
-		}
-		archive, err := dialect.Archive(docs, time.Now())
-		return newDownload("application/zip", "rollcall.zip", archive), err
+		return newFile("application/zip", "rollcall.zip", dialect.Archive(docs, time.Now())), err
 	})
-	route(a, http.StatusOK, "GET /machines.csv", "Download every machine that a search finds, as CSV", func(ctx context.Context, in *MachineQuery) (*download, error) {
+	route(a, http.StatusOK, "GET /machines.csv", "Download every machine that a search finds, as CSV", func(ctx context.Context, in *MachineQuery) (*file, error) {
 		machines, err := a.Fleet.MachineRows(ctx, in.query())
-		var sheet bytes.Buffer
-		if err == nil {
-			err = spreadsheet.Write(&sheet, machines)
-		}
-		return newDownload(spreadsheet.MediaType, "machines.csv", sheet.Bytes()), err
+		return newFile(spreadsheet.MediaType, "machines.csv", spreadsheet.Output(machines)), err
 	})
 	// An editor has no token, and the schema says nothing of the fleet.
 	a.huma.Adapter().Handle(&huma.Operation{Method: http.MethodGet, Path: "/schema.json"}, func(call huma.Context) {

@@ -7,6 +7,7 @@ import (
 	"rollcall/domain/dialect"
 	"rollcall/domain/fault"
 	"rollcall/domain/source"
+	"rollcall/domain/stream"
 )
 
 // ClassOptions is the parameters of a download of machine classes.
@@ -17,19 +18,19 @@ type ClassOptions struct {
 }
 
 func (a *api) classRoutes() {
-	route(a, http.StatusOK, "GET /nodesets/{name}/classes", "Download a pool's machine classes", func(ctx context.Context, in *ClassOptions) (*download, error) {
+	route(a, http.StatusOK, "GET /nodesets/{name}/classes", "Download a pool's machine classes", func(ctx context.Context, in *ClassOptions) (*file, error) {
 		return a.classes(ctx, in, nil, false)
 	})
 	route(a, http.StatusOK, "POST /nodesets/{name}/classes", "Download a pool's classes for the live MachineDeployments in the body", func(ctx context.Context, in *struct {
 		ClassOptions
 		Assign bool `query:"assign" doc:"With format=mcm, writes fresh checksums on existing deployments."`
 		text
-	}) (*download, error) {
+	}) (*file, error) {
 		return a.classes(ctx, &in.ClassOptions, &in.file, in.Assign)
 	})
 }
 
-func (a *api) classes(ctx context.Context, in *ClassOptions, live *source.File, assign bool) (*download, error) {
+func (a *api) classes(ctx context.Context, in *ClassOptions, live *source.File, assign bool) (*file, error) {
 	format, err := dialect.ClassFormatNamed(in.Format)
 	if err != nil {
 		return nil, err
@@ -43,5 +44,5 @@ func (a *api) classes(ctx context.Context, in *ClassOptions, live *source.File, 
 		classes.ReadLive(*live, &report)
 	}
 	content, err := format.Write(classes, &report)
-	return newDownload(format.MediaType, format.FileName, content), err
+	return newFile(format.MediaType, format.FileName, stream.Of(content)), err
 }

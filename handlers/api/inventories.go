@@ -19,18 +19,18 @@ func (a *api) inventoryRoutes() {
 	route(a, http.StatusOK, "GET /inventory", "Download an environment's inventory", func(ctx context.Context, in *struct {
 		InEnvironment
 		InventoryOptions
-	}) (*download, error) {
+	}) (*file, error) {
 		return a.inventory(ctx, Named{InEnvironment: in.InEnvironment}, in.InventoryOptions)
 	})
 	route(a, http.StatusOK, "GET /nodesets/{name}/inventory", "Download a node set's inventory", func(ctx context.Context, in *struct {
 		Named
 		InventoryOptions
-	}) (*download, error) {
+	}) (*file, error) {
 		return a.inventory(ctx, in.Named, in.InventoryOptions)
 	})
 }
 
-func (a *api) inventory(ctx context.Context, of Named, options InventoryOptions) (*download, error) {
+func (a *api) inventory(ctx context.Context, of Named, options InventoryOptions) (*file, error) {
 	format, err := dialect.FormatNamed(options.Format)
 	if err != nil {
 		return nil, err
@@ -39,6 +39,6 @@ func (a *api) inventory(ctx context.Context, of Named, options InventoryOptions)
 	if err != nil {
 		return nil, err
 	}
-	content, err := format.Write(inv)
-	return newDownload(format.MediaType, format.FileName, content), err
+	content, err := format.Output(inv)
+	return newFile(format.MediaType, format.FileName, content), err
 }

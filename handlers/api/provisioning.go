@@ -13,6 +13,7 @@ import (
 	"rollcall/domain/fleet"
 	"rollcall/domain/paging"
 	"rollcall/domain/provisioning"
+	"rollcall/domain/stream"
 )
 
 type (
@@ -84,12 +85,12 @@ func (a *api) seedRoutes() {
 	route(a, http.StatusOK, "GET /machines/{name}/seed/{file}", "Download a file of a machine's NoCloud seed", func(ctx context.Context, in *struct {
 		OwnMachine
 		File string `path:"file" doc:"meta-data, user-data, network-config or vendor-data."`
-	}) (*download, error) {
+	}) (*file, error) {
 		seed, err := a.Fleet.Seed(ctx, in.Environment, in.Name)
 		if _, found := seed[in.File]; !found && err == nil {
 			err = fault.New(fault.NotFound, "A seed has no file %.80q; %s", in.File, fault.Suggest(in.File, slices.Sorted(maps.Keys(seed))))
 		}
-		return newDownload("text/plain; charset=utf-8", in.File, seed[in.File]), err
+		return newFile("text/plain; charset=utf-8", in.File, stream.Of(seed[in.File])), err
 	})
 	answer(a, http.StatusOK, "GET /machines/{name}/lxd-profiles", "List a machine's LXD profiles", func(ctx context.Context, in *OwnMachine) (paging.Page[provisioning.Profile], error) {
 		return whole(a.Fleet.LXDProfiles(ctx, in.Environment, in.Name))
@@ -97,11 +98,11 @@ func (a *api) seedRoutes() {
 	route(a, http.StatusOK, "GET /machines/{name}/lxd-profiles/{profile}", "Download an LXD profile", func(ctx context.Context, in *struct {
 		OwnMachine
 		Profile string `path:"profile"`
-	}) (*download, error) {
+	}) (*file, error) {
 		profiles, err := a.Fleet.LXDProfiles(ctx, in.Environment, in.Name)
 		for _, profile := range profiles {
 			if profile.Name == in.Profile {
-				return newDownload("application/yaml", profile.Name+".yaml", []byte(profile.YAML)), nil
+				return newFile("application/yaml", profile.Name+".yaml", stream.Of([]byte(profile.YAML))), nil
 			}
 		}
 		return nil, cmp.Or(err, fault.New(fault.NotFound, "The machine has no LXD profile %.260q; see its lxd-profiles.", in.Profile))

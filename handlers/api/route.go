@@ -2,20 +2,22 @@ package api
 
 import (
 	"context"
-	"mime"
 	"net/http"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/paging"
+	"rollcall/domain/stream"
+	"rollcall/handlers/download"
 )
 
 const mediaJSON = "application/json"
 
-// route registers a handler whose result says more than a body: see reply and download.
+// route registers a handler whose result says more than a body: see reply and file.
 func route[In, Out any](a *api, status int, pattern, summary string, handle func(context.Context, *In) (*Out, error)) {
 	method, path, _ := strings.Cut(pattern, " ")
 	operation := huma.Operation{
@@ -72,15 +74,14 @@ func act[In any](a *api, pattern, summary string, handle func(context.Context, *
 	route(a, http.StatusNoContent, pattern, summary, func(ctx context.Context, in *In) (*struct{}, error) { return nil, handle(ctx, in) })
 }
 
-// download is a response that is a file.
-type download struct {
-	ContentType string `header:"Content-Type"`
-	Disposition string `header:"Content-Disposition"`
-	Body        []byte
-}
+// file is a response that is saved, not shown.
+type file = huma.StreamResponse
 
-func newDownload(mediaType, fileName string, content []byte) *download {
-	return &download{ContentType: mediaType, Disposition: mime.FormatMediaType("attachment", map[string]string{"filename": fileName}), Body: content}
+func newFile(mediaType, name string, content stream.Output) *file {
+	return &file{Body: func(call huma.Context) {
+		r, w := humachi.Unwrap(call)
+		download.File{Name: name, MediaType: mediaType, Content: content}.ServeHTTP(w, r)
+	}}
 }
 
 // The parts that inputs share. They are exported because huma reads no other embedded field.

@@ -10,6 +10,7 @@ import (
 	"rollcall/domain/dialect"
 	"rollcall/domain/dialect/spreadsheet"
 	"rollcall/domain/fleet"
+	"rollcall/handlers/download"
 	"rollcall/web"
 )
 
@@ -36,20 +37,14 @@ func (h *handler) exportMachines(w http.ResponseWriter, r *http.Request) {
 		h.refuse(w, r, err)
 		return
 	}
-	attach(w, "machines.csv", spreadsheet.MediaType)
-	_ = spreadsheet.Write(w, machines) // nobody is left to tell
+	download.File{Name: "machines.csv", MediaType: spreadsheet.MediaType, Content: spreadsheet.Output(machines)}.ServeHTTP(w, r)
 }
 
 func (h *handler) exportDocuments(w http.ResponseWriter, r *http.Request) {
-	var archive []byte
 	docs, err := h.Fleet.Export(r.Context(), false)
-	if err == nil {
-		archive, err = dialect.Archive(docs, time.Now())
-	}
 	if err != nil {
 		h.refuse(w, r, err)
 		return
 	}
-	attach(w, "rollcall.zip", "application/zip")
-	_, _ = w.Write(archive) // nobody is left to tell
+	download.File{Name: "rollcall.zip", MediaType: "application/zip", Content: dialect.Archive(docs, time.Now())}.ServeHTTP(w, r)
 }

@@ -13,6 +13,8 @@ import (
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/rollout"
+	"rollcall/domain/stream"
+	"rollcall/handlers/download"
 	"rollcall/web"
 )
 
@@ -59,7 +61,7 @@ func (h *handler) nodeSetOverview(r *http.Request, subject web.Subject) (_ templ
 type writtenInventory struct {
 	dialect.Format
 	version int
-	text    []byte
+	content stream.Output
 }
 
 func (h *handler) inventory(r *http.Request) (written writtenInventory, err error) {
@@ -73,16 +75,20 @@ func (h *handler) inventory(r *http.Request) (written writtenInventory, err erro
 	if err != nil {
 		return written, err
 	}
-	written.text, err = written.Write(inventory)
+	written.content, err = written.Output(inventory)
 	return written, err
 }
 
 func (h *handler) inventoryTab(r *http.Request, subject web.Subject) (templ.Component, error) {
 	written, err := h.inventory(r)
-	if refusal, is := errors.AsType[*fault.Error](err); is && refusal.Code == fault.Invalid && written.Write != nil {
+	if refusal, is := errors.AsType[*fault.Error](err); is && refusal.Code == fault.Invalid && written.Output != nil {
 		return web.Inventory(subject, written.Format, written.version, web.Padded(web.Refusal(refusal))), nil // which this format cannot carry
 	}
-	return web.Inventory(subject, written.Format, written.version, web.Code("Inventory", string(written.text))), err
+	if err != nil {
+		return nil, err
+	}
+	text, err := written.content.Text()
+	return web.Inventory(subject, written.Format, written.version, web.Code("Inventory", text)), err
 }
 
 func (h *handler) downloadInventory(w http.ResponseWriter, r *http.Request) {
@@ -91,8 +97,7 @@ func (h *handler) downloadInventory(w http.ResponseWriter, r *http.Request) {
 		h.refuse(w, r, err)
 		return
 	}
-	attach(w, written.FileName, written.MediaType)
-	_, _ = w.Write(written.text) // nobody is left to tell
+	download.File{Name: written.FileName, MediaType: written.MediaType, Content: written.content}.ServeHTTP(w, r)
 }
 
 // attach makes a response a file to save.

@@ -88,34 +88,55 @@ func (r Request) target() string {
 
 // Do returns the body of the answer, or the server's refusal as a *fault.Error.
 func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
+	var body bytes.Buffer
+	err := c.Copy(ctx, r, &body)
+	return body.Bytes(), err
+}
+
+// Copy is Do for a long answer, which it passes on as it arrives.
+func (c *Client) Copy(ctx context.Context, r Request, to io.Writer) error {
 	request, err := http.NewRequestWithContext(ctx, r.Method, c.base+r.target(), bytes.NewReader(r.Body))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	maps.Copy(request.Header, r.Header)
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	answer, err := c.http.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("%w at %s: %w; check ROLLCALL_URL", ErrUnavailable, request.URL.Host, errors.Unwrap(err))
+		return fmt.Errorf("%w at %s: %w; check ROLLCALL_URL", ErrUnavailable, request.URL.Host, errors.Unwrap(err))
 	}
 	defer answer.Body.Close()
-	body, err := io.ReadAll(answer.Body)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%w: its answer broke off: %w", ErrUnavailable, err)
-	case answer.StatusCode < http.StatusMultipleChoices && !strings.HasPrefix(answer.Header.Get("Content-Type"), "text/html"):
-		return body, nil
-	case answer.StatusCode/100 == 3:
-		return nil, fmt.Errorf("%s redirects to %.200q; correct ROLLCALL_URL", request.URL.Host, answer.Header.Get("Location"))
+	if answer.StatusCode >= http.StatusMultipleChoices || strings.HasPrefix(answer.Header.Get("Content-Type"), "text/html") {
+		return refusalOf(answer)
+	}
+	_, err = io.Copy(to, answerBody{answer.Body})
+	return err
+}
+
+// answerBody tells a server's failure from that of what its answer is copied to.
+type answerBody struct{ from io.Reader }
+
+func (b answerBody) Read(into []byte) (int, error) {
+	n, err := b.from.Read(into)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%w: its answer broke off: %w", ErrUnavailable, err)
+	}
+	return n, err
+}
+
+func refusalOf(answer *http.Response) error {
+	host := answer.Request.URL.Host
+	if answer.StatusCode/100 == 3 {
+		return fmt.Errorf("%s redirects to %.200q; correct ROLLCALL_URL", host, answer.Header.Get("Location"))
 	}
 	var problem struct {
 		Detail           string
 		Errors, Warnings []fault.Problem
 	}
-	if json.Unmarshal(body, &problem) != nil || problem.Detail == "" {
-		return nil, fmt.Errorf("%w: %s answered %q, but not as Rollcall does; check ROLLCALL_URL", ErrUnavailable, request.URL.Host, answer.Status)
+	if json.NewDecoder(answer.Body).Decode(&problem) != nil || problem.Detail == "" {
+		return fmt.Errorf("%w: %s answered %q, but not as Rollcall does; check ROLLCALL_URL", ErrUnavailable, host, answer.Status)
 	}
-	return nil, &fault.Error{Message: problem.Detail, Problems: problem.Errors, Warnings: problem.Warnings}
+	return &fault.Error{Message: problem.Detail, Problems: problem.Errors, Warnings: problem.Warnings}
 }
 
 // Answer is JSON as it arrived, which may have more fields than this release knows, and its value.

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"rollcall/domain/dialect"
-	"rollcall/domain/dialect/ansible"
 	"rollcall/domain/dialect/fileset"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
@@ -97,9 +96,18 @@ func (i *imported) listing(t *testing.T) listing {
 
 func listingOf(t *testing.T, inv *inventory.Inventory) listing {
 	t.Helper()
-	script, err := ansible.Script(inv)
+	return parseListing(t, []byte(export(t, "script", inv)))
+}
+
+func export(t *testing.T, formatName string, inv *inventory.Inventory) string {
+	t.Helper()
+	format, err := dialect.FormatNamed(formatName)
 	must(t, err)
-	return parseListing(t, script)
+	output, err := format.Output(inv)
+	must(t, err)
+	written, err := output.Text()
+	must(t, err)
+	return written
 }
 
 func (i *imported) warnings() string {

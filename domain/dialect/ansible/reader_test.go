@@ -126,9 +126,7 @@ func TestANodeSetsOwnInventoryHasTheEmptyGroups(t *testing.T) {
 	t.Parallel()
 	inv := text("[web]\na\n[spare:children]\nidle\n[idle]\n").inventory(t)
 	inv.Groups = nil
-	written, err := dialect.Formats()[0].Write(inv)
-	must(t, err)
-	mentions(t, string(written), "spare:", "idle:")
+	mentions(t, export(t, "yaml", inv), "spare:", "idle:")
 }
 
 func TestTheNodeSetsNameChangesNoGroup(t *testing.T) {
@@ -222,19 +220,16 @@ func TestAnEncryptedFileStaysEncrypted(t *testing.T) {
 	mentions(t, fmt.Sprint(load(t, dialect.Options{}, inventory).report.Err()), "group_vars/web/vault.yml: this file is encrypted", "--vault-password-file")
 	mentions(t, fmt.Sprint(load(t, dialect.Options{VaultPassword: "wrong"}, inventory).report.Err()), "vault.yml: the vault password does not open")
 
-	format, err := dialect.FormatNamed("json")
-	must(t, err)
-	var exports [2][]byte
+	var exports [2]string
 	for i := range exports {
 		result := load(t, dialect.Options{VaultPassword: "open"}, inventory)
 		mentions(t, result.warnings(), "port: only ordinary text can stay encrypted")
-		exports[i], err = format.Write(result.inventory(t))
-		must(t, err)
+		exports[i] = export(t, "json", result.inventory(t))
 	}
-	if export := string(exports[0]); export != string(exports[1]) || strings.Contains(export, "hunter") || strings.Contains(export, "sesame") {
+	if exports[0] != exports[1] || strings.Contains(exports[0], "hunter") || strings.Contains(exports[0], "sesame") {
 		t.Fatalf("want the same ciphertext twice, got:\n%s\n%s", exports[0], exports[1])
 	}
-	output := runAnsible(t, "ansible", "a", "-i", files{"inventory.json": string(exports[0])}.write(t), "--vault-password-file", password,
+	output := runAnsible(t, "ansible", "a", "-i", files{"inventory.json": exports[0]}.write(t), "--vault-password-file", password,
 		"-m", "debug", "-a", "msg={{ token }}/{{ users[0].password }}/{{ url }}/{{ port + 1 }}")
 	mentions(t, string(output), "hunter2/sesame/a:hunter2/5433")
 }
@@ -260,11 +255,11 @@ func FuzzRead(f *testing.F) {
 		}
 		want := result.listing(t).Hosts
 		for _, format := range dialect.Formats()[:4] {
-			written, err := format.Write(result.inventory(t))
-			if err != nil {
+			if _, refusal := format.Output(result.inventory(t)); refusal != nil {
 				continue
 			}
-			if diff := cmp.Diff(want, text(string(written)).listing(t).Hosts); diff != "" {
+			written := export(t, format.Name, result.inventory(t))
+			if diff := cmp.Diff(want, text(written).listing(t).Hosts); diff != "" {
 				t.Errorf("%s:\n%s\n%s", format.Name, written, diff)
 			}
 		}

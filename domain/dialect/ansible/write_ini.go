@@ -1,8 +1,6 @@
 package ansible
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -10,6 +8,7 @@ import (
 
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
+	"rollcall/domain/stream"
 	"rollcall/domain/value"
 )
 
@@ -23,93 +22,125 @@ var (
 
 // INI returns an inventory for a file named *.ini. Values are written as the
 // Python literals that Ansible reads them as. What INI cannot carry is refused by name.
-func INI(inv *inventory.Inventory) ([]byte, error) {
-	w := iniWriter{declared: map[string]bool{}}
-	sections := inv.Layout()
+func INI(inv *inventory.Inventory) (stream.Output, error) {
+	sections, varsOf := inv.LazyLayout()
+	sections = withChildrenDeclared(sections)
+	var report fault.Report
+	var text stream.Pieces
+	for i, section := range sections {
+		if !iniGroupName.MatchString(section.Name) {
+			refuseINI(&report, section.Name, "a group with this name")
+		}
+		if i > 0 {
+			text.AddText("\n")
+		}
+		text.AddText("[" + section.Name + "]\n")
+		for _, host := range section.Hosts {
+			checkINI(&report, host.Name, varsOf(host))
+			text.Add(func(out []byte) []byte { return appendHostLine(out, host.Name, varsOf(host)) })
+		}
+		checkINI(&report, section.Name, section.Vars)
+		text.Add(func(out []byte) []byte { return appendSubsections(out, section) })
+	}
+	if report.Failed() {
+		return nil, report.Err()
+	}
+	return text.Write, nil
+}
+
+// withChildrenDeclared adds a section for each child that has none, without which Ansible refuses the file.
+func withChildrenDeclared(sections []inventory.Section) []inventory.Section {
+	declared := map[string]bool{}
 	for _, section := range sections {
-		w.section(section)
+		declared[section.Name] = true
 	}
 	for _, section := range sections {
 		for _, child := range section.Children {
-			if !w.declared[child] {
-				w.section(inventory.Section{Name: child})
+			if !declared[child] {
+				declared[child], sections = true, append(sections, inventory.Section{Name: child})
 			}
 		}
 	}
-	return bytes.TrimPrefix(w.out.Bytes(), []byte("\n")), w.report.Err()
+	return sections
 }
 
-type iniWriter struct {
-	out      bytes.Buffer
-	report   fault.Report
-	declared map[string]bool
+func refuseINI(report *fault.Report, field, what string) {
+	report.Errorf(fault.Position{Field: field}, "INI cannot carry %s; use the yaml or json format", what)
 }
 
-func (w *iniWriter) refuse(field string, cause error) {
-	w.report.Errorf(fault.Position{Field: field}, "INI cannot carry %v; use the yaml or json format", cause)
-}
-
-func (w *iniWriter) section(section inventory.Section) {
-	w.declared[section.Name] = true
-	if !iniGroupName.MatchString(section.Name) {
-		w.refuse(section.Name, errors.New("a group with this name"))
-	}
-	fmt.Fprintf(&w.out, "\n[%s]\n", section.Name)
-	for _, host := range section.Hosts {
-		w.out.WriteString(shellWord(host.Name))
-		for _, variable := range host.Vars {
-			w.out.WriteString(" " + shellWord(variable.Name) + "=" + shellWord(w.literal(host.Name, variable)))
+func checkINI(report *fault.Report, owner string, vars value.Map) {
+	for _, variable := range vars {
+		if !iniVariableName.MatchString(variable.Name) {
+			refuseINI(report, owner+"."+variable.Name, "a variable with this name")
 		}
-		w.out.WriteByte('\n')
+		if what := withoutLiteral(variable.Value); what != "" {
+			refuseINI(report, owner+"."+variable.Name, what)
+		}
 	}
+}
+
+// withoutLiteral names the first part of a value for which Python has no literal, if there is one.
+func withoutLiteral(v value.Value) string {
+	switch v.Kind() {
+	case value.KindUnsafe:
+		return "text that must not be templated (!unsafe, or a secret with braces)"
+	case value.KindVault:
+		return "a !vault value"
+	}
+	for _, member := range v.Members() {
+		if what := withoutLiteral(member.Value); what != "" {
+			return what
+		}
+	}
+	return ""
+}
+
+func appendHostLine(out []byte, host string, vars value.Map) []byte {
+	out = append(out, shellWord(host)...)
+	for _, variable := range vars {
+		out = append(out, " "+shellWord(variable.Name)+"="+shellWord(iniLiteral(variable.Value))...)
+	}
+	return append(out, '\n')
+}
+
+func appendSubsections(out []byte, section inventory.Section) []byte {
 	if len(section.Vars) > 0 {
-		fmt.Fprintf(&w.out, "\n[%s:vars]\n", section.Name)
+		out = fmt.Appendf(out, "\n[%s:vars]\n", section.Name)
 	}
 	for _, variable := range section.Vars {
-		w.out.WriteString(variable.Name + "=" + w.literal(section.Name, variable) + "\n")
+		out = fmt.Appendf(out, "%s=%s\n", variable.Name, iniLiteral(variable.Value))
 	}
 	if len(section.Children) > 0 {
-		fmt.Fprintf(&w.out, "\n[%s:children]\n%s\n", section.Name, strings.Join(section.Children, "\n"))
+		out = fmt.Appendf(out, "\n[%s:children]\n%s\n", section.Name, strings.Join(section.Children, "\n"))
 	}
+	return out
 }
 
-func (w *iniWriter) literal(owner string, variable value.Member) string {
-	if !iniVariableName.MatchString(variable.Name) {
-		w.refuse(owner+"."+variable.Name, errors.New("a variable with this name"))
+func iniLiteral(v value.Value) string {
+	if v.Kind() == value.KindString && iniBareText.MatchString(v.Text()) {
+		return v.Text()
 	}
-	if variable.Value.Kind() == value.KindString && iniBareText.MatchString(variable.Value.Text()) {
-		return variable.Value.Text()
-	}
-	literal, err := appendPython(nil, variable.Value)
-	if err != nil {
-		w.refuse(owner+"."+variable.Name, err)
-	}
-	return string(literal)
+	return string(appendPython(nil, v))
 }
 
-func appendPython(out []byte, v value.Value) ([]byte, error) {
+func appendPython(out []byte, v value.Value) []byte {
 	switch v.Kind() {
 	case value.KindNull:
-		return append(out, "None"...), nil
+		return append(out, "None"...)
 	case value.KindBool:
-		return append(out, strings.ToUpper(v.Text()[:1])+v.Text()[1:]...), nil
+		return append(out, strings.ToUpper(v.Text()[:1])+v.Text()[1:]...)
 	case value.KindString:
-		return strconv.AppendQuote(out, v.Text()), nil // Go's escapes are a subset of Python's
-	case value.KindUnsafe:
-		return nil, errors.New("text that must not be templated (!unsafe, or a secret with braces)")
-	case value.KindVault:
-		return nil, errors.New("a !vault value")
+		return strconv.AppendQuote(out, v.Text()) // Go's escapes are a subset of Python's
 	case value.KindList:
-		return appendPythonMembers(out, v, "[]")
+		return append(appendPythonMembers(append(out, '['), v), ']')
 	case value.KindMap:
-		return appendPythonMembers(out, v, "{}")
+		return append(appendPythonMembers(append(out, '{'), v), '}')
 	default:
-		return append(out, v.Text()...), nil
+		return append(out, v.Text()...)
 	}
 }
 
-func appendPythonMembers(out []byte, v value.Value, brackets string) (_ []byte, err error) {
-	out = append(out, brackets[0])
+func appendPythonMembers(out []byte, v value.Value) []byte {
 	for i, member := range v.Members() {
 		if i > 0 {
 			out = append(out, ", "...)
@@ -117,11 +148,9 @@ func appendPythonMembers(out []byte, v value.Value, brackets string) (_ []byte, 
 		if v.Kind() == value.KindMap {
 			out = append(strconv.AppendQuote(out, member.Name), ": "...)
 		}
-		if out, err = appendPython(out, member.Value); err != nil {
-			return nil, err
-		}
+		out = appendPython(out, member.Value)
 	}
-	return append(out, brackets[1]), nil
+	return out
 }
 
 // shellWord quotes for a host line, which Ansible splits as a shell would.

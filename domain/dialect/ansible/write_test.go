@@ -12,7 +12,6 @@ import (
 
 	"rollcall/domain/dialect"
 	"rollcall/domain/dialect/ansible"
-	"rollcall/domain/inventory"
 )
 
 // awkward are values that some format would change if it wrote them bare.
@@ -51,10 +50,9 @@ func TestAnsibleReadsBackWhatWentIn(t *testing.T) {
 		if want[name+"-secret"] = (map[string]any{}); name != "ini" {
 			secrets, want[name+"-secret"]["token"] = `{"secret": "tokens"}`, map[string]any{"__ansible_unsafe": "{{ 7*7 }}"}
 		}
-		written, err := format.Write(text(awkwardFleet(name, secrets)).inventory(t))
-		must(t, err)
+		written := export(t, name, text(awkwardFleet(name, secrets)).inventory(t))
 		path := filepath.Join(folder, format.FileName)
-		must(t, os.WriteFile(path, written, 0o600))
+		must(t, os.WriteFile(path, []byte(written), 0o600))
 		if name == "script" {
 			script := fmt.Sprintf("#!/bin/sh\ncat %q\n", path)
 			path += ".sh"
@@ -76,10 +74,8 @@ func TestAnsibleReadsBackWhatWentIn(t *testing.T) {
 func TestAnsibleReadsAnExportAsItReadTheOriginal(t *testing.T) {
 	t.Parallel()
 	inv := load(t, dialect.Options{}, generate(100).write(t)).inventory(t)
-	for name, write := range map[string]func(*inventory.Inventory) ([]byte, error){"inventory.yml": ansible.YAML, "inventory.json": ansible.JSON} {
-		written, err := write(inv)
-		must(t, err)
-		got := parseListing(t, runAnsible(t, "ansible-inventory", "--list", "-i", files{name: string(written)}.write(t)))
+	for _, name := range []string{"yaml", "json"} {
+		got := parseListing(t, runAnsible(t, "ansible-inventory", "--list", "-i", files{"inventory." + name: export(t, name, inv)}.write(t)))
 		if diff := cmp.Diff(listingOf(t, inv), got, sameNumber); diff != "" {
 			t.Errorf("%s (-Rollcall +Ansible):\n%s", name, diff)
 		}

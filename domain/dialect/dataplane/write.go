@@ -1,34 +1,38 @@
 package dataplane
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/base64"
+	"fmt"
+	"io"
 	"maps"
 	"slices"
 
 	"rollcall/domain/dialect/ansible"
 	"rollcall/domain/inventory"
+	"rollcall/domain/stream"
 	"rollcall/domain/value"
 )
 
 // Secrets returns a Kubernetes Secret for each node set, with its inventory as YAML.
-func Secrets(inv *inventory.Inventory) ([]byte, error) {
-	var out []byte
-	for _, set := range inv.Sets {
-		text, err := ansible.YAML(&inventory.Inventory{Sets: []*inventory.Set{set}, Reveal: inv.Reveal})
-		if err != nil {
-			return nil, err
+func Secrets(inv *inventory.Inventory) stream.Output {
+	return func(to io.Writer) error {
+		out := bufio.NewWriter(to) // which keeps its first error for Flush
+		for i, set := range inv.Sets {
+			if i > 0 {
+				fmt.Fprintln(out, "---")
+			}
+			metadata := value.Member{Name: "metadata", Value: secretMetadata(set)}.AppendYAML(nil, 0)
+			fmt.Fprintf(out, "apiVersion: v1\nkind: Secret\n%sdata:\n  inventory: \"", metadata)
+			encoder := base64.NewEncoder(base64.StdEncoding, out)
+			if err := cmp.Or(ansible.YAML(&inventory.Inventory{Sets: []*inventory.Set{set}, Reveal: inv.Reveal})(encoder), encoder.Close()); err != nil {
+				return err
+			}
+			fmt.Fprintln(out, `"`)
 		}
-		if len(out) > 0 {
-			out = append(out, "---\n"...)
-		}
-		out = value.Mapping(value.Map{
-			{Name: "apiVersion", Value: value.String("v1")},
-			{Name: "kind", Value: value.String("Secret")},
-			{Name: "metadata", Value: secretMetadata(set)},
-			{Name: "data", Value: value.Mapping(value.Map{{Name: "inventory", Value: value.String(base64.StdEncoding.EncodeToString(text))}})},
-		}).AppendYAML(out)
+		return out.Flush()
 	}
-	return out, nil
 }
 
 func secretMetadata(set *inventory.Set) value.Value {

@@ -116,7 +116,7 @@ func TestExportKeepsFormulasAsTextAndReadsBack(t *testing.T) {
 	t.Parallel()
 	var out strings.Builder
 	labels := map[string]string{"a": "=1+1", "b": "@SUM(A1)", "c": "'-1"}
-	if err := spreadsheet.Write(&out, []spreadsheet.Machine{{Name: "web-1", NodeSet: "web", Address: "192.0.2.1", State: "new", Labels: labels}}); err != nil {
+	if err := spreadsheet.Output([]spreadsheet.Machine{{Name: "web-1", NodeSet: "web", Address: "192.0.2.1", State: "new", Labels: labels}})(&out); err != nil {
 		t.Fatal(err)
 	}
 	if want := "name,node set,address,state,up to date,label:a,label:b,label:c\nweb-1,web,192.0.2.1,new,false,'=1+1,'@SUM(A1),''-1\n"; out.String() != want {

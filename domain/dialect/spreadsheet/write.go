@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"rollcall/domain/stream"
 )
 
 const (
@@ -14,7 +16,7 @@ const (
 	formulaStarts  = "=+-@\t\r"
 )
 
-// MediaType is that of what Write writes.
+// MediaType is that of Output.
 const MediaType = "text/csv; charset=utf-8"
 
 var exportHeaders = []string{"name", "node set", "address", "state", upToDateHeader}
@@ -26,8 +28,12 @@ type Machine struct {
 	Labels                        map[string]string
 }
 
-// Write writes machines as CSV that Read takes back, with a column for each label.
-func Write(to io.Writer, machines []Machine) error {
+// Output returns machines as CSV that Read takes back, with a column for each label.
+func Output(machines []Machine) stream.Output {
+	return func(to io.Writer) error { return write(to, machines) }
+}
+
+func write(to io.Writer, machines []Machine) error {
 	used := map[string]string{}
 	for _, machine := range machines {
 		maps.Copy(used, machine.Labels)
@@ -36,7 +42,10 @@ func Write(to io.Writer, machines []Machine) error {
 	for _, label := range labels {
 		headers = append(headers, "label:"+label)
 	}
-	rows := [][]string{headers}
+	out := csv.NewWriter(to)
+	if err := out.Write(headers); err != nil {
+		return err
+	}
 	for _, machine := range machines {
 		cells := []string{machine.Name, machine.NodeSet, machine.Address, machine.State, strconv.FormatBool(machine.UpToDate)}
 		for _, label := range labels {
@@ -45,9 +54,12 @@ func Write(to io.Writer, machines []Machine) error {
 		for i, cell := range cells {
 			cells[i] = guard(cell)
 		}
-		rows = append(rows, cells)
+		if err := out.Write(cells); err != nil {
+			return err
+		}
 	}
-	return csv.NewWriter(to).WriteAll(rows)
+	out.Flush()
+	return out.Error()
 }
 
 // guard puts an apostrophe before what a spreadsheet would run as a formula.
