@@ -59,7 +59,7 @@ func (s *Service) draft(ctx context.Context, edit Edit) (*draft, error) {
 			return nil, err
 		}
 		for _, step := range []func(context.Context, Tx, *draft) error{
-			s.reimport, s.draftVersions, s.draftCommits, s.findAffected, mayPreview, s.gather, s.compile, s.planMachines, s.planTriggers, s.finishPlan,
+			s.reimport, s.draftVersions, s.draftCommits, s.findAffected, mayPreview, s.gather, s.compile, s.planMachines, s.planTriggers, planPolicies, s.finishPlan,
 		} {
 			if err := step(ctx, tx, d); err != nil {
 				return nil, err

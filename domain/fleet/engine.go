@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 var (
 	errClaimLost = errors.New("the claim on the rollout has lapsed")
 	errEnding    = errors.New("the rollout is ending")
+	// errEnded is no failure: a rollout can be superseded between its claim and its first step.
+	errEnded = fmt.Errorf("%w, since it has ended", errClaimLost)
 )
 
 // wakeRollouts queues the rollouts whose worker has died, or whose wait is over or has changed.
@@ -94,7 +97,7 @@ func (s *Service) Advance(ctx context.Context, set document.Key) error {
 	stop(nil)
 	stopTending()
 	<-tended
-	if ctx.Err() != nil || errors.Is(context.Cause(working), errEnding) {
+	if ctx.Err() != nil || errors.Is(context.Cause(working), errEnding) || errors.Is(err, errEnded) {
 		err = nil
 	}
 	return errors.Join(err, w.leave(context.WithoutCancel(ctx), err))
@@ -127,6 +130,9 @@ func (w *worker) write(ctx context.Context, change func(context.Context, Tx, *Re
 			record, err := tx.Rollout(ctx, w.set, w.version)
 			if err != nil {
 				return err
+			}
+			if !record.Phase.Active() {
+				return errEnded
 			}
 			if record.Claim.Epoch != w.epoch || record.Claim.Until.IsZero() {
 				return errClaimLost

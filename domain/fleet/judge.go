@@ -206,7 +206,10 @@ func (s *Service) carryOut(ctx context.Context, tx Tx, d *draft, set *setDraft) 
 	case j.decision.Starts():
 		err = s.launchTriggered(ctx, tx, d, set)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.heedPolicy(ctx, tx, set)
 }
 
 // launchTriggered lets the change be saved even if its rollout is refused.

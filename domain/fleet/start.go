@@ -66,12 +66,7 @@ func (s *Service) start(ctx context.Context, tx Tx, set document.Key, record *Re
 	if err := s.supersede(ctx, tx, record); err != nil {
 		return err
 	}
-	record.SetMachines(machines)
-	// The first write numbers the record, which the others need.
-	if err := tx.PutRollout(ctx, record); err != nil {
-		return err
-	}
-	if err := tx.PutRolloutMachines(ctx, &record.Rollout, record.Machines); err != nil {
+	if err := addRollout(ctx, tx, record, machines); err != nil {
 		return err
 	}
 	if err := s.changeRollout(ctx, tx, record, func() error { return s.release(ctx, tx, record) }); err != nil {
@@ -83,6 +78,15 @@ func (s *Service) start(ctx context.Context, tx Tx, set document.Key, record *Re
 		}
 	}
 	return recordRollout(ctx, tx, "start", record)
+}
+
+// addRollout numbers a new record, and saves it with its machines.
+func addRollout(ctx context.Context, tx Tx, record *Record, machines []rollout.Machine) error {
+	record.SetMachines(machines)
+	if err := tx.PutRollout(ctx, record); err != nil {
+		return err
+	}
+	return tx.PutRolloutMachines(ctx, &record.Rollout, record.Machines)
 }
 
 func refuseIfNoLongerPool(shipped, current *revision.Revision) error {

@@ -156,3 +156,38 @@ func TestAPlaybookCheckAndATCPCheckEachFailTheirMachine(t *testing.T) {
 	want(t, "states", servertest.States(done), "a=done b=failed c=failed")
 	s.Do("GET /machines?q=is:outdated", "").Want(http.StatusOK, `"total":2`, "playbook check healthy", "c has no value for {vars.port}")
 }
+
+func TestAnEditOfThePolicySupersedesOnlyWhatHasYetToBegin(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Apply(guarded("web", 1, ""))
+	s.Do("PUT /freeze", `{"reason": "stocktaking"}`).Want(http.StatusOK)
+	first := servertest.Decode[rollout.Rollout](s.Do("POST /nodesets/web/instantiate", `{"limit": ["web-1", "web-3"]}`).Want(http.StatusCreated))
+	want(t, "an edit of a variable starts", s.Apply(guarded("web", 2, "")).NodeSets[0].StartsRollout, false)
+	want(t, "one of the policy starts", s.Apply(guarded("web", 2, "approval: required")).NodeSets[0].StartsRollout, true)
+	s.Await("web", 1, rollout.Cancelled)
+	s.Do("DELETE /freeze", "").Want(http.StatusNoContent)
+	want(t, "what it ships", awaitWait(s, "web", 2, rollout.ForApproval).Revision, first.Revision)
+
+	post(s, "rollouts/2/pause", "", http.StatusOK)
+	s.Apply(guarded("web", 2, "batchSize: 1, soak: 1h"))
+	s.Await("web", 3, rollout.Paused)
+	post(s, "rollouts/3/resume", "", http.StatusOK)
+	want(t, "states", servertest.States(awaitWait(s, "web", 3, rollout.ForSoak)), "web-1=done web-3=pending")
+	s.Do("POST /apply", guarded("web", 2, "")).Want(http.StatusOK, "rollout 3 of web has begun", `"startsRollout":false`)
+	s.Do("GET /nodesets/web/rollouts", "").Want(http.StatusOK, `"total":3`)
+}
+
+func TestAnApprovalDoesNotOutlastAnEditOfThePolicy(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Do("PUT /freeze", `{"reason": "stocktaking"}`).Want(http.StatusOK)
+	s.Apply(appStream("app:1"), follower("web", followsApp, "rollout: {approval: required, canary: 1}"))
+	first := awaitWait(s, "web", 1, rollout.ForApproval)
+	if _, err := s.Fleet.Approve(access.WithActor(t.Context(), access.Actor{Name: "second", Role: access.Approver}), first.Key(), 1, ""); err != nil {
+		t.Fatal(err)
+	}
+	s.Apply(follower("web", followsApp, "rollout: {approval: required}"))
+	second := awaitWait(s, "web", 2, rollout.ForApproval)
+	want(t, "author and causes", []any{second.Author, second.Causes}, []any{first.Author, first.Causes})
+}

@@ -1,0 +1,168 @@
+package fleet
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"rollcall/domain/blob"
+	"rollcall/domain/document"
+	"rollcall/domain/pool"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+)
+
+// An edit of a node set's policy supersedes the rollout or job that has yet to
+// begin. The successor ships the same to the same machines, so that it brings
+// along no saved change that nobody has asked to roll out.
+
+// outmoded returns what is under way with another policy than the draft would give it, and that policy. It may return nil.
+func outmoded(ctx context.Context, tx Tx, set *setDraft) (*Record, document.Policy, error) {
+	if set.after == nil || set.before.Shared == set.head.Shared {
+		return nil, document.Policy{}, nil
+	}
+	active, err := tx.ActiveRollout(ctx, set.key)
+	if active == nil || active.Ending != "" {
+		return nil, document.Policy{}, err
+	}
+	policy := policyFor(&active.Rollout, set.after.Policy)
+	if active.DeletesDisks && active.Policy.NeedsApproval() {
+		policy.Approval = active.Policy.Approval // which guardDisks may have added
+	}
+	had, hadErr := json.Marshal(active.Policy)
+	has, hasErr := json.Marshal(policy)
+	if err := errors.Join(hadErr, hasErr); err != nil || bytes.Equal(had, has) {
+		return nil, document.Policy{}, err
+	}
+	return active, policy, nil
+}
+
+// planPolicies says what the draft's policies mean for the rollouts that are under way.
+func planPolicies(ctx context.Context, tx Tx, d *draft) error {
+	for _, set := range d.sets {
+		active, _, err := outmoded(ctx, tx, set)
+		if err != nil {
+			return err
+		} else if active == nil || set.judgement.decision.Starts() {
+			continue
+		}
+		at := d.input.Documents[set.key].At("spec", "rollout")
+		if !active.StartedAt.IsZero() {
+			d.report.Warnf(at, "rollout %d of %s has begun, and keeps the policy that it had; cancel it if this one must hold at once", active.Version, set.key.Name)
+			continue
+		}
+		d.planOf(set.key).StartsRollout = true
+		d.report.Warnf(at, "rollout %d of %s has yet to begin; one that does the same under this policy takes its place", active.Version, set.key.Name)
+	}
+	return nil
+}
+
+// heedPolicy follows the triggers, whose own rollout has the new policy already.
+func (s *Service) heedPolicy(ctx context.Context, tx Tx, set *setDraft) error {
+	earlier, policy, err := outmoded(ctx, tx, set)
+	if earlier == nil || !earlier.StartedAt.IsZero() {
+		return err
+	}
+	if err := tx.LoadMachines(ctx, &earlier.Rollout); err != nil {
+		return err
+	}
+	// The author stays, and so still cannot approve. An approval does not: it was given to the earlier policy.
+	successor := &Record{Frozen: earlier.Frozen, Rollout: earlier.Rollout}
+	successor.Version, successor.CreatedAt, successor.Policy = 0, s.config.Now(), policy
+	successor.Phase, successor.Reason, successor.Wait, successor.Approval = "", "", nil, nil
+	machines, err := s.rebatch(ctx, tx, successor, set.after)
+	if err != nil {
+		return err
+	}
+	phase, reason := earlier.Phase, earlier.Reason
+	if err := s.changeRollout(ctx, tx, earlier, func() error {
+		return s.end(ctx, tx, earlier, rollout.Cancelled, fmt.Sprintf("Rollout %d superseded it, because the rollout policy changed.", earlier.Version+1))
+	}); err != nil {
+		return err
+	}
+	if err := addRollout(ctx, tx, successor, machines); err != nil {
+		return err
+	}
+	if err := s.changeRollout(ctx, tx, successor, func() error {
+		if phase != rollout.Paused {
+			return s.release(ctx, tx, successor)
+		}
+		successor.Phase, successor.Reason = phase, reason
+		return nil
+	}); err != nil {
+		return err
+	}
+	if err := handOverTriggers(ctx, tx, earlier, successor); err != nil {
+		return err
+	}
+	return recordRollout(ctx, tx, "start", successor)
+}
+
+// rebatch returns a record's machines in the batches of its policy.
+func (s *Service) rebatch(ctx context.Context, tx Tx, record *Record, current *revision.Revision) ([]rollout.Machine, error) {
+	machines := slices.Clone(record.Machines)
+	for i := range machines {
+		machines[i].Batch, machines[i].Canary = 0, false
+	}
+	shipped, err := s.readRevision(ctx, tx, record.Frozen.Revision)
+	if err != nil {
+		return nil, err
+	} else if shipped.Pool == nil || record.Job != nil {
+		return rollout.AssignBatches(machines, record.Policy), nil
+	}
+	if shipped, err = adoptBudgets(ctx, tx, record, shipped, current); err != nil {
+		return nil, err
+	}
+	var skipped []rollout.Machine
+	var moves, nodes []pool.Move
+	for _, visit := range machines {
+		switch {
+		case visit.State == rollout.StateSkipped:
+			skipped = append(skipped, visit)
+		case visit.Zone == "":
+			nodes = append(nodes, moveOf(visit))
+		default:
+			moves = append(moves, moveOf(visit))
+		}
+	}
+	r, err := readRoster(ctx, tx, record.Key())
+	if err != nil {
+		return nil, err
+	}
+	return append(skipped, r.assignBatches(goalOf(shipped), moves, nodes, record.Policy)...), nil
+}
+
+// adoptBudgets has a pool's rollout ship today's maxSurge and maxUnavailable, which the planner reads from its revision.
+func adoptBudgets(ctx context.Context, tx Tx, record *Record, shipped, current *revision.Revision) (*revision.Revision, error) {
+	if shipped.Pool.Identity != current.Pool.Identity || shipped.Pool.MovesDisks() != current.Pool.MovesDisks() {
+		return shipped, nil // today's are for another way of replacing, and might leave this one no room
+	}
+	adopted, budgeted := *shipped, *shipped.Pool
+	budgeted.MaxSurge, budgeted.MaxUnavailable = current.Pool.MaxSurge, current.Pool.MaxUnavailable
+	adopted.Pool, adopted.Policy = &budgeted, current.Policy
+	blobs := blob.Batch{}
+	head, _, err := encodeRevision(&adopted, blobs)
+	if err != nil {
+		return nil, err
+	}
+	record.Frozen.Revision, record.Revision = head.Revision, string(head.Revision)
+	return &adopted, tx.PutBlobs(ctx, blobs)
+}
+
+// handOverTriggers has the triggers name the successor wherever they named the rollout that it replaces.
+func handOverTriggers(ctx context.Context, tx Tx, earlier, successor *Record) error {
+	state, err := tx.TriggerState(ctx, earlier.Key())
+	if err != nil {
+		return err
+	}
+	if state.Shipped != nil && state.Shipped.Version == earlier.Version {
+		state.Shipped.Version, state.Shipped.Revision = successor.Version, successor.Frozen.Revision
+	}
+	if state.Suspended != nil && state.Suspended.Version == earlier.Version {
+		state.Suspended.Version = successor.Version
+	}
+	return tx.PutTriggerState(ctx, earlier.Key(), state)
+}
