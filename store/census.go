@@ -70,7 +70,9 @@ func (t *tx) Statuses(ctx context.Context, environment, only string) ([]fleet.St
 	var statuses []fleet.Status
 	for _, r := range rows {
 		if len(statuses) == 0 || statuses[len(statuses)-1].Name != r.name {
-			if r.latest != nil {
+			if r.latest != nil && r.latest.Former {
+				r.latest = nil
+			} else if r.latest != nil {
 				if err := t.CountMachines(ctx, r.latest); err != nil {
 					return nil, err
 				}

@@ -44,11 +44,24 @@ func (t *tx) Rollouts(ctx context.Context, set document.Key, page paging.Request
 }
 
 func (t *tx) LastRollout(ctx context.Context, set document.Key, below int, phases ...rollout.Phase) (*fleet.Record, error) {
+	return t.lastRollout(ctx, set, below, false, phases...)
+}
+
+func (t *tx) SuccessBefore(ctx context.Context, r *rollout.Rollout) (*fleet.Record, error) {
+	return t.lastRollout(ctx, r.Key(), r.Version, r.Former, rollout.Succeeded)
+}
+
+// lastRollout reads only one row, since former rollouts are older than all others.
+func (t *tx) lastRollout(ctx context.Context, set document.Key, below int, former bool, phases ...rollout.Phase) (*fleet.Record, error) {
 	args, query := params{set.Environment, set.Name, below}, selectRecords+ofSet+` AND version < $3 AND NOT is_job`
 	if len(phases) > 0 {
 		query += ` AND phase IN ` + listOf(&args, phases)
 	}
-	return one(ctx, t, recordColumns, nil, query+` ORDER BY version DESC LIMIT 1`, args...)
+	record, err := one(ctx, t, recordColumns, nil, query+` ORDER BY version DESC LIMIT 1`, args...)
+	if record == nil || record.Former != former {
+		return nil, err
+	}
+	return record, err
 }
 
 func (t *tx) ActiveRollout(ctx context.Context, set document.Key) (*fleet.Record, error) {

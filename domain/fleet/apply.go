@@ -129,6 +129,11 @@ func (s *Service) saveNodeSet(ctx context.Context, tx Tx, set *setDraft) error {
 	if set.after == nil {
 		return deleteNodeSet(ctx, tx, set.key)
 	}
+	if set.before.Revision == "" {
+		if err := disownRollouts(ctx, tx, set.key); err != nil {
+			return err
+		}
+	}
 	if err := tx.SetReferences(ctx, set.key, set.references); err != nil {
 		return err
 	}

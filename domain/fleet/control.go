@@ -122,6 +122,9 @@ func (s *Service) Retry(ctx context.Context, set document.Key, version int) (*ro
 		if err := tx.LoadMachines(ctx, &record.Rollout); err != nil {
 			return err
 		}
+		if record.Former {
+			return fault.New(fault.Conflict, "Rollout %d belongs to an earlier %s, which was deleted; start a new rollout.", version, set)
+		}
 		if !record.Retryable() {
 			return refuse(record, "retried")
 		}

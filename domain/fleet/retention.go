@@ -94,7 +94,7 @@ func expendable(records []*Record) (unneeded []*rollout.Rollout) {
 	rollouts, successes, needed := 0, 0, map[int]bool{}
 	for i, record := range records {
 		keep := i == 0 || record.Phase.Active() || needed[record.Version]
-		if record.Job == nil {
+		if record.Job == nil && !record.Former {
 			rollouts++
 			keep = keep || rollouts == 1
 			if record.Phase == rollout.Succeeded && successes < successesKept {

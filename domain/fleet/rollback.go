@@ -81,6 +81,8 @@ func rollbackTarget(ctx context.Context, tx Tx, set document.Key, version int) (
 		return nil, err
 	case target == nil:
 		return nil, fault.New(fault.Invalid, "%s has no earlier rollout that succeeded; correct its documents and roll out, or give toVersion.", set)
+	case target.Former:
+		return nil, fault.New(fault.Invalid, "Rollout %d belongs to an earlier %s, which was deleted; choose a rollout of this one.", version, set)
 	case target.Job != nil:
 		return nil, fault.New(fault.Invalid, "Version %d of %s is a job, which shipped nothing; choose a rollout.", version, set)
 	case target.Version == latest.Version:

@@ -33,8 +33,10 @@ type RolloutTx interface {
 	// Rollouts returns the newest first.
 	Rollouts(ctx context.Context, set document.Key, page paging.Request) (paging.Page[*Record], error)
 	// LastRollout returns the newest below a version that is no job and is in
-	// one of the phases or, given none, in any. It returns nil if there is none.
+	// one of the phases or, given none, in any. It returns nil if there is none, or that is Former.
 	LastRollout(ctx context.Context, set document.Key, below int, phases ...rollout.Phase) (*Record, error)
+	// SuccessBefore is LastRollout for the past: before a Former rollout, it finds a Former one.
+	SuccessBefore(ctx context.Context, r *rollout.Rollout) (*Record, error)
 	// ActiveRollout returns the one that is under way, or nil.
 	ActiveRollout(ctx context.Context, set document.Key) (*Record, error)
 	ActiveRollouts(ctx context.Context) ([]*Record, error)
@@ -108,6 +110,18 @@ func (s *Service) changeRollout(ctx context.Context, tx Tx, record *Record, chan
 		return nil
 	}
 	return s.rollBackFailure(ctx, tx, record)
+}
+
+// disownRollouts keeps a new node set from going back to what a deleted one of its name shipped. Those rollouts stay as history.
+func disownRollouts(ctx context.Context, tx Tx, set document.Key) error {
+	records, err := paging.All(func(page paging.Request) (paging.Page[*Record], error) { return tx.Rollouts(ctx, set, page) })
+	for _, record := range slices.DeleteFunc(records, func(record *Record) bool { return record.Former }) {
+		record.Former = true
+		if err := tx.PutRollout(ctx, record); err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 // wake has a worker look at a rollout. Call it within changeRollout.

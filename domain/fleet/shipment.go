@@ -85,7 +85,7 @@ func appliedMachines(ctx context.Context, tx Tx, set document.Key) (map[string]r
 // lastShipped returns the revision and the version of the last rollout that
 // succeeded before another. If there is none, the revision is empty.
 func (s *Service) lastShipped(ctx context.Context, tx Tx, record *Record) (*revision.Revision, int, error) {
-	last, err := tx.LastRollout(ctx, record.Key(), record.Version, rollout.Succeeded)
+	last, err := tx.SuccessBefore(ctx, &record.Rollout)
 	if last == nil {
 		return &revision.Revision{Inventory: &inventory.Set{}}, 0, err
 	}

@@ -92,6 +92,8 @@ type Rollout struct {
 	Limited bool `json:"limited,omitempty"`
 	// DeletesDisks says that the data disks of the VMs that it destroys go too.
 	DeletesDisks bool `json:"deletesDisks,omitempty"`
+	// Former says that it belongs to a deleted node set, whose name another has taken.
+	Former bool `json:"former,omitempty"`
 
 	Job      *Job      `json:"job,omitempty"`
 	Rollback *Rollback `json:"rollback,omitempty"`
@@ -188,7 +190,7 @@ func (r *Rollout) Count(states ...State) int {
 
 // Retryable reports whether the rollout has ended with something left to do.
 func (r *Rollout) Retryable() bool {
-	return !r.Phase.Active() && (r.Phase != Succeeded || r.Count(StateDone, StateSkipped) < r.Count())
+	return !r.Former && !r.Phase.Active() && (r.Phase != Succeeded || r.Count(StateDone, StateSkipped) < r.Count())
 }
 
 // Line is one entry of a rollout's log. Its text is masked.

@@ -85,3 +85,23 @@ func TestARolloutWaitsForAChangeThatIsDueInAnEarlierSet(t *testing.T) {
 		t.Errorf("web started at %v, before db ended at %v", web.StartedAt, db.FinishedAt)
 	}
 }
+
+func TestANodeSetInheritsNothingFromADeletedNamesake(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	s.Apply(guarded("web", 1, ""))
+	s.RollOut("web", rollout.Succeeded)
+	s.Apply(guarded("web", 2, "approval: required"))
+	s.Begin("web")
+	post(s, "rollouts/2/cancel", "", http.StatusOK)
+	s.Do("DELETE /nodesets/web", "").Want(http.StatusNoContent)
+
+	s.Apply(guarded("web", 3, "onFailure: rollback, checks: [{tcp: '{vars.missing}:1'}]"))
+	s.Do("GET /nodesets/web/status", "").Want(http.StatusOK, `"latest":null`)
+	s.Do("POST /nodesets/web/rollouts/2/retry", "").Want(http.StatusConflict, "was deleted")
+	want(t, "version", s.RollOut("web", rollout.Failed).Version, 3)
+	s.Do("GET /nodesets/web/rollouts/3/log", "").Want(http.StatusOK, "nothing to roll back to")
+	s.Do("POST /nodesets/web/rollback", `{}`).Want(http.StatusUnprocessableEntity, "no earlier rollout")
+	s.Do("POST /nodesets/web/rollback", `{"toVersion": 1}`).Want(http.StatusUnprocessableEntity, "was deleted")
+	s.Do("GET /nodesets/web/rollouts/2/plan", "").Want(http.StatusOK, `"since":1`)
+}

@@ -71,7 +71,7 @@ func (h *handler) comparison(r *http.Request, subject web.Subject) (templ.Compon
 }
 
 func (h *handler) rollbackButtons(r *http.Request, shown *rollout.Rollout) (templ.Component, error) {
-	if shown.Job != nil || shown.Phase.Active() {
+	if shown.Job != nil || shown.Phase.Active() || shown.Former {
 		return nil, nil
 	}
 	latest, err := h.Fleet.LatestVersion(r.Context(), shown.Key())
