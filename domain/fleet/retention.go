@@ -99,7 +99,7 @@ func expendable(records []*Record) (unneeded []*rollout.Rollout) {
 			keep = keep || rollouts == 1
 			if record.Phase == rollout.Succeeded && successes < successesKept {
 				keep = true
-				if record.Rollback == nil && !record.mends() {
+				if record.Good() && record.Rollback == nil && !record.mends() {
 					successes++
 				}
 			}

@@ -139,11 +139,11 @@ func (s *Service) rollBackFailure(ctx context.Context, tx Tx, failed *Record) er
 }
 
 // wayBack returns the last good rollout before a failed one, or nil, and the machines
-// that were touched since. A trial of the same revision on a few machines is no way back.
+// that were touched since. A trial on a few machines is no way back.
 func wayBack(ctx context.Context, tx Tx, failed *Record) (_ *Record, touched map[string]bool, err error) {
 	touched = map[string]bool{}
 	for record := failed; ; {
-		if trial := record.Limited && record.Revision == failed.Revision; record.Phase == rollout.Succeeded && !trial {
+		if record.Good() {
 			return record, touched, nil
 		}
 		if err := tx.LoadMachines(ctx, &record.Rollout); err != nil {

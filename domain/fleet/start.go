@@ -60,6 +60,11 @@ func (s *Service) start(ctx context.Context, tx Tx, set document.Key, record *Re
 	if err != nil {
 		return err
 	}
+	if record.Limited && record.Job == nil {
+		if record.Exhaustive, err = leavesNoneOut(ctx, tx, record, shipped, machines); err != nil {
+			return err
+		}
+	}
 	if err := guardDisks(ctx, tx, record, machines, shipped.Pool, current.Pool, selection.triggered); err != nil {
 		return err
 	}
@@ -175,6 +180,18 @@ func selectMachines(ctx context.Context, tx Tx, record *Record, shipped *revisio
 		}
 	}
 	return rollout.AssignBatches(machines, record.Policy), nil
+}
+
+// leavesNoneOut reports whether the chosen machines include all that the revision would reach without a limit.
+func leavesNoneOut(ctx context.Context, tx Tx, record *Record, shipped *revision.Revision, chosen []rollout.Machine) (bool, error) {
+	named := make(map[string]bool, len(chosen))
+	for _, visit := range chosen {
+		named[visit.Name] = true
+	}
+	due, err := selectMachines(ctx, tx, record, shipped, Selection{})
+	return !slices.ContainsFunc(due, func(visit rollout.Machine) bool {
+		return !named[visit.Name] && visit.State != rollout.StateSkipped && visit.Action != rollout.Remove
+	}), err
 }
 
 func newVisit(machine *Machine, isJob bool) rollout.Machine {

@@ -95,7 +95,7 @@ func countAsShipped(ctx context.Context, tx Tx, d *draft, set document.Key) erro
 	return err
 }
 
-// upkeep prepares a rollout of a pool's last successful revision, so that it ships no
+// upkeep prepares a rollout of a pool's last good revision, so that it ships no
 // pending change. A pool that has none takes its current one. Secret values are today's.
 func (s *Service) upkeep(ctx context.Context, tx Tx, set document.Key, message string, causes ...rollout.Cause) (*Record, *revision.Revision, error) {
 	if err := refuseIfActive(ctx, tx, set); err != nil {
@@ -105,7 +105,7 @@ func (s *Service) upkeep(ctx context.Context, tx Tx, set document.Key, message s
 	if err != nil {
 		return nil, nil, err
 	}
-	last, err := tx.LastRollout(ctx, set, paging.Newest, rollout.Succeeded)
+	last, err := lastGood(ctx, tx, set)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -120,6 +120,17 @@ func (s *Service) upkeep(ctx context.Context, tx Tx, set document.Key, message s
 	}
 	shipped, err := s.readRevision(ctx, tx, frozen.Revision)
 	return &Record{Frozen: frozen, Rollout: rollout.Rollout{Message: message, Causes: causes}}, shipped, err
+}
+
+// lastGood returns the last good rollout. If only trials have succeeded it returns the last of those, and if none has, nil.
+func lastGood(ctx context.Context, tx Tx, set document.Key) (*Record, error) {
+	last, err := tx.LastRollout(ctx, set, paging.Newest, rollout.Succeeded)
+	for record := last; record != nil; record, err = tx.LastRollout(ctx, set, record.Version, rollout.Succeeded) {
+		if record.Good() {
+			return record, nil
+		}
+	}
+	return last, err
 }
 
 // ReplaceMachine starts a rollout that replaces one VM of a pool, within the pool's budgets.

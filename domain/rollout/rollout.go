@@ -90,6 +90,8 @@ type Rollout struct {
 	Policy     document.Policy `json:"policy"`
 	// Limited says that it was asked to run only some machines.
 	Limited bool `json:"limited,omitempty"`
+	// Exhaustive says that its limit left out no machine that was out of date.
+	Exhaustive bool `json:"exhaustive,omitempty"`
 	// DeletesDisks says that the data disks of the VMs that it destroys go too.
 	DeletesDisks bool `json:"deletesDisks,omitempty"`
 	// Former says that it belongs to a deleted node set, whose name another has taken.
@@ -187,6 +189,9 @@ func (r *Rollout) Count(states ...State) int {
 	}
 	return total
 }
+
+// Good reports whether the rollout has proved its revision, which a trial on some machines does not.
+func (r *Rollout) Good() bool { return r.Phase == Succeeded && (!r.Limited || r.Exhaustive) }
 
 // Retryable reports whether the rollout has ended with something left to do.
 func (r *Rollout) Retryable() bool {

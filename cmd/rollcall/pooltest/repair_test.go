@@ -2,6 +2,7 @@ package pooltest
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/driver/vsphere"
 	"rollcall/domain/driver/vsphere/vcsim"
+	"rollcall/domain/driver/vsphere/vcsim/vcsimtest"
 	"rollcall/domain/machineclass"
 	"rollcall/domain/pool"
 	"rollcall/domain/rollout"
@@ -115,4 +117,22 @@ func TestAnUnexplainedVMIsShownAndRemovedOnRequest(t *testing.T) {
 	l.Do("DELETE /clouds/lab/unexplained/"+stray.ID, "").Want(http.StatusNoContent)
 	l.wantVMs("a-1/2")
 	l.Do("GET /clouds/lab/survey", "").Want(http.StatusOK, `"unexplained":[]`)
+}
+
+func TestATrialOnOneVMIsNotWhatScalingAndRepairBuild(t *testing.T) {
+	t.Parallel()
+	l := startLab(t)
+	l.ship(web{replicas: 2}, rollout.Succeeded)
+	l.Apply(web{replicas: 2, machineType: "large"}.String())
+	l.follow("POST /nodesets/web/instantiate", `{"limit": ["web-east-a-1"]}`, rollout.Succeeded)
+	l.vcenter.Destroy("web-east-b-1")
+	l.Await("web", 3, rollout.Succeeded)
+	l.wantVMs("a-2/8 b-2/2")
+
+	// This limit leaves nothing out, so it finishes the change.
+	l.follow("POST /nodesets/web/instantiate", `{"limit": ["web-east-b-2"]}`, rollout.Succeeded)
+	l.follow("POST /nodesets/web/scale", `{"replicas": 3}`, rollout.Succeeded)
+	if vms := l.vcenter.VMs(); len(vms) != 3 || slices.ContainsFunc(vms, func(vm vcsimtest.VM) bool { return vm.CPUs != 8 }) {
+		t.Errorf("want three VMs of 8 CPUs, got %v", vms)
+	}
 }
