@@ -161,7 +161,9 @@ func (s *Service) findAffected(ctx context.Context, tx Tx, d *draft) error {
 			return err
 		}
 		if key.Kind == document.KindNodeSet {
-			affected[key] = true
+			if affected[key] = true; d.alone {
+				continue
+			}
 		}
 		for _, referrer := range referrers {
 			if key.Kind == document.KindNodeSet {

@@ -39,6 +39,8 @@ type change struct {
 
 	// recompile names further documents whose node sets are compiled again.
 	recompile []document.Key
+	// alone leaves out the node sets that only see those.
+	alone bool
 	// save is further work for the transaction that stores the result, before the triggers act.
 	save func(context.Context, Tx, *draft) error
 

@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/netip"
 	"slices"
 	"time"
@@ -213,14 +212,4 @@ func (s *Service) reflectMembers(ctx context.Context, tx Tx, set document.Key) (
 		return nil, err
 	}
 	return r, tx.NextGeneration(ctx)
-}
-
-// announceMembers compiles the node sets that see a pool, once its rollout has ended.
-func (s *Service) announceMembers(ctx context.Context) error {
-	pools, err := view(ctx, s, anywhere, func(tx Tx) ([]document.Key, error) { return tx.UnannouncedPools(ctx) })
-	for _, set := range pools {
-		_, failure := s.Apply(ctx, recompiling(set))
-		err = errors.Join(err, failure)
-	}
-	return err
 }

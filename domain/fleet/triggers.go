@@ -190,19 +190,24 @@ func (s *Service) judgeDueTriggers(ctx context.Context) error {
 		return ready, err
 	})
 	for _, set := range ready {
-		_, failure := s.Apply(ctx, recompiling(set))
-		if fault.Is(failure, fault.Invalid) {
-			failure = s.giveUpJudging(ctx, set, failure)
-		}
-		if failure != nil {
+		if failure := s.recompile(ctx, recompiling(set)); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", set, failure))
 		}
 	}
 	return err
 }
 
-// giveUpJudging is for a node set that no longer compiles. The edit that mends it is judged like any other.
-func (s *Service) giveUpJudging(ctx context.Context, set document.Key, reason error) error {
+// isRefusal reports whether err is one that trying again would only repeat.
+func isRefusal(err error) bool { return fault.CodeOf(err) != fault.Internal }
+
+// recompile applies a chore's edit of a node set. If that is refused, it shows why
+// on the set's triggers and gives up. The edit that mends the set is judged like any other.
+func (s *Service) recompile(ctx context.Context, edit Edit) error {
+	_, reason := s.Apply(ctx, edit)
+	if !isRefusal(reason) {
+		return reason
+	}
+	set := edit.target
 	return s.update(ctx, set, func(tx Tx) error {
 		state, err := tx.TriggerState(ctx, set)
 		if err != nil {
