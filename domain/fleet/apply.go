@@ -49,7 +49,7 @@ func (s *Service) apply(ctx context.Context, edit Edit) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if edit.PlanID != "" && edit.PlanID != d.plan.ID {
+		if edit.PlanID != "" && edit.PlanID != d.plan.ID || edit.AcceptsPlan != nil && !edit.AcceptsPlan(d.plan.ID) {
 			return nil, fault.New(fault.Stale, "The plan is no longer the one that was reviewed, because something else has changed. Review it again.")
 		}
 		if err := s.save(ctx, d); err == nil {

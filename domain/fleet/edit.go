@@ -11,13 +11,16 @@ import (
 )
 
 // Edit is a change to documents, to be planned or applied. Make one with Import,
-// Put, Delete, Rewrite, PutNode or DeleteNode.
+// Put, Delete, Rewrite, PutNode, ReplaceNode or DeleteNode.
 type Edit struct {
 	// Base, if set, is the version of its document that the edit was made from,
 	// or 0 if there was none. Any other current version makes the edit stale.
 	Base *int
 	// PlanID, if set, is the plan that was reviewed. Any other plan makes the edit stale.
 	PlanID string
+	// AcceptsVersion and AcceptsPlan, if set, are like those two, for an edit that several would suit.
+	AcceptsVersion func(current int) bool
+	AcceptsPlan    func(id string) bool
 	// Unfinished marks an edit that is still being typed. Its plan contacts no new
 	// repository, since half an address may be someone else's.
 	Unfinished bool
@@ -91,13 +94,27 @@ func Rewrite(key document.Key, rewrite func(*source.Editor) (string, error)) Edi
 
 // PutNode adds or replaces one node of a set. The file holds what stands under its key.
 func PutNode(set document.Key, node string, file source.File) Edit {
+	return rewriteNode(set, node, func(editor *source.Editor) (string, error) { return withNode(editor, node, file) })
+}
+
+// ReplaceNode is PutNode, but is stale if the set has no such node.
+func ReplaceNode(set document.Key, node string, file source.File) Edit {
 	return rewriteNode(set, node, func(editor *source.Editor) (string, error) {
-		body, err := document.DecodeNode(file, new(fault.Report))
-		if err != nil {
+		if _, found, err := editor.Get("spec", "nodes", node); err != nil {
 			return "", err
+		} else if !found {
+			return "", fault.New(fault.Stale, "%s has no node %.80q to replace; save it as a new one.", set, node)
 		}
-		return editor.With(body, "spec", "nodes", node)
+		return withNode(editor, node, file)
 	})
+}
+
+func withNode(editor *source.Editor, node string, file source.File) (string, error) {
+	body, err := document.DecodeNode(file, new(fault.Report))
+	if err != nil {
+		return "", err
+	}
+	return editor.With(body, "spec", "nodes", node)
 }
 
 // DeleteNode takes one node out of a set.
@@ -156,17 +173,17 @@ func readOne(key document.Key, file source.File, report *fault.Report) (change, 
 
 // checkBase refuses an edit that was made from another version than the current one.
 func (e Edit) checkBase(ctx context.Context, tx Tx) error {
-	if e.Base == nil {
+	if e.Base == nil && e.AcceptsVersion == nil {
 		return nil
 	}
 	current, err := tx.Version(ctx, e.target, 0)
 	switch {
 	case err != nil && !fault.Is(err, fault.NotFound):
 		return err
-	case current.Number == *e.Base:
+	case (e.Base == nil || current.Number == *e.Base) && (e.AcceptsVersion == nil || e.AcceptsVersion(current.Number)):
 		return nil
 	case current.Number == 0:
-		return fault.New(fault.Stale, "%s does not exist any more; save it as a new document.", e.target)
+		return fault.New(fault.Stale, "%s does not exist; save it as a new document.", e.target)
 	default:
 		return fault.New(fault.Stale, "%s has changed: %s saved version %d. Read it again, and repeat your edit on that.", e.target, current.Author, current.Number)
 	}

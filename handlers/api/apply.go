@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"rollcall/domain/dialect"
 	"rollcall/domain/fleet"
@@ -15,20 +16,20 @@ type submission struct {
 	files
 }
 
-func (in *submission) edit() fleet.Edit {
+func (in *submission) edit(ctx context.Context) fleet.Edit {
 	edit := fleet.Import(in.upload.Files, dialect.Options{Environment: in.Environment, Name: in.Name, VaultPassword: in.upload.VaultPassword})
-	if in.IfMatch != "*" {
-		edit.PlanID = unquote(in.IfMatch)
+	if ids := ifMatchTags(ctx); ids != nil {
+		edit.AcceptsPlan = func(id string) bool { return slices.Contains(ids, id) }
 	}
 	return edit
 }
 
 func (a *api) applyRoutes() {
 	answer(a, http.StatusOK, "POST /plan", "Show what saving documents would do", func(ctx context.Context, in *submission) (*fleet.Plan, error) {
-		return a.Fleet.Plan(ctx, in.edit())
+		return a.Fleet.Plan(ctx, in.edit(ctx))
 	})
 	answer(a, http.StatusOK, "POST /apply", "Save documents, all or none", func(ctx context.Context, in *submission) (*fleet.Plan, error) {
-		return a.Fleet.Apply(ctx, in.edit())
+		return a.Fleet.Apply(ctx, in.edit(ctx))
 	})
 	answer(a, http.StatusOK, "GET /nodesets/{name}/pending", "Show what a rollout would do now", func(ctx context.Context, in *Named) (fleet.NodeSetPlan, error) {
 		return a.Fleet.Pending(ctx, in.nodeSet())

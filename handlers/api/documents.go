@@ -4,37 +4,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strconv"
-	"strings"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
 	"rollcall/domain/paging"
 )
-
-// Conditional is the headers that make a write depend on the current version.
-type Conditional struct {
-	IfMatch     string `header:"If-Match" doc:"The ETag that the edit was made from."`
-	IfNoneMatch string `header:"If-None-Match" enum:"*" doc:"Only creates."`
-}
-
-func (in Conditional) on(edit fleet.Edit) fleet.Edit {
-	if in.IfNoneMatch != "" {
-		edit.Base = new(0)
-	}
-	if in.IfMatch != "" && in.IfMatch != "*" {
-		version, err := strconv.Atoi(unquote(in.IfMatch))
-		if err != nil || version == 0 {
-			version = -1 // no ETag of ours, so it matches none
-		}
-		edit.Base = &version
-	}
-	return edit
-}
-
-func unquote(etag string) string { return strings.Trim(strings.TrimPrefix(etag, "W/"), `"`) }
-
-func etagOf(version int) string { return fmt.Sprintf(`"%d"`, version) }
 
 // AtVersion is the parameters that read a document.
 type AtVersion struct {
@@ -69,7 +43,7 @@ func (a *api) documentRoutes() {
 	}
 	route(a, http.StatusOK, "PUT /nodesets/{name}/nodes/{node}", "Add or replace one node", a.putNode)
 	act(a, "DELETE /nodesets/{name}/nodes/{node}", "Remove one node", func(ctx context.Context, in *NodeEdit) error {
-		_, err := a.Fleet.Apply(ctx, in.on(fleet.DeleteNode(in.nodeSet(), in.Node)))
+		_, err := a.Fleet.Apply(ctx, in.on(ctx, fleet.DeleteNode(in.nodeSet(), in.Node)))
 		return err
 	})
 	answer(a, http.StatusOK, "GET /environments", "List the environments", func(ctx context.Context, _ *struct{}) (paging.Page[string], error) {
@@ -125,7 +99,11 @@ func (k kindRoutes) put(ctx context.Context, in *struct {
 	Conditional
 	text
 }) (*documentReply, error) {
-	plan, err := k.Fleet.Apply(ctx, in.on(fleet.Put(k.key(in.Named), in.file)))
+	edit := in.on(ctx, fleet.Put(k.key(in.Named), in.file))
+	if in.onlyReplaces() {
+		edit.AcceptsVersion = func(current int) bool { return current != 0 }
+	}
+	plan, err := k.Fleet.Apply(ctx, edit)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +122,7 @@ func (k kindRoutes) delete(ctx context.Context, in *struct {
 	Named
 	Conditional
 }) error {
-	_, err := k.Fleet.Apply(ctx, in.on(fleet.Delete(k.key(in.Named))))
+	_, err := k.Fleet.Apply(ctx, in.on(ctx, fleet.Delete(k.key(in.Named))))
 	return err
 }
 
@@ -176,7 +154,11 @@ func (a *api) putNode(ctx context.Context, in *struct {
 	NodeEdit
 	text
 }) (*nodeReply, error) {
-	plan, err := a.Fleet.Apply(ctx, in.on(fleet.PutNode(in.nodeSet(), in.Node, in.file)))
+	put := fleet.PutNode
+	if in.onlyReplaces() {
+		put = fleet.ReplaceNode
+	}
+	plan, err := a.Fleet.Apply(ctx, in.on(ctx, put(in.nodeSet(), in.Node, in.file)))
 	if err != nil {
 		return nil, err
 	}

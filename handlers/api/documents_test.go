@@ -270,3 +270,22 @@ func TestOnlyTheDescriptionNeedsNoToken(t *testing.T) {
 	s.As("wrong").Do("POST /apply", doc("VarSet", "x", ``)).Want(http.StatusUnauthorized)
 	s.Do("GET /nothing", "").Want(http.StatusNotFound, `"status":404`)
 }
+
+func TestIfMatchTakesAListAndAStarCreatesNothing(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	set := doc("NodeSet", "web", `nodes: {a: {}}`)
+	s.Do("PUT /nodesets/web", set, "If-Match", "*").Want(http.StatusPreconditionFailed, "does not exist")
+	s.Do("PUT /nodesets/web", set, "If-Match", `"0"`).Want(http.StatusPreconditionFailed)
+	s.Do("DELETE /nodesets/web", "", "If-Match", "*").Want(http.StatusNotFound)
+	plan := servertest.Decode[fleet.Plan](s.Do("POST /plan", set).Want(http.StatusOK))
+	s.Do("POST /apply", set, "If-Match", `"one", "other"`).Want(http.StatusPreconditionFailed)
+	s.Do("POST /apply", set, "If-Match", `"other", "`+plan.ID+`"`).Want(http.StatusOK)
+	s.Do("PUT /nodesets/web", set, "If-Match", "*").Want(http.StatusOK)
+	s.Do("PUT /nodesets/web", set, "If-Match", `"1"`, "If-None-Match", "*").Want(http.StatusPreconditionFailed)
+	s.Do("PUT /nodesets/web/nodes/b", `{}`, "If-Match", "*").Want(http.StatusPreconditionFailed, "no node")
+	s.Do("PUT /nodesets/web/nodes/a", `{"vars": {"n": 1}}`, "If-Match", "*").Want(http.StatusOK)
+	s.Do("PUT /nodesets/web", set, "If-Match", `"1", "3"`).Want(http.StatusPreconditionFailed, "version 2")
+	s.Do("PUT /nodesets/web", set, "If-Match", `"1", W/"2"`).Want(http.StatusOK)
+	s.Do("DELETE /nodesets/web", "", "If-Match", `"3","4"`).Want(http.StatusNoContent)
+}
