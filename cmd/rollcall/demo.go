@@ -20,6 +20,7 @@ The hosts are no sandbox: tasks act on this computer, as you. The sample playboo
 write only inside the data folder. It reads the same variables as serve.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			config.ImagePaths = append(config.ImagePaths, demo.MirrorFolder(config.Data))
 			// The hosts start once the server has the data folder to itself.
 			return serve(command, config, func(running *server.Server) (func(), error) {
 				sample, err := demo.Start(config.Data)

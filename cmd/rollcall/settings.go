@@ -50,6 +50,7 @@ func addServerFlags(command *cobra.Command, config *server.Config, defaultFolder
 	flags.IntVar(&config.RateLimit, "rate-limit", 10_000, "the `requests` a second that one client may keep up; 0 for any number")
 	flags.StringSliceVar(&config.AllowOutbound, "allow-outbound", nil, "the only `hosts`, *.domains and CIDR blocks that checks, webhooks, registries, image sources, Git and clouds may reach")
 	flags.StringSliceVar(&config.GitPaths, "allow-git-path", nil, "the `folders` in which playbooks may name a Git repository")
+	flags.StringSliceVar(&config.ImagePaths, "allow-image-path", nil, "the `folders` in which clouds may name an image source")
 	flags.BoolVar(&config.Uncontained, "no-sandbox", false, "run Ansible without bubblewrap")
 	flags.StringSliceVar(&config.SandboxFolders, "sandbox-share", nil, "further `folders` that every run of Ansible may read and write")
 	flags.IntVar(&config.KeepLogDays, "keep-logs", 90, "the `days` for which the logs of rollouts are kept; 0 for ever")

@@ -1,5 +1,6 @@
 // Package outbound guards the connections that Rollcall opens to addresses which
 // users supply: checks, webhooks, registries, image sources, Git and vCenters.
+// It guards the paths on the server that they supply too.
 //
 // The decision is made on the address that is about to be connected to, so
 // neither a redirect nor a name that resolves differently the second time gets round it.

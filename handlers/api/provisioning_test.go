@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"rollcall/cmd/rollcall/server"
 	"rollcall/cmd/rollcall/servertest"
 	"rollcall/domain/driver/simplestreams/streamtest"
 	"rollcall/domain/fleet"
@@ -175,6 +176,34 @@ func TestAThousandMachinesReadEachSourceOnce(t *testing.T) {
 	wantRequests(6, 4)
 	s.Do("POST /clouds/lab/images/refresh", "").Want(http.StatusOK)
 	wantRequests(9, 6)
+}
+
+func TestAFolderIsReadAsAnImageSourceOnlyWhereThatIsAllowed(t *testing.T) {
+	t.Parallel()
+	allowed, forbidden := streamtest.Start(t), streamtest.Start(t)
+	s := servertest.Start(t, func(config *server.Config) { config.ImagePaths = []string{allowed.Folder} })
+	link := filepath.Join(allowed.Folder, "link")
+	if err := os.Symlink(forbidden.Folder, link); err != nil {
+		t.Fatal(err)
+	}
+	cloud := func(folder, keys string) string {
+		return doc("Cloud", "lab", fmt.Sprintf(`region: dummy_region, zones: [{name: a}], machineTypes: [{name: small, cpus: 1, memory: 1Gi}],
+			defaults: {imageStream: daily, base: quantal}, imageSources: [{name: mirror, folder: %q, keys: %q}]`, folder, keys))
+	}
+	for _, folder := range []string{forbidden.Folder, link, allowed.Folder + "/..", allowed.Folder + "/missing"} {
+		s.Apply(cloud(folder, forbidden.Keys))
+		s.Do("GET /clouds/lab/images", "").Want(http.StatusOK, "--allow-image-path", `"total":0`)
+	}
+	pool := doc("NodeSet", "pool", "pool: {cloud: lab, zones: [a], min: 1}")
+	s.Apply(cloud(allowed.Folder, allowed.Keys), pool)
+	before := s.Do("GET /nodesets/pool/classes", "").Want(http.StatusOK, "ami-26745463").Body
+
+	// A pool keeps its template when its source is allowed no longer.
+	s.Config.ImagePaths = nil
+	s.Restart()
+	s.Do("POST /clouds/lab/images/refresh", "").Want(http.StatusOK, "--allow-image-path")
+	s.Apply(pool)
+	want(t, "classes", s.Do("GET /nodesets/pool/classes", "").Body, before)
 }
 
 func TestAPoolKeepsItsTemplateUntilItsGenerationChanges(t *testing.T) {

@@ -13,7 +13,9 @@ import (
 // startDemo starts the server of "rollcall demo", which has something of every feature.
 func startDemo(t *testing.T) *servertest.Server {
 	t.Helper()
-	s := startServer(t, func(config *server.Config) { config.Demo = true })
+	s := startServer(t, func(config *server.Config) {
+		config.Demo, config.ImagePaths = true, []string{demo.MirrorFolder(config.Data)}
+	})
 	sample, err := demo.Start(s.Config.Data)
 	if err != nil {
 		t.Fatal(err)

@@ -49,9 +49,12 @@ type Demo struct {
 	stopRollouts context.CancelFunc
 }
 
+// folderName is that of the demo's own folder, within the data folder.
+const folderName = "demo"
+
 // Start starts the hosts, with the keys and ports that they had before.
 func Start(data string) (*Demo, error) {
-	folder, err := filepath.Abs(filepath.Join(data, "demo"))
+	folder, err := filepath.Abs(filepath.Join(data, folderName))
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,14 @@ import (
 //go:embed mirror
 var mirror embed.FS
 
+const mirrorName = "mirror"
+
+// MirrorFolder returns where Start puts the sample image source, which the server must be allowed to read.
+func MirrorFolder(data string) string { return filepath.Join(data, folderName, mirrorName) }
+
 // writeMirror puts the sample image source in the demo's folder, and returns its path in quotes.
 func (d *Demo) writeMirror() (string, error) {
-	folder := filepath.Join(d.folder, "mirror")
+	folder := filepath.Join(d.folder, mirrorName)
 	if err := os.RemoveAll(folder); err != nil {
 		return "", err
 	}

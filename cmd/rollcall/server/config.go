@@ -26,8 +26,8 @@ type Config struct {
 	Key string
 	// AdminToken is accepted as an admin's API token. AdminPassword creates the user admin if there is none.
 	AdminToken, AdminPassword string
-	// GitPaths are the folders in which playbooks may name a repository.
-	GitPaths []string
+	// GitPaths are the folders in which playbooks may name a repository, and ImagePaths those in which clouds may name an image source.
+	GitPaths, ImagePaths []string
 	// Demo makes the pages say that the fleet is a sample.
 	Demo   bool
 	Logger *slog.Logger

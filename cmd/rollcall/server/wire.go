@@ -52,7 +52,7 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Runner:       runner,
 		Connector:    vsphere.Driver{Guard: guard},
 		SurveyEvery:  config.SurveyEvery,
-		ImageReader:  simplestreams.New(&http.Client{Transport: guard.Transport()}),
+		ImageReader:  confinedImages{simplestreams.New(&http.Client{Transport: guard.Transport()}), config.ImagePaths},
 		Prober:       probe.Prober{Dial: guard.DialContext},
 		Registry:     registry.Client{Transport: guard.Transport()},
 		PublicURL:    config.PublicURL,

@@ -34,7 +34,7 @@ var commitID = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)
 type Mirrors struct {
 	Folder string
 	// AllowedPaths are the folders of the server in which repositories may be read.
-	AllowedPaths []string
+	AllowedPaths outbound.Folders
 	Guard        outbound.Guard
 
 	fetching sync.Map // a *sync.Mutex for each mirror

@@ -62,20 +62,10 @@ func (r *remote) close() { _ = os.RemoveAll(r.private) } // nothing is left to t
 
 // allowedPath returns where a path really leads. It says the same of what is missing and what is forbidden.
 func (m *Mirrors) allowedPath(path string) (string, error) {
-	resolved, err := filepath.EvalSymlinks(path)
-	if err == nil && slices.ContainsFunc(m.AllowedPaths, func(allowed string) bool { return holds(allowed, resolved) }) {
+	if resolved, allowed := m.AllowedPaths.Resolve(path); allowed {
 		return resolved, nil
 	}
 	return "", fault.New(fault.Invalid, "%s is not a repository in a folder that the server may read; correct the path, or ask an admin to start the server with --allow-git-path", path)
-}
-
-func holds(folder, path string) bool {
-	absolute, err := filepath.Abs(folder)
-	if err != nil {
-		return false
-	}
-	resolved, err := filepath.EvalSymlinks(absolute)
-	return err == nil && strings.HasPrefix(path+"/", strings.TrimSuffix(resolved, "/")+"/")
 }
 
 func (m *Mirrors) checkHost(ctx context.Context, host string) error {
