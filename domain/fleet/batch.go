@@ -69,6 +69,11 @@ func (w *worker) begin(ctx context.Context, batch []rollout.Machine) (running []
 		if slices.ContainsFunc(elsewhere, func(visit Visit) bool { return visit.NodeSet != w.set.Name && machines[visit.Name] != nil }) {
 			return errBusy
 		}
+		if busy, err := w.checkedElsewhere(ctx, tx, machines); err != nil {
+			return err
+		} else if busy {
+			return errBusy
+		}
 		for i := range batch {
 			visit := &batch[i]
 			visit.State, visit.StartedAt = rollout.StateSkipped, w.config.Now()

@@ -28,58 +28,37 @@ type Prober interface {
 	TCP(ctx context.Context, hostPort string) error
 }
 
-// verify checks the batch that is on trial. If that passes, the batch soaks and is then checked again.
-func (w *worker) verify(ctx context.Context) error {
-	trial := *w.record.Trial
-	batch := slices.DeleteFunc(slices.Clone(w.record.Machines), func(visit rollout.Machine) bool {
-		return visit.Batch != trial.Batch || visit.State != rollout.StateDone
-	})
-	complaints, err := w.check(ctx, w.shipped, namesOf(batch))
-	if err != nil {
-		return err
-	}
-	sick := slices.DeleteFunc(slices.Clone(batch), func(visit rollout.Machine) bool { return complaints[visit.Subject()] == "" })
-	for i := range sick {
-		sick[i].State, sick[i].Message = rollout.StateFailed, complaints[sick[i].Subject()]
-	}
-	return w.write(ctx, func(ctx context.Context, tx Tx, record *Record) error {
-		// With no healthy machine, or with nothing to follow and nothing to check, a soak would prove nothing.
-		matters := len(sick) < len(batch) && (len(record.Policy.Checks) > 0 || w.record.Count(rollout.StatePending) > 0)
-		if record.Trial = nil; matters && trial.SoakUntil.IsZero() && record.Policy.Soak.Duration > 0 {
-			record.Trial = &rollout.Trial{Batch: trial.Batch, SoakUntil: w.config.Now().Add(record.Policy.Soak.Duration)}
-		}
-		if record.Job == nil {
-			if err := tx.SetFingerprints(ctx, w.set.Environment, namesOf(sick), unknownFingerprint); err != nil {
-				return err
-			}
-		}
-		return putResults(ctx, tx, record, sick, nil)
-	})
-}
-
 // check runs the policy's checks in order, and returns what is wrong with each machine that fails one.
 func (w *worker) check(ctx context.Context, shipped *revision.Revision, names []string) (map[string]string, error) {
 	complaints := map[string]string{}
 	for _, check := range w.record.Policy.Checks {
-		hosts := hostsNamed(shipped.Inventory, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return complaints[name] != "" }))
-		try := w.probe
-		if check.Playbook != "" {
-			try = w.playCheck
-		}
-		failures, err := try(ctx, check, shipped, hosts)
-		if err != nil || ctx.Err() != nil {
-			return nil, errors.Join(err, context.Cause(ctx))
-		}
-		for i, host := range hosts {
-			line := rollout.Line{At: w.config.Now(), Machine: host.Name, Task: check.String(), Status: rollout.StatusOK}
-			if failures[i] != nil {
-				line.Status, line.Text = rollout.StatusFailed, failures[i].Error()
-				complaints[host.Name] = fmt.Sprintf("%s: %s", check, line.Text)
-			}
-			w.log.add(line)
+		if err := w.runCheck(ctx, check, shipped, names, complaints); err != nil {
+			return nil, err
 		}
 	}
 	return complaints, nil
+}
+
+// runCheck tries one check on the machines that have no complaint yet, and adds those that it has.
+func (w *worker) runCheck(ctx context.Context, check document.Check, shipped *revision.Revision, names []string, complaints map[string]string) error {
+	hosts := hostsNamed(shipped.Inventory, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return complaints[name] != "" }))
+	try := w.probe
+	if check.Playbook != "" {
+		try = w.playCheck
+	}
+	failures, err := try(ctx, check, shipped, hosts)
+	if err != nil || ctx.Err() != nil {
+		return errors.Join(err, context.Cause(ctx))
+	}
+	for i, host := range hosts {
+		line := rollout.Line{At: w.config.Now(), Machine: host.Name, Task: check.String(), Status: rollout.StatusOK}
+		if failures[i] != nil {
+			line.Status, line.Text = rollout.StatusFailed, failures[i].Error()
+			complaints[host.Name] = fmt.Sprintf("%s: %s", check, line.Text)
+		}
+		w.log.add(line)
+	}
+	return nil
 }
 
 // probe returns for each host why it did not pass an HTTP or TCP check in time, or nil.

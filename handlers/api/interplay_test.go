@@ -105,3 +105,48 @@ func TestANodeSetInheritsNothingFromADeletedNamesake(t *testing.T) {
 	s.Do("POST /nodesets/web/rollback", `{"toVersion": 1}`).Want(http.StatusUnprocessableEntity, "was deleted")
 	s.Do("GET /nodesets/web/rollouts/2/plan", "").Want(http.StatusOK, `"since":1`)
 }
+
+func TestAMachineThatIsHeldOrMovedDuringTheSoakIsNotChecked(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	var gone atomic.Bool
+	policy := "rollout: {soak: 1h, " + healthCheck(t, func(path string) bool {
+		if gone.Load() && path != "/c/1" {
+			t.Errorf("%s was checked", path)
+		}
+		return true
+	}) + "}"
+	s.Apply(doc("NodeSet", "web", "template: {vars: {release: 1}}, nodes: {a: {}, b: {}, c: {}}, "+policy))
+	s.Begin("web")
+	soaking := awaitWait(s, "web", 1, rollout.ForSoak)
+	s.Do("PUT /machines/a/hold", `{}`).Want(http.StatusNoContent)
+	s.Apply(doc("NodeSet", "web", "template: {vars: {release: 1}}, nodes: {a: {}, c: {}}, "+policy), doc("NodeSet", "other", "nodes: {b: {}}"))
+	s.RollOut("other", rollout.Succeeded)
+	gone.Store(true)
+	s.SetClock(soaking.Wait.Until)
+	want(t, "states", servertest.States(s.Await("web", 1, rollout.Succeeded)), "a=skipped b=skipped c=done")
+	want(t, "up to date", []bool{s.Machine("a").UpToDate, s.Machine("b").UpToDate, s.Machine("c").UpToDate}, []bool{false, true, true})
+}
+
+func TestAMachineThatMovesDuringItsChecksIsSparedTheRest(t *testing.T) {
+	t.Parallel()
+	s, hosts := startWithHosts(t, "a")
+	checking, moved := make(chan struct{}, 1), make(chan struct{})
+	slow := strings.Replace(healthCheck(t, func(string) bool {
+		checking <- struct{}{}
+		<-moved
+		return true
+	}), "timeout: 3s}", "timeout: 3m}, {playbook: healthy}", 1)
+	s.Apply(playbook("healthy", "false"), doc("NodeSet", "web", "template: {vars: {release: 1}}, nodes: {a: "+hosts.Host("a").NodeYAML()+"}, rollout: {"+slow+"}"))
+	s.Begin("web")
+	<-checking
+	s.Apply(doc("NodeSet", "web", ""), doc("NodeSet", "other", "nodes: {a: {}}"))
+	s.Begin("other")
+	s.AwaitThat("other", 1, "reach its batch", func(r rollout.Rollout) bool { return !r.StartedAt.IsZero() })
+	released := s.Now()
+	close(moved)
+	web, other := s.Await("web", 1, rollout.Succeeded), s.Await("other", 1, rollout.Succeeded)
+	want(t, "states", []string{servertest.States(web), servertest.States(other)}, []string{"a=skipped", "a=done"})
+	want(t, "up to date", s.Machine("a").UpToDate, true)
+	want(t, "the other set waited", other.Machines[0].StartedAt.After(released), true)
+}
