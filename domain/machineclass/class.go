@@ -72,6 +72,8 @@ type Pool struct {
 	DrainTimeout    document.Duration   `json:"drainTimeout"`
 	IgnoreChanges   []string            `json:"ignoreChanges,omitempty"`
 	DataDisks       document.DiskPolicy `json:"dataDisks"`
+	// IgnoredDiskGiB is the size of the system disk, if that follows from a machine type whose changes are ignored.
+	IgnoredDiskGiB int `json:"ignoredDiskGiB,omitempty"`
 
 	Tags   map[string]string `json:"tags,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`

@@ -95,6 +95,24 @@ func TestWhatReplacesAMachine(t *testing.T) {
 	}
 }
 
+func TestIgnoringTheMachineTypeCoversOnlyADiskThatItGives(t *testing.T) {
+	t.Parallel()
+	ignoring := func(ofType, written string) *machineclass.Pool {
+		return mustCompile(t, "[sshPublicKeys]", "[machineType]", "disk: 40Gi", written, "cpus: 2", "cpus: 2, disk: "+ofType).Pool
+	}
+	built := ignoring("40Gi", "").In("east-a")
+	if written := ignoring("10Gi", "disk: 40Gi").In("east-a"); built.Fingerprint != written.Fingerprint {
+		t.Errorf("the fingerprint is %s, and %s with the same size written in the pool", built.Fingerprint, written.Fingerprint)
+	}
+	grown := ignoring("80Gi", "")
+	if changes, zone := grown.Outdated(&built.Class), grown.In("east-a"); len(changes) > 0 || grown.Fingerprint(&built.Class) != zone.Fingerprint || zone.Class.DiskGiB != 80 {
+		t.Errorf("a larger disk in the type replaces for %v, and builds %d GiB", changes, zone.Class.DiskGiB)
+	}
+	if changes := ignoring("40Gi", "disk: 80Gi").Outdated(&built.Class); len(changes) != 1 || changes[0].Field != "disk" {
+		t.Errorf("a larger disk in the pool replaces for %v", changes)
+	}
+}
+
 func TestTheOrderOfZonesMovesNoMachine(t *testing.T) {
 	t.Parallel()
 	for _, zones := range []string{"zones: [east-a, east-b]", "zones: [east-b, east-a]"} {

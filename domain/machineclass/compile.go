@@ -45,6 +45,9 @@ func Compile(doc *document.Document, documents document.Set, blueprint *inventor
 	}
 	pool.MaxSurge, pool.MaxUnavailable = spec.Budget(&set.Rollout)
 	machine := r.machine()
+	if spec.Disk == "" && slices.Contains(spec.IgnoreChanges, "machineType") {
+		pool.IgnoredDiskGiB = machine.DiskGiB
+	}
 	for i, zone := range spec.Zones {
 		class := r.placed(machine, zone, at.Field("zones").Index(i))
 		pool.Deployments = append(pool.Deployments, Deployment{Zone: zone, Class: class, Fingerprint: pool.Fingerprint(&class)})

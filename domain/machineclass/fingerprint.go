@@ -94,7 +94,10 @@ func byName(fields []classField) map[string]classField {
 }
 
 func (p *Pool) compared(class *Class) []classField {
-	fields := slices.DeleteFunc(class.fields(), func(field classField) bool {
+	// Every VM counts as having an ignored disk. To leave the field out would change released fingerprints.
+	counted := *class
+	counted.DiskGiB = cmp.Or(p.IgnoredDiskGiB, class.DiskGiB)
+	fields := slices.DeleteFunc(counted.fields(), func(field classField) bool {
 		return field.value == "" || slices.Contains(p.IgnoreChanges, field.source) || slices.Contains(p.IgnoreChanges, field.part)
 	})
 	slices.SortFunc(fields, func(a, b classField) int { return cmp.Compare(a.name, b.name) })

@@ -2,6 +2,7 @@ package pooltest
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"rollcall/domain/rollout"
@@ -22,4 +23,15 @@ func TestAWaitingRolloutTakesOnASmallerSurge(t *testing.T) {
 	if most, _ := capacity(); most != 3 {
 		t.Errorf("there were up to %d VMs, want 3", most)
 	}
+}
+
+func TestAnIgnoredMachineTypeReplacesNoVMForItsDisk(t *testing.T) {
+	t.Parallel()
+	l := startLab(t)
+	l.ship(web{replicas: 1, pool: "ignoreChanges: [machineType]"}, rollout.Succeeded)
+	plan := l.Apply(strings.Replace(l.vcenter.CloudYAML(), "name: small,", "name: small, disk: 80Gi,", 1))
+	wantText(t, "the plan", actions(plan), "")
+	l.Do("GET /nodesets/web/classes?format=json", "").Want(http.StatusOK, `"diskGiB": 80`)
+	l.RollOut("web", rollout.Succeeded)
+	l.wantVMs("a-1/2")
 }
