@@ -80,9 +80,7 @@ func poolChanges(before, after *revision.Revision) []revision.Change {
 		add(revision.Change{Field: "pool.replicas", Before: strconv.Itoa(before.Pool.Replicas), After: strconv.Itoa(after.Pool.Replicas)})
 	}
 	for _, deployment := range before.Pool.Deployments {
-		for _, change := range after.Pool.Outdated(&deployment.Class) {
-			add(revision.Change(change))
-		}
+		add(after.Pool.Outdated(&deployment.Class)...)
 	}
 	for _, deployment := range after.Pool.Deployments {
 		if before.Pool.In(deployment.Zone) == nil {

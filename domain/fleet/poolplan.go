@@ -117,9 +117,7 @@ func (r *roster) explain(move pool.Move, compiled *revision.Revision) MachinePla
 	var changes []revision.Change
 	switch member := r.named(move.Name); move.Motive {
 	case pool.ForClass:
-		for _, change := range compiled.Pool.Outdated(&member.Built) {
-			changes = append(changes, revision.Change(change))
-		}
+		changes = compiled.Pool.Outdated(&member.Built)
 	case pool.ForZones:
 		changes = []revision.Change{{Field: "pool.zones", Before: member.Zone, After: move.Zone}}
 	case pool.ForIdentity:

@@ -126,9 +126,7 @@ func explainReplacements(machines []MachinePlan, before, after *machineclass.Poo
 	}
 	for i, machine := range machines {
 		if old := before.In(machine.Zone); old != nil && machine.Action == rollout.Replace {
-			for _, change := range after.Outdated(&old.Class) {
-				machines[i].Changes = append(machines[i].Changes, revision.Change(change))
-			}
+			machines[i].Changes = append(machines[i].Changes, after.Outdated(&old.Class)...)
 		}
 	}
 }

@@ -30,7 +30,7 @@ func (p *Pool) Fingerprint(class *Class) string {
 	return fingerprintVersion + digest(content, 16)
 }
 
-// Change is one field in which two classes differ. Before and After are for
+// Change is one field that makes two fingerprints differ. Before and After are for
 // people; one is empty where something is added or removed.
 type Change struct {
 	Field  string `json:"field"`

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rollcall/domain/inventory"
+	"rollcall/domain/machineclass"
 )
 
 // Machine is a host within a revision.
@@ -14,13 +15,8 @@ type Machine struct {
 	Host *inventory.Host
 }
 
-// Change is one reason why two fingerprints differ. Before and After are for
-// people; one is empty where something is added or removed.
-type Change struct {
-	Field  string `json:"field"`
-	Before string `json:"before,omitempty"`
-	After  string `json:"after,omitempty"`
-}
+// Change is one reason why two fingerprints differ, of a configuration as of a class.
+type Change = machineclass.Change
 
 // Diff returns what differs in a machine's configuration between two revisions.
 func Diff(before, after Machine) []Change {
