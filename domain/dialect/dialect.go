@@ -34,18 +34,22 @@ type Options struct {
 // Read returns the documents that the files hold or convert to. It returns none
 // if a file cannot be parsed, since later checks would only miss what is in it.
 func Read(files []source.File, options Options, report *fault.Report) []*document.Document {
-	var own, foreign, unknown []*source.Tree
+	var docs []*document.Document
+	var foreign, unknown []*source.Tree
+	var decoding fault.Report // apart, since its errors leave the input parsed
 	files = fileset.Unpack(files, report)
 	hosts := newHostLists(files, options, report)
 	for _, file := range files {
 		if hosts.take(file) {
 			continue
 		}
-		for _, tree := range source.Read(file, report) {
+		for tree := range source.Each(file, report) {
 			for _, tree := range unwrap(tree, report) {
 				switch {
 				case document.Recognises(tree):
-					own = append(own, tree)
+					if doc, ok := document.Decode(tree, options.Environment, &decoding); ok {
+						docs = append(docs, doc)
+					}
 				case tree.Scalar("apiVersion") != "" && tree.Scalar("kind") != "":
 					foreign = append(foreign, tree)
 				case hosts.TakeTree(file, tree):
@@ -56,6 +60,7 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 		}
 	}
 	parsed := !report.Failed()
+	report.Include(&decoding)
 	bundles, unknown := juju.Split(unknown)
 	for _, tree := range unknown {
 		if hosts.Excuses(tree.File) {
@@ -63,12 +68,6 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 			continue
 		}
 		report.Errorf(source.TopOf(tree), `this is not a document that Rollcall reads; start it with "apiVersion: %s" and a kind, such as NodeSet, or give an inventory with groups of hosts`, document.APIVersion)
-	}
-	var docs []*document.Document
-	for _, tree := range own {
-		if doc, ok := document.Decode(tree, options.Environment, report); ok {
-			docs = append(docs, doc)
-		}
 	}
 	pools, foreign := readPools(foreign, options, report)
 	docs = append(docs, pools...)

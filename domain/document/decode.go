@@ -54,6 +54,7 @@ func Decode(tree *source.Tree, environment string, report *fault.Report) (*Docum
 		}
 	}
 	doc.validate(report)
+	doc.origin = tree.Unparsed()
 	return doc, true
 }
 

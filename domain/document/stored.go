@@ -7,22 +7,16 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"rollcall/domain/fault"
 	"rollcall/domain/source"
 )
 
-// lateOrigin parses a stored document again if a problem must be placed in it. The
-// parse is twenty times the size of the text, so a document that is kept drops it.
-type lateOrigin func() source.Origin
-
-func (o lateOrigin) Position(path source.Path) fault.Position { return o().Position(path) }
-
+// originOfStored parses a stored document again if a problem must be placed in it.
 func originOfStored(key Key, text string) source.Origin {
-	return lateOrigin(sync.OnceValue(func() source.Origin {
+	return source.Late(func() source.Origin {
 		return source.Read(source.File{Name: key.String(), Content: []byte(text)}, new(fault.Report))[0]
-	}))
+	})
 }
 
 // AsStored returns what Parse would make of the document once it is stored. It

@@ -63,6 +63,18 @@ func (r *Report) Warnf(at Locator, format string, args ...any) {
 	r.warnings.add(at, format, args, func(a, b Problem) bool { return a == b })
 }
 
+// Include records all that another report holds.
+func (r *Report) Include(other *Report) {
+	for _, problem := range other.errors.kept {
+		r.Errorf(problem.Position, "%s", problem.Message)
+	}
+	for _, problem := range other.warnings.kept {
+		r.Warnf(problem.Position, "%s", problem.Message)
+	}
+	r.errors.dropped += other.errors.dropped
+	r.warnings.dropped += other.warnings.dropped
+}
+
 // Failed reports whether any error was recorded.
 func (r *Report) Failed() bool { return len(r.errors.kept) > 0 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -62,6 +63,23 @@ func (t *Tree) Position(path Path) fault.Position {
 	label, _ := t.walk(path)
 	return t.position(label, path)
 }
+
+// Unparsed returns an origin that keeps only the tree's text, and parses that
+// again if a problem must be placed in it.
+func (t *Tree) Unparsed() Origin {
+	if t.Text == "" {
+		return t
+	}
+	text := Tree{File: t.File, Text: t.Text, linesBefore: t.linesBefore}
+	return Late(func() Origin { return text.parse().Tree })
+}
+
+// Late returns an origin that is found only once it is asked for a position.
+func Late(find func() Origin) Origin { return lateOrigin(sync.OnceValue(find)) }
+
+type lateOrigin func() Origin
+
+func (o lateOrigin) Position(path Path) fault.Position { return o().Position(path) }
 
 func (t *Tree) position(node *yaml.Node, path Path) fault.Position {
 	return fault.Position{File: t.File, Line: t.linesBefore + node.Line, Field: path.String()}

@@ -7,7 +7,9 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"iter"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,48 +51,64 @@ type Tree struct {
 }
 
 // Read parses every document in a file. A document that is a list stands for its items.
-func Read(file File, report *fault.Report) []*Tree {
-	text, ok := Text(file, report)
-	if !ok {
-		return nil
-	}
-	documents, isJSON := parseJSON(file.Name, text)
-	if !isJSON {
-		documents = parseYAML(file.Name, text, report)
-	}
-	guard := newGuard(len(text))
-	var trees []*Tree
-	for _, tree := range documents {
-		if culprit, err := guard.check(tree.Root); err != nil {
-			report.Errorf(tree.position(culprit, nil), "%v", err)
-			return nil
+func Read(file File, report *fault.Report) []*Tree { return slices.Collect(Each(file, report)) }
+
+// Each is Read for a caller that need not hold all the trees, which are twenty
+// times the size of their text. It ends at a document that is past a limit.
+func Each(file File, report *fault.Report) iter.Seq[*Tree] {
+	return func(yield func(*Tree) bool) {
+		text, ok := Text(file, report)
+		if !ok {
+			return
 		}
-		if tree.Root.Kind == yaml.SequenceNode {
-			trees = append(trees, tree.Items()...)
-		} else {
-			trees = append(trees, tree)
+		documents := parseYAML(file.Name, text, report)
+		if trees, isJSON := parseJSON(file.Name, text); isJSON {
+			documents = slices.Values(trees)
+		}
+		guard := newGuard(len(text))
+		for document := range documents {
+			if culprit, err := guard.check(document.Root); err != nil {
+				report.Errorf(document.position(culprit, nil), "%v", err)
+				return
+			}
+			trees := []*Tree{document}
+			if document.Root.Kind == yaml.SequenceNode {
+				trees = document.Items()
+			}
+			for _, tree := range trees {
+				if !yield(tree) {
+					return
+				}
+			}
 		}
 	}
-	return trees
 }
 
 // parseYAML parses each document by itself, so that each keeps its own text and
 // a syntax error in one does not hide those in the others.
-func parseYAML(file, text string, report *fault.Report) []*Tree {
-	var trees []*Tree
-	pieces := split(file, text)
-	for i, err := range parallel.Map(pieces, func(tree *Tree) (err error) {
-		tree.Root, err = parseOne(tree.Text)
-		return err
-	}) {
-		if tree := pieces[i]; err != nil {
-			line, cause := explain(tree.Text, err)
-			report.Errorf(fault.Position{File: file, Line: tree.linesBefore + line}, "this is not valid YAML: %s", cause)
-		} else if tree.Root != nil && !isNull(tree.Root) {
-			trees = append(trees, tree)
+func parseYAML(file, text string, report *fault.Report) iter.Seq[*Tree] {
+	return func(yield func(*Tree) bool) {
+		for parsed := range parallel.Ahead(slices.Values(split(file, text)), Tree.parse) {
+			if parsed.err != nil {
+				line, cause := explain(parsed.Text, parsed.err)
+				report.Errorf(fault.Position{File: file, Line: parsed.linesBefore + line}, "this is not valid YAML: %s", cause)
+			} else if parsed.Root != nil && !isNull(parsed.Root) && !yield(parsed.Tree) {
+				return
+			}
 		}
 	}
-	return trees
+}
+
+type parsedTree struct {
+	*Tree
+	err error
+}
+
+// parse returns a copy of the tree with the Root of its Text.
+func (t Tree) parse() (parsed parsedTree) {
+	t.Root, parsed.err = parseOne(t.Text)
+	parsed.Tree = &t
+	return parsed
 }
 
 var errSecondDocument = errors.New(`a second document starts in the middle of a line; put "---" on a line of its own`)
@@ -115,12 +133,12 @@ func parseOne(text string) (*yaml.Node, error) {
 // split cuts a stream at its markers, which YAML allows nowhere else at the
 // start of a line. Comments above a marker go with the document below it when
 // nothing else precedes them.
-func split(file, text string) []*Tree {
-	var trees []*Tree
+func split(file, text string) []Tree {
+	var trees []Tree
 	start, offset, number, linesBefore, hasContent := 0, 0, 0, 0, false
 	cut := func(resume, resumeLine int) {
 		if hasContent {
-			trees = append(trees, &Tree{File: file, Text: text[start:offset], linesBefore: linesBefore})
+			trees = append(trees, Tree{File: file, Text: text[start:offset], linesBefore: linesBefore})
 		}
 		start, linesBefore, hasContent = resume, resumeLine, false
 	}
