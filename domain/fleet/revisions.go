@@ -1,10 +1,12 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -113,14 +115,21 @@ func (s *Service) readRevision(ctx context.Context, source blob.Source, hash blo
 	if cached, found := s.memory.revisions.get(hash); found {
 		return cached, nil
 	}
-	stored, err := decodeRevision(ctx, source, hash)
+	saved, _ := s.memory.encodings.get(hash)
+	stored, err := cmp.Or(saved, new(encoding)).decodeRevision(ctx, source, hash)
 	if err == nil {
 		s.memory.revisions.put(hash, stored, len(stored.Inventory.Hosts))
 	}
 	return stored, err
 }
 
+// decodeRevision returns a revision that the caller may change.
 func decodeRevision(ctx context.Context, source blob.Source, hash blob.Hash) (*revision.Revision, error) {
+	return new(encoding).decodeRevision(ctx, source, hash)
+}
+
+// decodeRevision shares e's hosts if it has them all, as it does for the first reader after a save.
+func (e *encoding) decodeRevision(ctx context.Context, source blob.Source, hash blob.Hash) (*revision.Revision, error) {
 	parts, err := blob.ReadList(ctx, source, hash)
 	if err != nil {
 		return nil, err
@@ -129,8 +138,25 @@ func decodeRevision(ctx context.Context, source blob.Source, hash blob.Hash) (*r
 	if err != nil {
 		return nil, err
 	}
-	shared[0].Inventory.Hosts, err = decodeAll[inventory.Host](ctx, source, parts[1:])
+	hosts := e.hostsStoredAs(parts[1:])
+	if slices.Contains(hosts, nil) {
+		hosts, err = decodeAll[inventory.Host](ctx, source, parts[1:])
+	}
+	shared[0].Inventory.Hosts = hosts
 	return shared[0], err
+}
+
+// hostsStoredAs returns the host of each hash, or nil for one that e lacks.
+func (e *encoding) hostsStoredAs(hashes []blob.Hash) []*inventory.Host {
+	known := make(map[blob.Hash]*inventory.Host, len(e.hosts))
+	for _, encoded := range e.hosts {
+		known[encoded.Host] = encoded.host
+	}
+	hosts := make([]*inventory.Host, len(hashes))
+	for i, hash := range hashes {
+		hosts[i] = known[hash]
+	}
+	return hosts
 }
 
 // readSnapshots returns the machine of each snapshot. Their revisions list no hosts.
@@ -155,11 +181,7 @@ func readSnapshots(ctx context.Context, source blob.Source, snapshots ...Snapsho
 }
 
 func decodeAll[T any](ctx context.Context, source blob.Source, hashes []blob.Hash) ([]*T, error) {
-	contents, err := blob.ReadAll(ctx, source, hashes)
-	if err != nil {
-		return nil, err
-	}
-	return parallel.Try(contents, func(content []byte) (*T, error) {
+	return blob.Decode(ctx, source, hashes, func(content []byte) (*T, error) {
 		decoded := new(T)
 		if err := json.Unmarshal(content, decoded, storedJSON); err != nil {
 			return nil, fmt.Errorf("decode a stored %T: %w", decoded, err)

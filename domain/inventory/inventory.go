@@ -7,8 +7,10 @@ package inventory
 
 import (
 	"cmp"
+	"iter"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 
 	"rollcall/domain/document"
@@ -119,14 +121,13 @@ func (s *Set) Vars(host *Host) []Var { return winners(s.layersOf(host)) }
 // Explain returns a host's effective variables, by name, each with what it hides.
 func (s *Set) Explain(host *Host) []Explained {
 	var explained []Explained
-	for _, candidate := range slices.Backward(candidates(s.layersOf(host))) {
+	for candidate := range candidates(s.layersOf(host)) {
 		if last := len(explained) - 1; last >= 0 && explained[last].Name == candidate.Name {
 			explained[last].Shadowed = append(explained[last].Shadowed, candidate)
 		} else {
 			explained = append(explained, Explained{Var: candidate})
 		}
 	}
-	slices.Reverse(explained)
 	return explained
 }
 
@@ -193,46 +194,50 @@ func (s *Set) groupsOf(host *Host) []*Group {
 	return groups
 }
 
-// candidates returns every value in the layers, by name and then by rising precedence.
-func candidates(layers []Layer) []Var {
+// candidates yields every value in the layers, by name and then by falling precedence.
+func candidates(layers []Layer) iter.Seq[Var] {
 	// Sorting these is several times faster than sorting the variables themselves.
 	type slot struct {
 		name          string
 		layer, member int32
 	}
+	return func(yield func(Var) bool) {
+		slots := make([]slot, 0, 64) // on the stack
+		for i := range layers {
+			for j := range layers[i].Vars {
+				slots = append(slots, slot{layers[i].Vars[j].Name, int32(i), int32(j)})
+			}
+		}
+		slices.SortFunc(slots, func(a, b slot) int { return cmp.Or(strings.Compare(a.name, b.name), int(b.layer-a.layer)) })
+		for _, slot := range slots {
+			layer := &layers[slot.layer]
+			candidate := Var{Name: slot.name, Value: layer.Vars[slot.member].Value, Source: &layer.Source}
+			if layer.Secrets != nil {
+				candidate.Secret = &layer.Secrets[slot.member]
+			}
+			if !yield(candidate) {
+				return
+			}
+		}
+	}
+}
+
+// winnersAs returns the value of highest precedence for each name, by name, converted.
+func winnersAs[T any](layers []Layer, convert func(Var) T) []T {
 	count := 0
 	for i := range layers {
 		count += len(layers[i].Vars)
 	}
-	slots := make([]slot, 0, count)
-	for i := range layers {
-		for j, member := range layers[i].Vars {
-			slots = append(slots, slot{member.Name, int32(i), int32(j)})
-		}
-	}
-	slices.SortFunc(slots, func(a, b slot) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.layer, b.layer)) })
-	vars := make([]Var, count)
-	for i, slot := range slots {
-		layer := &layers[slot.layer]
-		vars[i] = Var{Name: slot.name, Value: layer.Vars[slot.member].Value, Source: &layer.Source}
-		if layer.Secrets != nil {
-			vars[i].Secret = &layer.Secrets[slot.member]
-		}
-	}
-	return vars
-}
-
-// winners returns the value of highest precedence for each name, by name.
-func winners(layers []Layer) []Var {
-	vars := candidates(layers)
-	kept := vars[:0]
-	for i, candidate := range vars {
-		if i+1 == len(vars) || vars[i+1].Name != candidate.Name {
-			kept = append(kept, candidate)
+	kept, last := make([]T, 0, count), ""
+	for candidate := range candidates(layers) {
+		if len(kept) == 0 || candidate.Name != last {
+			kept, last = append(kept, convert(candidate)), candidate.Name
 		}
 	}
 	return kept
 }
+
+func winners(layers []Layer) []Var { return winnersAs(layers, func(v Var) Var { return v }) }
 
 // Find returns the variable of a name from a list that is sorted by name.
 func Find(vars []Var, name string) (Var, bool) {

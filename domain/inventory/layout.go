@@ -40,24 +40,31 @@ type Entry struct {
 
 // HostVars returns a host's effective variables, ready to be written.
 func (inv *Inventory) HostVars(set *Set, host *Host) value.Map {
-	return inv.resolve(set, set.Vars(host))
+	return inv.resolveLayers(set, set.layersOf(host))
+}
+
+func (inv *Inventory) resolveLayers(set *Set, layers []Layer) value.Map {
+	return winnersAs(layers, func(variable Var) value.Member { return inv.resolveOne(set, variable) })
 }
 
 func (inv *Inventory) resolve(set *Set, vars []Var) value.Map {
 	resolved := make(value.Map, len(vars))
 	for i, variable := range vars {
-		resolved[i] = value.Member{Name: variable.Name, Value: variable.Value}
-		if variable.Secret == nil {
-			continue
-		}
-		resolved[i].Value = value.String(withheld)
-		if inv.Reveal != nil {
-			if secret, found := inv.Reveal(set, variable); found {
-				resolved[i].Value = value.Literal(secret)
-			}
-		}
+		resolved[i] = inv.resolveOne(set, variable)
 	}
 	return resolved
+}
+
+func (inv *Inventory) resolveOne(set *Set, variable Var) value.Member {
+	if variable.Secret == nil {
+		return value.Member{Name: variable.Name, Value: variable.Value}
+	}
+	if inv.Reveal != nil {
+		if secret, found := inv.Reveal(set, variable); found {
+			return value.Member{Name: variable.Name, Value: value.Literal(secret)}
+		}
+	}
+	return value.Member{Name: variable.Name, Value: value.String(withheld)}
 }
 
 // Outline returns the groups with their members in order, and no variables.
@@ -114,7 +121,7 @@ func (inv *Inventory) LazyLayout() (_ []Section, varsOf func(Entry) value.Map) {
 			return nil
 		}
 		correction := corrections[combination{entry.set, strings.Join(entry.host.Groups, "\n")}]
-		return inv.resolve(entry.set, winners(slices.Concat([]Layer{correction}, entry.host.Layers)))
+		return inv.resolveLayers(entry.set, slices.Concat([]Layer{correction}, entry.host.Layers))
 	}
 }
 
