@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -69,6 +70,8 @@ type worker struct {
 	log     logBuffer
 	// gathered is set once a run has asked other hosts for their facts.
 	gathered bool
+	// openedVaults has the text of each ciphertext that an earlier batch opened.
+	openedVaults sync.Map
 	// claimedUntil is in Unix milliseconds.
 	claimedUntil atomic.Int64
 	// stop ends the context of the work.

@@ -59,19 +59,23 @@ func (w *worker) prepare(ctx context.Context, p play) (preparedRun, error) {
 	if p.job != nil {
 		run.Check, run.Tags, run.ExtraVars = p.job.Check, p.job.Tags, p.job.ExtraVars
 	}
-	return view(ctx, w.Service, w.set, func(tx Tx) (preparedRun, error) {
+	secrets, err := view(ctx, w.Service, w.set, func(tx Tx) ([]string, error) {
 		st, err := w.readStage(ctx, tx, p)
 		if err != nil {
-			return preparedRun{}, err
+			return nil, err
 		}
 		run.Inventory = st.layout()
 		for _, add := range []func(context.Context, Tx, *stage, play, *rollout.Run) error{w.addLogins, w.addSupplies, w.addFacts} {
 			if err := add(ctx, tx, st, p, &run); err != nil {
-				return preparedRun{}, err
+				return nil, err
 			}
 		}
-		return preparedRun{Run: run, masker: secret.NewMasker(slices.Concat(st.frozen.all(), st.current.all()))}, nil
+		return slices.Concat(st.frozen.all(), st.current.all()), nil
 	})
+	if err != nil {
+		return preparedRun{}, err
+	}
+	return preparedRun{Run: run, masker: secret.NewMasker(append(secrets, w.openVaults(run)...))}, nil
 }
 
 func (w *worker) readStage(ctx context.Context, tx Tx, p play) (*stage, error) {

@@ -54,7 +54,7 @@ func TestAnImportedRepositoryRollsOutAsPlainAnsibleDoes(t *testing.T) {
 		"site.yml":                     "- {hosts: db, gather_facts: true, gather_subset: ['!all', '!min', env, platform], roles: [db]}\n- {hosts: web, roles: [web]}",
 		"shared/db/defaults/main.yml":  "connections: 100",
 		"shared/db/tasks/main.yml":     "- raw: echo {{ connections }} {{ ansible_facts.system }} > conf",
-		"shared/web/tasks/main.yml":    `- template: {src: conf.j2, dest: "{{ host_dir }}/conf"}`,
+		"shared/web/tasks/main.yml":    `[template: {src: conf.j2, dest: "{{ host_dir }}/conf"}, debug: {msg: "it is {{ token }}"}]`,
 		"shared/web/templates/conf.j2": "token={{ token }}\n{% for db in groups.db %}\n{{ db }} in {{ hostvars[db].ansible_facts.env.HOME }}\n{% endfor %}\n",
 	})
 	runPlainly(t, hosts, repository.Folder, "site.yml", "--vault-password-file", passwordFile)
@@ -77,6 +77,7 @@ func TestAnImportedRepositoryRollsOutAsPlainAnsibleDoes(t *testing.T) {
 	for host, content := range want {
 		wantFile(t, hosts, host, "conf", content)
 	}
+	s.Do("GET /nodesets/inventory/rollouts/1/log", "").Want(http.StatusOK, "it is "+document.Mask)
 	if facts := s.Do("GET /machines/db-1/facts", "").Want(http.StatusOK, `"system":"`, "gatheredAt").Body; strings.Contains(facts, `"env"`) {
 		t.Error("the host's environment is shown")
 	}

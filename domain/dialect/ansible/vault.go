@@ -178,6 +178,17 @@ func keyedSum(key, message []byte) []byte {
 	return sum.Sum(nil)
 }
 
+// OpenVault returns the text of a !vault value, if one of the passwords opens it.
+func OpenVault(ciphertext string, passwords []string) (string, bool) {
+	for _, password := range passwords {
+		v := vault{password: strings.TrimSpace(password)} // as Ansible reads it from a file
+		if _, plain, err := v.open(ciphertext); err == nil {
+			return string(plain), true
+		}
+	}
+	return "", false
+}
+
 // IsVault reports whether a file is wholly encrypted.
 func IsVault(content []byte) bool {
 	return bytes.HasPrefix(bytes.TrimPrefix(content, []byte("\uFEFF")), []byte(vaultMarker+";"))
