@@ -13,7 +13,7 @@ import (
 // parseJSON parses text if all of it is JSON. A YAML parser would misread some:
 // 1e3 is text to it, and an escaped emoji an error. Ansible too tries JSON first.
 func parseJSON(file, text string) ([]*Tree, bool) {
-	if start := strings.TrimSpace(text); !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") {
+	if !opensLikeJSON(text) {
 		return nil, false
 	}
 	parser := jsonParser{in: jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true)), text: text, line: 1}
@@ -28,6 +28,11 @@ func parseJSON(file, text string) ([]*Tree, bool) {
 		}
 		trees = append(trees, &Tree{File: file, Root: root})
 	}
+}
+
+func opensLikeJSON(text string) bool {
+	start := strings.TrimSpace(text)
+	return strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")
 }
 
 type jsonParser struct {

@@ -91,7 +91,7 @@ func parseYAML(file, text string, report *fault.Report) iter.Seq[*Tree] {
 		for parsed := range parallel.Ahead(slices.Values(split(file, text)), Tree.parse) {
 			if parsed.err != nil {
 				line, cause := explain(parsed.Text, parsed.err)
-				report.Errorf(fault.Position{File: file, Line: parsed.linesBefore + line}, "this is not valid YAML: %s", cause)
+				report.Errorf(fault.Position{File: file, Line: parsed.linesBefore + line}, "this is not valid %s: %s", languageOf(parsed.Text), cause)
 			} else if parsed.Root != nil && !isNull(parsed.Root) && !yield(parsed.Tree) {
 				return
 			}
@@ -109,6 +109,14 @@ func (t Tree) parse() (parsed parsedTree) {
 	t.Root, parsed.err = parseOne(t.Text)
 	parsed.Tree = &t
 	return parsed
+}
+
+// languageOf says what a text that does not parse may have been meant as.
+func languageOf(text string) string {
+	if opensLikeJSON(text) {
+		return "YAML or JSON"
+	}
+	return "YAML"
 }
 
 var errSecondDocument = errors.New(`a second document starts in the middle of a line; put "---" on a line of its own`)

@@ -87,6 +87,7 @@ var refusals = []struct{ text, want string }{
 	{"vars: {<<: 1}", "only mappings can be merged"},
 	{"a: [\n---\nb: 'c", "The input has 2 errors"},
 	{"  name: a\nport: 1", "this is not valid YAML"},
+	{`{"name": "a" "port": 1}`, "this is not valid YAML or JSON"},
 	{"name: a\n\tport: 1", "f:2: this is not valid YAML"},
 	{"\nname: *hunter2", "f:2: this is not valid YAML: an alias names no anchor above it"},
 	{"\nname: \xe9", "f:2: this is not UTF-8"},
