@@ -15,6 +15,7 @@ import (
 	"sync"
 	"testing"
 
+	"rollcall/cmd/rollcall/client"
 	"rollcall/cmd/rollcall/servertest"
 )
 
@@ -60,6 +61,27 @@ func serving(b *testing.B, f fleet) *server {
 	return s
 }
 
+func (s *server) restart() *server {
+	s.stop()
+	return serve(s.b, s.data)
+}
+
+// download saves the inventory to a file, as Ansible's side of a comparison does.
+func (s *server) download(format, path string) {
+	api, err := client.New(s.BaseURL, s.Token)
+	if err != nil {
+		s.b.Fatal(err)
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		s.b.Fatal(err)
+	}
+	defer file.Close()
+	if err := api.Copy(s.b.Context(), client.Get("", "inventory").With("format", format), file); err != nil {
+		s.b.Fatal(err)
+	}
+}
+
 // memory returns a field of the process's status in MiB: VmRSS is what it has, and VmHWM its peak.
 func (s *server) memory(field string) float64 {
 	_, rest, _ := strings.Cut(read(s.b, fmt.Sprintf("/proc/%d/status", s.pid)), field+":")
@@ -73,14 +95,14 @@ func (s *server) memory(field string) float64 {
 // browser signs in, and returns a function that loads a page.
 func (s *server) browser() (load func(path string)) {
 	jar, _ := cookiejar.New(nil) // which never fails
-	client := &http.Client{Jar: jar}
+	browser := &http.Client{Jar: jar}
 	send := func(method, path, form string) {
 		request, err := http.NewRequestWithContext(s.b.Context(), method, s.BaseURL+path, strings.NewReader(form))
 		if err != nil {
 			s.b.Fatal(err)
 		}
 		request.Header = http.Header{"Origin": {s.BaseURL}, "Content-Type": {"application/x-www-form-urlencoded"}}
-		response, err := client.Do(request)
+		response, err := browser.Do(request)
 		if err != nil {
 			s.b.Fatal(err)
 		}

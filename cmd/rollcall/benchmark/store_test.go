@@ -33,24 +33,22 @@ func BenchmarkApply100000Against10000(b *testing.B) {
 	})
 }
 
-// The server is restarted for each round, so that its first download finds nothing in memory.
+// Each download is the first of its revision. After a restart, nothing of the fleet is in memory.
 func BenchmarkDownload10000Hosts(b *testing.B) {
-	s, ours, theirs := serving(b, oneSet(10_000)), filepath.Join(b.TempDir(), "ours"), filepath.Join(b.TempDir(), "theirs")
-	var listing string
-	var repeats []cost
-	download := timed(func() { listing = s.Do("GET /inventory?format=script", "").Want(http.StatusOK).Body })
-	compare(b, func() cost {
-		s.stop()
-		s = serve(b, s.data)
-		first := download()
-		repeats = append(repeats, download())
-		return first
-	}, ansibleInventory(b, theirs, oneSet(10_000).inventory(b, "json")))
-	b.ReportMetric(median(repeats).seconds*1000, "ms-repeated")
-	if err := os.WriteFile(ours, []byte(listing), 0o600); err != nil {
-		b.Fatal(err)
+	f, ours, theirs := oneSet(10_000), filepath.Join(b.TempDir(), "ours"), filepath.Join(b.TempDir(), "theirs")
+	for _, after := range []string{"save", "restart"} {
+		b.Run("after-a-"+after, func(b *testing.B) {
+			compare(b, func() cost {
+				s := serving(b, f)
+				if after == "restart" {
+					s = s.restart()
+				}
+				defer s.stop()
+				return timed(func() { s.download("script", ours) })()
+			}, ansibleInventory(b, theirs, f.inventory(b, "json")))
+			wantSameHosts(b, 10_000, ours, theirs)
+		})
 	}
-	wantSameHosts(b, 10_000, ours, theirs)
 }
 
 func BenchmarkEditOneNodeOf10000(b *testing.B) {
@@ -74,10 +72,15 @@ func BenchmarkEditOneNodeOf10000(b *testing.B) {
 
 func BenchmarkIdleServer(b *testing.B) {
 	const settle = 90 * time.Second
-	empty, used := serve(b, b.TempDir()), serving(b, oneSet(100_000))
-	used.Do("GET /inventory", "").Want(http.StatusOK)
+	servers := map[string]*server{"empty": serve(b, b.TempDir()), "restarted-with-100000": serving(b, oneSet(100_000)).restart()}
+	for name, f := range map[string]fleet{"after-100000-in-one-set": oneSet(100_000), "after-100000-in-small-sets": smallSets(100_000)} {
+		servers[name] = serving(b, f)
+		servers[name].download("yaml", os.DevNull)
+	}
 	time.Sleep(settle)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(empty.memory("VmRSS"), "MiB-empty")
-	b.ReportMetric(used.memory("VmRSS"), "MiB-after-100000")
+	for name, s := range servers {
+		b.ReportMetric(s.memory("VmRSS"), "MiB-"+name)
+		b.ReportMetric(s.memory("RssFile"), "MiB-of-files-"+name)
+	}
 }
