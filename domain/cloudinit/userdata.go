@@ -58,11 +58,13 @@ func Appends(key string) bool {
 func Merge(layers ...value.Map) value.Map {
 	var merged value.Map
 	for _, setting := range slices.Concat(layers...) {
-		earlier, _ := merged.Get(setting.Name)
-		if Appends(setting.Name) && earlier.Kind() == value.KindList && setting.Value.Kind() == value.KindList {
-			appendTo(&merged, setting.Name, items(setting.Value)...)
-		} else {
+		switch kind := setting.Value.Kind(); {
+		case !Appends(setting.Name):
 			merged.Set(setting.Name, setting.Value)
+		case kind == value.KindList || kind == value.KindNull:
+			appendTo(&merged, setting.Name, items(setting.Value)...)
+		default: // a lone item, as in "packages: jq"
+			appendTo(&merged, setting.Name, setting.Value)
 		}
 	}
 	return merged
@@ -86,7 +88,9 @@ func Read(userData string) (value.Map, error) {
 	var report fault.Report
 	var settings value.Map
 	for _, tree := range source.Read(source.File{Content: []byte(userData)}, &report) {
-		tree.Decode(&settings, &report, source.Options{})
+		var part value.Map
+		tree.Decode(&part, &report, source.Options{})
+		settings = Merge(settings, part)
 	}
 	if report.Failed() {
 		return nil, errors.New("it is not a YAML mapping that Rollcall can read")
@@ -113,8 +117,9 @@ func UserData(settings value.Map) []byte {
 func distinct(list value.Value) value.Value {
 	seen := map[string]bool{}
 	return value.List(slices.DeleteFunc(items(list), func(item value.Value) bool {
-		repeated := seen[item.String()]
-		seen[item.String()] = true
+		written := string(item.AppendJSON(nil))
+		repeated := seen[written]
+		seen[written] = true
 		return repeated
 	})...)
 }
