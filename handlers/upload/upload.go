@@ -58,7 +58,8 @@ func Decode(contentType string, body source.File) (Upload, error) {
 	var upload Upload
 	for form := multipart.NewReader(bytes.NewReader(body.Content), parameters["boundary"]); len(upload.Files) <= maxFiles; {
 		part, err := form.NextRawPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped one means that the body was cut short
+		// A body that stops among a part's headers gives a bare EOF too, but lacks the closing boundary.
+		if err == io.EOF && bytes.Contains(body.Content, []byte("--"+parameters["boundary"]+"--")) { //nolint:errorlint // a wrapped one means that the body was cut short
 			return upload, nil
 		}
 		var content []byte
