@@ -12,7 +12,14 @@ type Excerpt struct {
 	head, before, entry, after, tail string
 }
 
-var anchor = regexp.MustCompile(`(^|[\s\[{,])&`)
+var (
+	anchor          = regexp.MustCompile(`(^|[\s\[{,])&`)
+	blankLines      = regexp.MustCompile(`^([ \t]*\n)+`)
+	keepsBlankLines = regexp.MustCompile(`[|>]\d?\+`)
+)
+
+// notAName starts the lines that are not one entry each: merge keys, brackets, explicit keys and the like.
+const notAName = "<{}[],?:*!\t"
 
 // NewExcerpt keeps the entry of an index in the mapping at a path, which is known
 // to have count entries. It goes by indentation alone, so it reports false unless
@@ -43,6 +50,8 @@ func entryOffsets(text string, path Path) (starts []int, end int) {
 			case column <= outer:
 				return starts, end
 			case column != indent:
+			case len(path) == 0 && strings.IndexByte(notAName, content[0]) >= 0:
+				return nil, end
 			case len(path) == 0:
 				starts = append(starts, end)
 			case opens(content, path[0]):
@@ -70,6 +79,10 @@ func (e Excerpt) Rejoin(edited string) (string, bool) {
 	entry, sameTail := strings.CutSuffix(entry, e.tail)
 	if !sameHead || !sameTail || entry != "" && indentOf(entry) != indentOf(e.entry) && !strings.HasSuffix(e.entry, entry) {
 		return "", false
+	}
+	// The blank lines that a removed entry leaves could become text of the one above it.
+	if blank := blankLines.FindString(entry); blank != "" && (strings.Contains(blank, " ") || keepsBlankLines.MatchString(e.before)) {
+		entry = entry[len(blank):]
 	}
 	return e.head + e.before + entry + e.after + e.tail, true
 }
