@@ -1,8 +1,11 @@
 package calendar
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -36,14 +39,23 @@ func (c Cron) parse() (cron.Schedule, error) {
 	return cron.ParseStandard(strings.Join(fields, " "))
 }
 
+// untilSeven matches the weekday 7, and a range that ends with it.
+var untilSeven = regexp.MustCompile(`^(?:0*([0-7])-)?0*7(?:/0*([1-9]\d?))?$`)
+
 // sundayAsZero rewrites the weekday 7, which crontab knows and the library does not.
 func sundayAsZero(weekdays string) string {
 	parts := strings.Split(weekdays, ",")
 	for i, part := range parts {
-		if first, isRange := strings.CutSuffix(part, "-7"); isRange {
-			parts[i] = first + "-6,0"
-		} else if part == "7" {
-			parts[i] = "0"
+		if numbers := untilSeven.FindStringSubmatch(part); numbers != nil {
+			day, _ := strconv.Atoi(cmp.Or(numbers[1], "7"))
+			step, _ := strconv.Atoi(cmp.Or(numbers[2], "1"))
+			var days []string
+			for ; day <= 7; day += step {
+				days = append(days, strconv.Itoa(day%7))
+			}
+			parts[i] = strings.Join(days, ",")
+		} else if name, isRange := strings.CutSuffix(part, "-7"); isRange {
+			parts[i] = name + "-6,0"
 		}
 	}
 	return strings.Join(parts, ",")

@@ -64,7 +64,7 @@ func (w Window) span() (from, to time.Duration) {
 		return 0, fullDay
 	}
 	from, to = time.Duration(*w.From), time.Duration(*w.To)
-	if to <= from {
+	for to <= from { // twice from 24:00 to 00:00, which would otherwise never open
 		to += fullDay
 	}
 	return from, to
