@@ -30,10 +30,15 @@ func FuzzEveryDialect(f *testing.F) {
 			f.Add(content)
 		}
 	}
+	f.Add([]byte(`apiVersion: machine.sapcloud.io/v1alpha1
+kind: MachineDeployment
+metadata: {name: web-a, labels: {node-group: web}, annotations: {zone: a}}
+spec: {replicas: 2, selector: {matchLabels: {instance-group: web-a}}, template: {spec: {class: {name: web-a}}}}
+`))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		var report fault.Report
 		docs := document.Set{}
-		for _, doc := range dialect.Read([]source.File{{Name: "input", Content: content}}, dialect.Options{}, &report) {
+		for _, doc := range dialect.Read([]source.File{{Name: "input", Content: content}}, dialect.Options{Classes: new(dialect.Classes)}, &report) {
 			docs[doc.Key()] = doc
 		}
 		revisions, _ := revision.Compile(revision.Input{Input: inventory.Input{Documents: docs, Digest: strings.Clone}}, &report)
