@@ -2,6 +2,7 @@ package form
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -23,6 +24,9 @@ type draft struct {
 
 var errAlias = errors.New("it repeats values through aliases")
 
+// otherBreaks end a line for the parser, but not for an editor.
+const otherBreaks = "\r\u0085\u2028\u2029"
+
 func parse(text string) (*yaml.Node, error) {
 	var document yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
@@ -42,19 +46,38 @@ func parse(text string) (*yaml.Node, error) {
 }
 
 func open(text string) (*draft, error) {
-	d := &draft{lines: slices.Collect(strings.Lines(strings.TrimSuffix(text, "\n") + "\n"))}
-	var err error
-	if d.original, err = parse(strings.Join(d.lines, "")); err == nil && d.original.Kind != yaml.MappingNode {
-		err = errors.New("it is not a mapping of fields")
-	}
-	if err == nil {
-		d.markBetween()
-		d.root, err = parse(d.withoutBetween())
-	}
-	if err != nil {
+	d := &draft{}
+	if err := d.load(strings.TrimSuffix(strings.ReplaceAll(text, "\r\n", "\n"), "\n") + "\n"); err != nil {
 		return nil, fault.New(fault.Invalid, "This text cannot be shown as a form, because %v. Edit it as YAML.", err)
 	}
 	return d, nil
+}
+
+func (d *draft) load(text string) (err error) {
+	if i := strings.IndexAny(text, otherBreaks); i >= 0 {
+		return fmt.Errorf("line %d holds an unusual line break", strings.Count(text[:i], "\n")+1)
+	}
+	if d.original, err = parse(text); err != nil {
+		return err
+	}
+	if d.original.Kind != yaml.MappingNode {
+		return errors.New("it is not a mapping of fields")
+	}
+	d.lines = slices.Collect(strings.Lines(text))
+	d.markBetween()
+	if d.root, err = parse(d.withoutBetween()); err != nil || !same(d.original, d.root) {
+		return errors.New("a value in it ends with lines that look like comments")
+	}
+	copyLines(d.root, d.original)
+	return nil
+}
+
+// copyLines numbers the nodes of a tree as those of its twin.
+func copyLines(node, twin *yaml.Node) {
+	node.Line = twin.Line
+	for i, child := range node.Content {
+		copyLines(child, twin.Content[i])
+	}
 }
 
 func (d *draft) markBetween() {
@@ -104,10 +127,9 @@ func (d *draft) blockScalarLines() []bool {
 func (d *draft) withoutBetween() string {
 	var text strings.Builder
 	for i, line := range d.lines {
-		if d.between[i] {
-			line = "\n"
+		if !d.between[i] {
+			text.WriteString(line)
 		}
-		text.WriteString(line)
 	}
 	return text.String()
 }
@@ -135,8 +157,8 @@ func (d *draft) entries(mapping *yaml.Node, end int) []entry {
 	return entries
 }
 
-// text returns the edited document.
-func (d *draft) text() string {
+// text returns the edited document, once it is sure that this reads as the edited tree.
+func (d *draft) text() (string, error) {
 	var out strings.Builder
 	switch end := d.startOfBetween(len(d.lines)); {
 	case same(d.original, d.root):
@@ -145,9 +167,13 @@ func (d *draft) text() string {
 		d.writeMapping(&out, d.original, d.root, 0, end)
 		d.copy(&out, end, len(d.lines))
 	default:
+		unflow(d.root)
 		out.WriteString(encode(d.root))
 	}
-	return out.String()
+	if written, err := parse(out.String()); err != nil || !sameContent(written, d.root) {
+		return "", fault.New(fault.Invalid, "This change cannot be written into the text as that is laid out. Go back, and make it as YAML.")
+	}
+	return out.String(), nil
 }
 
 func (d *draft) copy(out *strings.Builder, from, to int) {

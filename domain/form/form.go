@@ -11,8 +11,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"rollcall/domain/fault"
 )
 
 // MostRows is how many rows of a table a form shows. It leaves the others alone.
@@ -106,6 +109,11 @@ func Write(text string, sections []Section, submitted url.Values) (string, error
 	if err != nil {
 		return "", err
 	}
+	for name, values := range submitted {
+		if !utf8.ValidString(strings.Join(values, " ")) {
+			return "", fault.New(fault.Invalid, "The field %.80q is not UTF-8 text; send the form as UTF-8.", name)
+		}
+	}
 	for _, section := range applicable(sections, draft.root) {
 		for _, field := range section.Fields {
 			switch values := submitted[field.Path]; {
@@ -121,7 +129,7 @@ func Write(text string, sections []Section, submitted url.Values) (string, error
 			}
 		}
 	}
-	return draft.text(), nil
+	return draft.text()
 }
 
 func applicable(sections []Section, root *yaml.Node) []Section {
@@ -131,12 +139,17 @@ func applicable(sections []Section, root *yaml.Node) []Section {
 }
 
 func (f Field) write(parent *yaml.Node, typed string) {
-	typed = strings.ReplaceAll(typed, "\r\n", "\n")
-	shown := f.Type.show(find(parent, f.Path))
-	if f.Type != Value && f.Type != Lines && f.Type != Script {
-		shown = strings.ReplaceAll(shown, "\n", "") // as a control of one line does
+	if f.Type.inControl(typed) != f.Type.inControl(f.Type.show(find(parent, f.Path))) {
+		put(parent, f.Path, f.Type.parse(lineBreaks.Replace(typed)))
 	}
-	if typed != shown {
-		put(parent, f.Path, f.Type.parse(typed))
+}
+
+var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// inControl returns as much of a text as a browser keeps: one kind of line break, and none in a control of one line.
+func (t Type) inControl(text string) string {
+	if text = lineBreaks.Replace(text); t == Value || t == Lines || t == Script {
+		return text
 	}
+	return strings.ReplaceAll(text, "\n", "")
 }

@@ -83,7 +83,7 @@ func (b browser) addRow(table, index string, cells ...string) {
 	b.Add(indexName, index)
 	cells = append(cells, make([]string, len(cellNames))...)
 	for i, name := range cellNames {
-		b.Add(name, strings.ReplaceAll(cells[i], "\n", "\r\n"))
+		b.Add(name, strings.NewReplacer("\r\n", "\r\n", "\r", "\r\n", "\n", "\r\n").Replace(cells[i]))
 	}
 }
 
@@ -194,6 +194,15 @@ func TestTypedValues(t *testing.T) {
 	}
 }
 
+func TestAQuotedValueIsNoAssignment(t *testing.T) {
+	t.Parallel()
+	b := load(t, document.KindNodeSet, web)
+	b.setCell(nodes, 0, 4, `base="ou=people,dc=example", port=389`)
+	if got := b.submit(t, document.KindNodeSet, web); !strings.Contains(got, `vars: {base: "ou=people,dc=example", port: 389}`) {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestASecretIsKeptExactly(t *testing.T) {
 	t.Parallel()
 	text := form.Starters(document.KindSecret)[0].Text(document.KindSecret, "database")
@@ -269,7 +278,10 @@ func TestEveryFieldExistsInItsDocument(t *testing.T) {
 
 func TestTextsThatAreNoForm(t *testing.T) {
 	t.Parallel()
-	for text, want := range map[string]string{"a: [": "not valid YAML", "a: &x 1\nb: *x": "aliases", "- a": "not a mapping", "a: 1\n---\nb: 2": "more than one", "": "not valid YAML"} {
+	for text, want := range map[string]string{
+		"a: [": "not valid YAML", "a: &x 1\nb: *x": "aliases", "- a": "not a mapping", "a: 1\n---\nb: 2": "more than one", "": "not valid YAML",
+		"a: 1\nb: \"c\u2028d\"": "line 2 holds an unusual line break", "a: |2\n    b\n  # c": "look like comments",
+	} {
 		if _, err := form.Read(text, nil); !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q in it", text, err, want)
 		}

@@ -52,7 +52,7 @@ func put(parent *yaml.Node, path string, node *yaml.Node) {
 	}
 	name, rest, _ := strings.Cut(path, ".")
 	i := yamlnode.KeyIndex(parent, name)
-	if i < 0 && node == nil {
+	if node == nil && find(parent, path) == nil {
 		return
 	}
 	if i < 0 {
@@ -101,7 +101,17 @@ func same(a, b *yaml.Node) bool {
 	return (a.Style&yaml.TaggedStyle == 0 || a.Tag == b.Tag) && slices.EqualFunc(a.Content, b.Content, same)
 }
 
+// sameContent reports whether two nodes hold the same texts in the same places.
+func sameContent(a, b *yaml.Node) bool {
+	return a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, sameContent)
+}
+
 func encode(node *yaml.Node) string {
+	yamlnode.Walk(node, func(node *yaml.Node) {
+		if strings.ContainsAny(node.Value, otherBreaks) { // only double quotes can escape them
+			node.Style = node.Style&yaml.TaggedStyle | yaml.DoubleQuotedStyle
+		}
+	})
 	text, _ := yamlnode.Encode(node) // nodes that are complete always encode
 	return text
 }

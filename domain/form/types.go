@@ -57,7 +57,7 @@ func (t Type) show(node *yaml.Node) string {
 	case t == Value:
 		return showValue(node)
 	case t == Pairs && node.Kind == yaml.MappingNode:
-		return strings.TrimSuffix(strings.TrimPrefix(oneLine(node), "{"), "}")
+		return showPairs(node)
 	case node.Kind == yaml.SequenceNode:
 		return t.showList(node)
 	case t == Flag:
@@ -114,10 +114,13 @@ func (t Type) parseList(typed string) *yaml.Node {
 			list.Content = append(list.Content, text(item))
 		}
 	}
+	if len(list.Content) == 0 {
+		return nil
+	}
 	return list
 }
 
-// showValue leaves out the quotes of text that parseValue would read as text without them.
+// showValue leaves out the quotes of text that would be read as text without them.
 func showValue(node *yaml.Node) string {
 	switch {
 	case node.Kind != yaml.ScalarNode:
@@ -129,7 +132,7 @@ func showValue(node *yaml.Node) string {
 	case node.Style == 0 || node.Value == "":
 		return node.Value
 	}
-	if read := parseValue(node.Value); read.Value == node.Value && read.Style&yaml.TaggedStyle == 0 && (read.Style != 0 || isTextIfPlain(read.Value)) {
+	if read := Value.parse(Value.inControl(node.Value)); read != nil && read.Value == node.Value && read.Style&yaml.TaggedStyle == 0 && (read.Style != 0 || isTextIfPlain(read.Value)) {
 		return node.Value
 	}
 	return oneLine(&yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: node.Value})
@@ -156,14 +159,23 @@ func parseValue(typed string) *yaml.Node {
 	return text(typed)
 }
 
-var assignment = regexp.MustCompile(`(^|,)\s*([\w./-]+)\s*=\s*`)
+// assignment matches "name=", and the value too if that is quoted and so may hold anything.
+var assignment = regexp.MustCompile(`(^|,)\s*([\w./-]+)\s*=\s*("(?:[^"\\]|\\.)*"|(?:'[^']*')+)?`)
+
+func showPairs(mapping *yaml.Node) string {
+	pairs := flow(yaml.MappingNode, bare(mapping).Content...)
+	if len(pairs.Content) > 0 && strings.Contains(pairs.Content[0].Value, "=") { // which would pass for an assignment
+		pairs.Content[0].Style = yaml.DoubleQuotedStyle
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(oneLine(pairs), "{"), "}")
+}
 
 func parsePairs(typed string) *yaml.Node {
 	pairs := typed
 	if at := assignment.FindStringIndex(typed); at != nil && at[0] == 0 {
-		pairs = assignment.ReplaceAllString(typed, "$1 $2: ")
+		pairs = assignment.ReplaceAllString(typed, "$1 $2: $3")
 	}
-	if node, err := parse("{" + pairs + "}"); err == nil && node.Kind == yaml.MappingNode {
+	if node, err := parse("{" + pairs + "}"); err == nil && node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && !hasComments(node) {
 		return bare(node)
 	}
 	return text(typed)
@@ -192,9 +204,15 @@ func oneLine(node *yaml.Node) string {
 	yamlnode.Walk(node, func(node *yaml.Node) {
 		if node.Kind != yaml.ScalarNode {
 			node.Style |= yaml.FlowStyle
-		} else if node.Style == 0 && changesInFlow(node) {
-			typed, _ := value.Resolve(node.Value)
-			node.Tag, node.Value = "", typed.String()
+		} else if strings.Contains(node.Value, "\n") {
+			node.Style = node.Style&yaml.TaggedStyle | yaml.DoubleQuotedStyle
+		}
+		for i, child := range node.Content {
+			isKey := node.Kind == yaml.MappingNode && i%2 == 0 // and so text, however it looks
+			if !isKey && child.Kind == yaml.ScalarNode && child.Style == 0 && changesInFlow(child) {
+				typed, _ := value.Resolve(child.Value)
+				child.Tag, child.Value = "", typed.String()
+			}
 		}
 	})
 	return strings.TrimSuffix(encode(node), "\n")
