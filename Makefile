@@ -48,7 +48,7 @@ bench:
 FUZZTIME = 2m
 fuzz:
 	git grep -oE '^func Fuzz\w+' '*_test.go' | while IFS=': ' read -r file _ target; do \
-		go test ./$${file%/*} -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) </dev/null || exit; done
+		go test ./$${file%/*} -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s </dev/null || exit; done
 
 # Takes the pictures in docs/images from the demo.
 screenshots:

@@ -119,7 +119,20 @@ func (e *Editor) Without(path ...string) (string, error) {
 type span struct{ from, to, column, depth int }
 
 func (e *Editor) splice(at span, text string) string {
-	return strings.Join(e.lines[:at.from], "") + text + strings.Join(e.lines[at.to:], "")
+	return adjoin(strings.Join(e.lines[:at.from], "")+text, strings.Join(e.lines[at.to:], ""))
+}
+
+var (
+	blankLines      = regexp.MustCompile(`^([ \t]*\n)+`)
+	keepsBlankLines = regexp.MustCompile(`[|>]\d?\+`)
+)
+
+// adjoin joins lines that were apart, less the blank ones that could become part of a block text above them.
+func adjoin(above, below string) string {
+	if blank := blankLines.FindString(below); blank != "" && (strings.Trim(blank, "\n") != "" || keepsBlankLines.MatchString(above)) {
+		below = below[len(blank):]
+	}
+	return above + below
 }
 
 func (e *Editor) find(path Path) (span, error) {

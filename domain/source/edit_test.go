@@ -20,6 +20,7 @@ var edits = []struct{ name, text, path, body, want string }{
 	{"fill an empty parent", "n: {}\nz: 1\n", "n x", "{}", "n:\n  x: {}\nz: 1\n"},
 	{"fill an empty document", "{}", "n", "{}", "n: {}\n"},
 	{"open braces", "# top\nn: {x: {a: 1}, y: 2}\n", "n y", "{}", "# top\nn:\n  x: {a: 1}\n  y: {}\n"},
+	{"keep an omitted value null", "n: {x: {a: , b}, y: 2}\n", "n y", "{}", "n:\n  x: {a: null, b: null}\n  y: {}\n"},
 	{"keep comments above braces", "# top\n\nn: {x: 1}\n\n# end\n", "n x", "{}", "# top\n\nn:\n  x: {}\n\n# end\n"},
 	{"leave an anchor alone", "a: &a {x: 1}\nn: *a\n", "n x", "{}", "a: &a {x: 1}\nn:\n  x: {}\n"},
 	{"leave an alias alone", "n:\n  x: &a {p: 1}\n  y: *a\n", "n x", "{}", "n:\n  x: {}\n  y: {p: 1}\n"},
@@ -29,6 +30,9 @@ var edits = []struct{ name, text, path, body, want string }{
 	{"body with a marker", "a: 1\n", "n", "# c\n---\n---p: 1", "a: 1\nn:\n  # c\n\n  ---p: 1\n"},
 	{"after a line separator", "a: \"x\u2028  y\"\nb: 1\nc: 2\n", "b", remove, "a: \"x\u2028  y\"\nc: 2\n"},
 	{"remove", "n:\n  x:\n    p: 1\n    # of p\n  # of y\n  y: 2\n", "n x", remove, "n:\n  # of y\n  y: 2\n"},
+	{"remove below a text that keeps empty lines", "n:\n  a: |+\n    one\n  x: 2\n\nc: 1\n", "n x", remove, "n:\n  a: |+\n    one\nc: 1\n"},
+	{"remove above a line of spaces", "n:\n  a: |\n    one\n  x: 2\n      \nc: 1\n", "n x", remove, "n:\n  a: |\n    one\nc: 1\n"},
+	{"put a text that keeps empty lines", "x: 1\n\nc: 1\n", "x", "a: |+\n  one\n", "x:\n  a: |+\n    one\nc: 1\n"},
 	{"remove what is absent", "n: 1\nz: {}\n", "n x", remove, "n: 1\nz: {}\n"},
 }
 
@@ -75,18 +79,14 @@ func meaning(text string) (members value.Map, own string, ok bool) {
 	return members, trees[0].Text, !report.Failed()
 }
 
-// An edit is refused, or else sets its key and changes no other value.
+// An edit is refused, or else sets or removes its key and changes no other value.
 func FuzzEditor(f *testing.F) {
 	for _, test := range edits {
-		f.Add(test.text, "n", "x")
+		f.Add(test.text, "n", "x", test.body == remove)
 	}
-	f.Fuzz(func(t *testing.T, text, parent, key string) {
+	f.Fuzz(func(t *testing.T, text, parent, key string, removes bool) {
 		before, text, ok := meaning(text)
 		if !ok || strings.Contains(text+parent+key, "__ansible") || !utf8.ValidString(parent+" "+key) || len(parent+key) > 253 {
-			return
-		}
-		edited, err := edit(text, "7", []string{parent, key})
-		if err != nil {
 			return
 		}
 		old, _ := before.Get(parent)
@@ -94,7 +94,14 @@ func FuzzEditor(f *testing.F) {
 		if old.Kind() == value.KindMap {
 			members = slices.Clone(old.Members())
 		}
-		members.Set(key, value.Int(7))
+		body := "7"
+		if members.Set(key, value.Int(7)); removes {
+			body, members = remove, slices.DeleteFunc(members, func(member value.Member) bool { return member.Name == key })
+		}
+		edited, err := edit(text, body, []string{parent, key})
+		if err != nil || len(members) == 0 { // which leaves a parent that may be null
+			return
+		}
 		before.Set(parent, value.Mapping(members))
 		if after, _, ok := meaning(edited); !ok || !value.Mapping(after).Equal(value.Mapping(before)) {
 			t.Errorf("%q became %q, want %s", text, edited, value.Mapping(before))

@@ -12,11 +12,7 @@ type Excerpt struct {
 	head, before, entry, after, tail string
 }
 
-var (
-	anchor          = regexp.MustCompile(`(^|[\s\[{,])&`)
-	blankLines      = regexp.MustCompile(`^([ \t]*\n)+`)
-	keepsBlankLines = regexp.MustCompile(`[|>]\d?\+`)
-)
+var anchor = regexp.MustCompile(`(^|[\s\[{,])&`)
 
 // notAName starts the lines that are not one entry each: merge keys, brackets, explicit keys and the like.
 const notAName = "<{}[],?:*!\t"
@@ -80,11 +76,7 @@ func (e Excerpt) Rejoin(edited string) (string, bool) {
 	if !sameHead || !sameTail || entry != "" && indentOf(entry) != indentOf(e.entry) && !strings.HasSuffix(e.entry, entry) {
 		return "", false
 	}
-	// The blank lines that a removed entry leaves could become text of the one above it.
-	if blank := blankLines.FindString(entry); blank != "" && (strings.Contains(blank, " ") || keepsBlankLines.MatchString(e.before)) {
-		entry = entry[len(blank):]
-	}
-	return e.head + e.before + entry + e.after + e.tail, true
+	return e.head + adjoin(e.before, entry) + e.after + e.tail, true
 }
 
 func indentOf(text string) int { return len(text) - len(strings.TrimLeft(text, " ")) }

@@ -29,6 +29,7 @@ func Walk(node *yaml.Node, visit func(*yaml.Node)) {
 
 // Encode returns a node as text, indented by two spaces.
 func Encode(node *yaml.Node) (string, error) {
+	spellNulls(node, false)
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
@@ -36,4 +37,14 @@ func Encode(node *yaml.Node) (string, error) {
 		return "", err
 	}
 	return text.String(), nil
+}
+
+// spellNulls writes out an omitted value inside brackets, which the encoder would turn into empty text.
+func spellNulls(node *yaml.Node, inBrackets bool) {
+	if inBrackets && node.Kind == yaml.ScalarNode && node.Value == "" && node.Tag == "!!null" {
+		node.Value = "null"
+	}
+	for _, child := range node.Content {
+		spellNulls(child, inBrackets || node.Style&yaml.FlowStyle != 0)
+	}
 }

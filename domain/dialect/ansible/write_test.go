@@ -62,7 +62,7 @@ func TestAnsibleReadsBackWhatWentIn(t *testing.T) {
 		for _, host := range []string{"-own", "-grouped", "-templated"} {
 			want[name+host] = values
 		}
-		if diff := cmp.Diff(values, text(string(written)).listing(t).Hosts[name+"-grouped"], sameNumber); diff != "" {
+		if diff := cmp.Diff(values, text(written).listing(t).Hosts[name+"-grouped"], sameNumber); diff != "" {
 			t.Errorf("%s, imported again (-in +out):\n%s", name, diff)
 		}
 	}
