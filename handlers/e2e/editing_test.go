@@ -3,6 +3,8 @@ package e2e
 import (
 	"net/http"
 	"testing"
+
+	"github.com/playwright-community/playwright-go"
 )
 
 func TestAMistakeShowsAtItsFieldAndItsLine(t *testing.T) {
@@ -80,6 +82,34 @@ func TestWhatWasTypedOutlastsTheSessionAndTheConnection(t *testing.T) {
 
 	p.press("Save")
 	p.sees(p.panel("Document"), "timezone: Asia/Seoul", "http_port: 81")
+}
+
+func TestADialogOutlastsTheSessionAndAnAnswerThatIsNotTheDashboards(t *testing.T) {
+	t.Parallel()
+	p := signIn(t, startServer(t), "admin")
+	p.tolerate(`status of (401|429|502)|Status Error Code 502`)
+	p.open("/rollouts")
+	p.press("Freeze or lift")
+	p.fill("Reason", "Year-end accounts")
+
+	for status, mediaType := range map[int]string{http.StatusTooManyRequests: "application/problem+json", http.StatusBadGateway: "text/html"} {
+		p.must(p.page.Route("**/freeze", func(route playwright.Route) {
+			if err := route.Fulfill(playwright.RouteFulfillOptions{Status: &status, ContentType: &mediaType, Body: "not a page"}); err != nil {
+				t.Error(err)
+			}
+		}, 1))
+		p.evaluate(`dispatchEvent(new Event("online"))`) // which hides the banner
+		p.press("Freeze the fleet")
+		p.reads("The server cannot be reached")
+		p.must(expect.Locator(p.page.GetByText("not a page")).ToHaveCount(0))
+	}
+
+	p.must(p.page.Context().ClearCookies())
+	p.press("Freeze the fleet")
+	p.enterCredentials("admin")
+	p.must(expect.Locator(p.role("dialog", "Your session has ended")).ToHaveCount(0))
+	p.press("Freeze the fleet")
+	p.reads("The fleet is frozen.", "Year-end accounts")
 }
 
 func TestActingOnASelection(t *testing.T) {

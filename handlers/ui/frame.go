@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"log/slog"
 	"net/http"
 
 	"rollcall/domain/access"
@@ -28,16 +27,20 @@ func (h *handler) completeFrame(w http.ResponseWriter, r *http.Request) {
 		frame.Banners = append(frame.Banners, demoBanner)
 	}
 	if access.RequireSignIn(ctx) == nil {
-		frame.Environments, _ = h.Fleet.Environments(ctx)
-		frame.Banners = append(frame.Banners, h.freezeBanners(ctx)...)
+		environments, err := h.Fleet.Environments(ctx)
+		logFailure(r, err)
+		frame.Environments = environments
+		freeze, err := h.Fleet.Freeze(ctx)
+		logFailure(r, err)
+		if freeze != nil {
+			frame.Banners = append(frame.Banners, web.FreezeBanner(freeze))
+		}
 		if err := h.Fleet.RunnerProblem(); err != nil {
 			frame.Banners = append(frame.Banners, web.Banner{Look: web.Look{Tone: web.Bad, Icon: "circle-alert", Label: "Nothing can be rolled out."}, Text: err.Error()})
 		}
 	}
 	if frame.Flash, _ = cookie.Values[flashValue].(string); frame.Flash != "" {
 		delete(cookie.Values, flashValue)
-		if err := cookie.Save(r, w); err != nil {
-			slog.ErrorContext(ctx, "clear the flash message", "error", err)
-		}
+		logFailure(r, cookie.Save(r, w))
 	}
 }

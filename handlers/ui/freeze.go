@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"context"
 	"net/http"
 	"time"
 
@@ -16,13 +15,6 @@ func (h *handler) freezeRoutes(r chi.Router) {
 	r.Get("/freeze", h.page(h.freezeDialog))
 	r.Post("/freeze", h.action(h.startFreeze))
 	r.Post("/freeze/lift", h.action(h.liftFreeze))
-}
-
-func (h *handler) freezeBanners(ctx context.Context) []web.Banner {
-	if freeze, _ := h.Fleet.Freeze(ctx); freeze != nil { // a page is worth showing without its banner
-		return []web.Banner{web.FreezeBanner(freeze)}
-	}
-	return nil
 }
 
 func (h *handler) freezeDialog(r *http.Request) (templ.Component, error) {

@@ -41,7 +41,7 @@ func (h *handler) finish(w http.ResponseWriter, r *http.Request, result done, er
 	if err == nil && result.message != "" {
 		cookie := h.cookie(r)
 		cookie.Values[flashValue] = result.message
-		err = cookie.Save(r, w)
+		logFailure(r, cookie.Save(r, w)) // the action is done, even if that cannot be said
 	}
 	switch {
 	case err != nil:
@@ -102,9 +102,9 @@ func (h *handler) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	}
 }
 
-// renderDialog answers with a dialog, whatever the request meant to swap.
+// renderDialog answers with a dialog over any other, whatever the request meant to swap.
 func (h *handler) renderDialog(w http.ResponseWriter, r *http.Request, status int, dialog templ.Component) {
-	w.Header().Set("HX-Retarget", "#dialog")
+	w.Header().Set("HX-Retarget", "#interruption")
 	w.Header().Set("HX-Reselect", "dialog")
 	w.Header().Set("HX-Reswap", "innerHTML")
 	w.Header().Set("HX-Push-Url", "false")
@@ -117,8 +117,13 @@ func refusalOf(r *http.Request, err error) *fault.Error {
 	if refusal, ok := errors.AsType[*fault.Error](err); ok {
 		return refusal
 	}
-	if r.Context().Err() == nil {
+	logFailure(r, err)
+	return &fault.Error{Message: "The server could not do this. Try again; if it still fails, the server's log has the cause."}
+}
+
+// logFailure records an error, unless it is a refusal or its request was given up.
+func logFailure(r *http.Request, err error) {
+	if _, isRefusal := errors.AsType[*fault.Error](err); err != nil && !isRefusal && r.Context().Err() == nil {
 		slog.ErrorContext(r.Context(), "page failed", "method", r.Method, "path", r.URL.Path, "error", err)
 	}
-	return &fault.Error{Message: "The server could not do this. Try again; if it still fails, the server's log has the cause."}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"rollcall/domain/document"
+	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
@@ -152,15 +153,21 @@ func (h *handler) rolloutEvents(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "retry: 1000\nevent: %s\ndata:\n\n", event)
 		return http.NewResponseController(w).Flush()
 	}
-	active := true
+	ended := false
 	for progress, err := range h.Fleet.Follow(r.Context(), setOf(r), version, fleet.LogQuery{After: after}) {
-		if send("changed") != nil || err != nil {
+		if err != nil {
+			refusal := refusalOf(r, err)
+			ended = refusal.Code == fault.NotFound || refusal.Code == fault.Forbidden
+			break
+		}
+		if send("changed") != nil {
 			return
 		}
-		active = progress.Rollout.Phase.Active()
+		ended = !progress.Rollout.Phase.Active()
 		time.Sleep(eventGap)
 	}
-	if !active {
+	// Whatever stopped the stream, such as the end of the session, the page learns of it by fetching itself.
+	if send("changed") == nil && ended {
 		_ = send("ended") // a browser that misses it connects again, and hears it then
 	}
 }
@@ -177,6 +184,7 @@ func (h *handler) downloadLog(w http.ResponseWriter, r *http.Request) {
 	attach(w, fmt.Sprintf("%s-%d.log", param(r, "name"), version), "text/plain; charset=utf-8")
 	for lines, err := range h.Fleet.WholeLog(r.Context(), setOf(r), version, fleet.LogQuery{Machine: r.FormValue("machine")}) {
 		if err != nil {
+			logFailure(r, err)
 			panic(http.ErrAbortHandler) // so that half a log does not pass for the whole
 		}
 		for _, line := range lines {

@@ -10,11 +10,14 @@ htmx.defineExtension("morph", {
   handleSwap(style, target, fragment) {
     const replacement = (fragment as DocumentFragment).firstElementChild;
     if (style !== "morph" || !replacement) return false;
+    const controls = target instanceof Element ? target.querySelectorAll("[hx-get], [hx-post]") : [];
     Idiomorph.morph(target, replacement, {
       morphStyle: "outerHTML",
       ignoreActiveValue: true,
       callbacks: { beforeAttributeUpdated: (name) => !keptAttributes.has(name) },
     });
+    // htmx revisits only what still makes a request. A button that became another would keep its old one.
+    for (const control of controls) if (control.isConnected) htmx.process(control);
     return [target];
   },
 });
@@ -29,15 +32,19 @@ for (const type of ["htmx:beforeOnLoad", "htmx:sseOpen"]) document.addEventListe
 window.addEventListener("offline", () => setOffline(true));
 window.addEventListener("online", () => setOffline(false));
 
-// Polling stops in a hidden tab, and while someone is deciding in a dialog.
-on("htmx:beforeRequest", "[data-live]", (region, event) => {
-  if (
-    event.target === region &&
-    region.dataset.live === "poll" &&
-    (document.hidden || document.querySelector(":modal"))
-  ) {
-    event.preventDefault();
+// The dashboard refuses in HTML. Any other failure is a proxy's or the rate limit's, and no part of a page.
+document.addEventListener("htmx:beforeSwap", (event) => {
+  const { detail } = event as CustomEvent<{ xhr: XMLHttpRequest; shouldSwap: boolean }>;
+  const isHTML = detail.xhr.getResponseHeader("Content-Type")?.startsWith("text/html");
+  if (detail.xhr.status >= 400 && !(detail.shouldSwap && isHTML)) {
+    detail.shouldSwap = false;
+    setOffline(true);
   }
 });
 
-on("htmx:afterSwap", "#dialog", (slot) => slot.querySelector("dialog")?.showModal());
+// Polling stops in a hidden tab, and while someone is deciding in a dialog.
+on("htmx:beforeRequest", "[data-live]", (region, event) => {
+  if (event.target === region && (document.hidden || document.querySelector(":modal"))) event.preventDefault();
+});
+
+on("htmx:afterSwap", "#dialog, #interruption", (slot) => slot.querySelector("dialog")?.showModal());

@@ -1,0 +1,94 @@
+package e2e
+
+import (
+	"net/http"
+	"testing"
+
+	"rollcall/cmd/rollcall/demo/sshhost/sshtest"
+	"rollcall/cmd/rollcall/servertest"
+	"rollcall/domain/document"
+	"rollcall/domain/document/documenttest"
+	"rollcall/domain/rollout"
+)
+
+func TestPausingResumingAndCancelling(t *testing.T) {
+	t.Parallel()
+	s, hosts := startServer(t), sshtest.Start(t, "web-1", "web-2")
+	s.Apply(hosts.SecretYAML(), webSet(hosts, "  rollout: {batchSize: 1}\n"), documenttest.YAML(document.KindPlaybook, "site",
+		`inline: "[{hosts: all, gather_facts: false, tasks: [{raw: 'echo yes > started; until test -e finish; do sleep 0.1; done'}]}]"`))
+	awaitStart := func(host string) {
+		servertest.Eventually(t, "Ansible on "+host, func() bool { return hosts.Read(host, "started") != "" })
+	}
+	s.Begin("web")
+	p := signIn(t, s, "admin")
+	p.open("/nodesets/web/rollouts/1")
+	awaitStart("web-1")
+
+	p.press("Pause")
+	p.sees(p.role("button", "Resume"))
+	hosts.Write("web-1", "finish", "")
+	p.sees(p.panel("Progress"), "Paused by admin", "1 done", "1 pending")
+
+	p.press("Resume")
+	awaitStart("web-2")
+	p.sees(p.panel("Progress"), "1 running")
+
+	p.press("Cancel")
+	p.sees(p.role("dialog", "Cancel this rollout?"), "1 running machine")
+	p.press("Cancel rollout")
+	p.sees(p.panel("Progress"), "Cancelled by admin")
+	s.Await("web", 1, rollout.Cancelled)
+	if !s.Machine("web-1").UpToDate || s.Machine("web-2").UpToDate {
+		t.Error("web-1 is not the only machine that is up to date")
+	}
+}
+
+func TestADryRunFindsDriftAndOneButtonCorrectsIt(t *testing.T) {
+	t.Parallel()
+	s, hosts := startServer(t), sshtest.Start(t, "web-1", "web-2")
+	s.Apply(hosts.SecretYAML(), webSet(hosts, ""), documenttest.YAML(document.KindPlaybook, "site",
+		`inline: "[{hosts: all, gather_facts: false, tasks: [{name: Greet, lineinfile: {path: '{{ host_dir }}/motd', regexp: ., line: welcome}}]}]"`))
+	hosts.Write("web-1", "motd", "welcome\n")
+	hosts.Write("web-2", "motd", "go away\n")
+	s.Do("POST /nodesets/web/baseline", "").Want(http.StatusOK)
+	p := signIn(t, s, "admin")
+	p.open("/nodesets/web")
+
+	p.press("Dry run")
+	p.reads("Dry run 1 of web", "Succeeded")
+	p.click(p.panel("Log").GetByText("Greet"))
+	p.sees(p.panel("Log"), "-go away", "+welcome")
+	if got := hosts.Read("web-2", "motd"); got != "go away\n" {
+		t.Errorf("the dry run left %q", got)
+	}
+
+	p.follow("web")
+	p.sees(p.row("web-2"), "Drifted")
+	p.press("Correct drift")
+	p.sees(p.role("dialog", "Correct the drift of web?"), "1 drifted machine", "the other 1 alone")
+	p.press("Bring back 1 machine")
+	p.reads("Rollout 2 of web", "Succeeded")
+	if states, motd := servertest.States(s.Await("web", 2, rollout.Succeeded)), hosts.Read("web-2", "motd"); states != "web-2=done" || motd != "welcome\n" {
+		t.Errorf("the rollout has %s, and web-2 has %q", states, motd)
+	}
+}
+
+func TestALivePageFollowsTheRolloutAndTheSession(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.Apply(documenttest.YAML(document.KindNodeSet, "web", "nodes: {web-1: {}}, rollout: {approval: required}"))
+	s.Begin("web")
+	p := signIn(t, s, "admin")
+	p.open("/nodesets/web/rollouts/1")
+	p.sees(p.role("button", "Pause"))
+
+	// The page turns its Pause button into Retry, which must then do nothing of what Pause did.
+	s.Do("POST /nodesets/web/rollouts/1/cancel", "").Want(http.StatusOK)
+	p.press("Retry")
+	p.press("Retry 1 machine")
+	p.sees(p.role("button", "Pause"))
+
+	p.tolerate(`status of 401|MIME type|htmx:sseError|Event`)
+	p.evaluate(`fetch("/sign-out", {method: "POST"}).then(answer => answer.status)`)
+	p.sees(p.role("dialog", "Your session has ended"))
+}
