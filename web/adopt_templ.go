@@ -34,7 +34,7 @@ func BaselineOffer(set NodeSet) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if set.Status.Machines.ByState[fleet.Fresh] > 0 && set.Revision.Pool == nil && access.ActorOf(ctx).Can(access.Operator, set.Key) {
+		if set.Status.Machines.ByState[fleet.Fresh] > 0 && set.Revision.Pool == nil && mayOperate(ctx, set.Key) {
 			templ_7745c5c3_Var2 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -374,7 +374,7 @@ func exportDocuments() templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if access.ActorOf(ctx).CanEverywhere(access.Viewer) {
+		if mayEverywhere(ctx, access.Viewer) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<a class=\"button\" download href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

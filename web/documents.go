@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
 	"rollcall/domain/revision"
@@ -47,10 +46,6 @@ func (s Subject) tabs(ctx context.Context) (tabs []Link) {
 }
 
 func (s Subject) editable(ctx context.Context) bool { return !s.Deleted && mayOperate(ctx, s.Key) }
-
-func mayOperate(ctx context.Context, key document.Key) bool {
-	return actor(ctx).Can(access.Operator, key)
-}
 
 func listLink(ctx context.Context, kind document.Kind) Link {
 	return Link{lookOf(kind).title(), URL(ctx, kind.Plural())}

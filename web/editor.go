@@ -37,6 +37,14 @@ type Editor struct {
 // IsNew reports whether the document has never been saved.
 func (e Editor) IsNew() bool { return e.Base == 0 }
 
+// savable is generous with a new document, whose name may be one that a grant is for.
+func (e Editor) savable(ctx context.Context) bool {
+	if e.IsNew() {
+		return operatesAnything(ctx)
+	}
+	return mayOperate(ctx, e.Key)
+}
+
 func (e Editor) url(ctx context.Context, below ...string) string {
 	if e.IsNew() {
 		return URL(ctx, slices.Concat([]string{"new", e.Key.Kind.Plural()}, below)...)

@@ -2,8 +2,6 @@
 // what it is given: it makes no queries and no decisions.
 package web
 
-//go:generate go tool templ generate
-
 import (
 	"cmp"
 	"context"
@@ -11,9 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"rollcall/domain/access"
 	"rollcall/domain/document"
 )
+
+//go:generate go tool templ generate
 
 // EnvironmentParameter names the environment in a URL, as it does in the API.
 const EnvironmentParameter = "environment"
@@ -85,10 +84,6 @@ func With(address string, pairs ...string) string {
 
 // Here returns the page's own address, with parameters set as by With.
 func Here(ctx context.Context, pairs ...string) string {
-	return With(FrameOf(ctx).URL.RequestURI(), pairs...)
+	// With two slashes at its start, the address would name another host.
+	return With("/"+strings.TrimLeft(FrameOf(ctx).URL.RequestURI(), "/"), pairs...)
 }
-
-func actor(ctx context.Context) access.Actor { return access.ActorOf(ctx) }
-
-// can reports whether to offer what needs a role. The services decide whether it is done.
-func can(ctx context.Context, role access.Role) bool { return access.Require(ctx, role) == nil }

@@ -487,7 +487,7 @@ func freezeButton() templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if can(ctx, access.Operator) {
+		if mayEverywhere(ctx, access.Operator) {
 			templ_7745c5c3_Err = dialogButton("Freeze or lift", "lock", URL(ctx, "freeze"), "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -7,7 +7,6 @@ import (
 
 	"github.com/a-h/templ"
 
-	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
 	"rollcall/domain/inventory"
@@ -24,10 +23,6 @@ const (
 var quickFilters = []struct{ label, filter string }{
 	{"Out of date", "is:outdated"}, {"Failed", "state:failed"}, {"Unreachable", "is:unreachable"},
 	{"Drifted", "is:drifted"}, {"On hold", "is:held"}, {"Retiring", "state:retiring"},
-}
-
-func operatesAnything(ctx context.Context) bool {
-	return access.RequireSomewhere(ctx, access.Operator) == nil
 }
 
 func hasFilter(ctx context.Context, filter string) bool {

@@ -42,7 +42,7 @@ func navigation(ctx context.Context) []sectionGroup {
 		}
 	}
 	groups := []sectionGroup{{sections: fleetSections}, library}
-	if can(ctx, access.Admin) {
+	if mayEverywhere(ctx, access.Admin) {
 		groups = append(groups, sectionGroup{"Admin", adminSections})
 	}
 	return groups

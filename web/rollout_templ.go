@@ -237,7 +237,7 @@ func rolloutHeader(r RolloutView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if r.Phase.Active() && r.AwaitsApproval() && actor(ctx).Name != r.Author && actor(ctx).Can(access.Approver, r.Key()) {
+			if r.Phase.Active() && r.Ending == "" && r.AwaitsApproval() && actor(ctx).Name != r.Author && actor(ctx).Can(access.Approver, r.Key()) {
 				templ_7745c5c3_Var9 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"rollcall/domain/access"
 	"rollcall/domain/fleet"
 )
 
@@ -41,8 +40,4 @@ func factURL(ctx context.Context, name, value string) string {
 		value = strings.ToValidUTF8(value[:longest], "") + "*"
 	}
 	return machinesURL(ctx, term("fact:"+name+"="+value))
-}
-
-func mayForgetAddressKeys(ctx context.Context) bool {
-	return access.RequireIn(ctx, access.Operator, Environment(ctx)) == nil
 }

@@ -7,12 +7,14 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"rollcall/domain/access"
+	"rollcall/domain/fault"
 	"rollcall/web"
 )
 
 func (h *handler) accountRoutes(r chi.Router) {
 	r.Get("/account", h.page(h.accountPage))
 	r.Post("/account/password", h.changePassword)
+	r.Get("/account/tokens", h.page(h.accountPage)) // where the pager under a new token leads
 	r.Post("/account/tokens", h.page(h.createToken))
 	r.Post("/account/tokens/{id}/revoke", h.action(h.revokeToken))
 }
@@ -35,7 +37,7 @@ func (h *handler) createToken(r *http.Request) (templ.Component, error) {
 	}
 	days, err := numberOf(r.PostFormValue("days"))
 	if err != nil {
-		return nil, err
+		return nil, fault.New(fault.Invalid, "Say after how many days the token expires, as a whole number.")
 	}
 	_, secret, err := h.Access.CreateToken(r.Context(), access.TokenRequest{Name: r.PostFormValue("name"), Scope: scope, Days: days})
 	if err != nil {

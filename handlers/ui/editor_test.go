@@ -63,4 +63,7 @@ func TestRestoringASecretBringsBackItsValue(t *testing.T) {
 	v.want(v.get("/secrets/db/versions"), http.StatusOK, "Restore version 2")
 	v.want(v.post("/secrets/db/versions/1/restore", v.get("/secrets/db/versions/1/restore").fields()), http.StatusSeeOther)
 	s.Do("GET /secrets/db?reveal=true", "").Want(http.StatusOK, "first-value")
+	if strings.Contains(v.want(v.get("/secrets/db/versions/3"), http.StatusOK).body, "Restore version 3") {
+		t.Error("the deletion is offered as a version to restore")
+	}
 }

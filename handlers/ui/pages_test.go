@@ -119,3 +119,9 @@ func TestScriptsAndStylesAreSmallAndKept(t *testing.T) {
 		t.Errorf("a page loads %d bytes", total)
 	}
 }
+
+func TestAnUnknownAddressGetsAPageThatLinksToNoOtherHost(t *testing.T) {
+	t.Parallel()
+	v := signIn(t, startServer(t), "admin")
+	v.want(v.get("//example.test/page"), http.StatusNotFound, "There is no page at this address", `href="/example.test/page"`)
+}

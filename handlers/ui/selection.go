@@ -22,10 +22,18 @@ func (s selection) sets() []document.Key {
 	return slices.SortedFunc(maps.Keys(s), document.Key.Compare)
 }
 
-func (h *handler) selectionOf(r *http.Request) (selection, error) {
+func selectedNames(r *http.Request) ([]string, error) {
 	names := r.Form["machine"]
 	if len(names) == 0 || len(names) > pageSize {
 		return nil, fault.New(fault.Invalid, "Select 1 to %d machines.", pageSize)
+	}
+	return names, nil
+}
+
+func (h *handler) selectionOf(r *http.Request) (selection, error) {
+	names, err := selectedNames(r)
+	if err != nil {
+		return nil, err
 	}
 	selected := selection{}
 	for _, name := range names {
@@ -117,7 +125,10 @@ func (h *handler) startEach(r *http.Request, start func(document.Key, []string) 
 }
 
 func changeEach(r *http.Request, filter, outcome string, change func(name string) error) (done, error) {
-	names := r.PostForm["machine"]
+	names, err := selectedNames(r)
+	if err != nil {
+		return done{}, err
+	}
 	for i, name := range names {
 		if err := change(name); err != nil {
 			return done{}, partly(r, err, i, "machine")

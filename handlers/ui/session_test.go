@@ -73,19 +73,3 @@ func TestAWriteMustComeFromOurOwnPages(t *testing.T) {
 	v.want(v.send(http.MethodPost, "/varsets/common/delete", nil, "Sec-Fetch-Site", "same-origin"), http.StatusSeeOther)
 	s.Do("GET /varsets/common", "").Want(http.StatusNotFound)
 }
-
-func TestAViewerIsOfferedNothingAndCanChangeNothing(t *testing.T) {
-	t.Parallel()
-	s := startServer(t)
-	s.Apply(documenttest.YAML(document.KindNodeSet, "web", "nodes: {web-1: {}}"))
-	s.Do("POST /users", `{"name": "guest", "password": "`+password+`", "role": "viewer"}`).Want(http.StatusCreated)
-	v := signIn(t, s, "guest")
-	for _, path := range []string{"/nodesets/web", "/machines/web-1", "/machines"} {
-		if body := v.want(v.get(path), http.StatusOK, "web-1").body; strings.Contains(body, "roll-out") || strings.Contains(body, "/edit") {
-			t.Errorf("%s offers a change", path)
-		}
-	}
-	v.want(v.post("/nodesets/web/delete", nil), http.StatusForbidden)
-	v.want(v.post("/selection/roll-out", url.Values{"machine": {"web-1"}}), http.StatusForbidden)
-	v.want(v.get("/audit"), http.StatusForbidden)
-}

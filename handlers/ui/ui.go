@@ -43,6 +43,8 @@ func New(config Config) http.Handler {
 		h.signInRoutes(r)
 		r.Group(h.routes)
 	})
+	// chi ignores one that is set in a group within a group.
+	router.With(h.frame, h.sameOrigin, h.authenticate).NotFound(h.notFound)
 	return router
 }
 
@@ -63,9 +65,10 @@ func (h *handler) routes(r chi.Router) {
 	h.importRoutes(r)
 	h.accountRoutes(r)
 	h.adminRoutes(r)
-	r.NotFound(func(w http.ResponseWriter, r *http.Request) {
-		h.refuse(w, r, fault.New(fault.NotFound, "There is no page at this address; check the link, or search."))
-	})
+}
+
+func (h *handler) notFound(w http.ResponseWriter, r *http.Request) {
+	h.refuse(w, r, fault.New(fault.NotFound, "There is no page at this address; check the link, or search."))
 }
 
 const compressionLevel = 5
