@@ -3,7 +3,6 @@
 package static
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
@@ -11,7 +10,6 @@ import (
 	"net/http"
 	"path"
 	"sync"
-	"time"
 )
 
 // Prefix is the path under which Handler is mounted.
@@ -36,14 +34,8 @@ func URL(name string) string { return Prefix + name + "?v=" + version() }
 
 // Handler serves the files at their URLs.
 func Handler(w http.ResponseWriter, r *http.Request) {
-	name := path.Base(r.URL.Path)
-	content, err := files.ReadFile("files/" + name)
-	if err != nil {
-		http.NotFound(w, r)
-		return
-	}
 	if r.URL.Query().Get("v") == version() {
 		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
 	}
-	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
+	http.ServeFileFS(w, r, files, "files/"+path.Base(r.URL.Path))
 }

@@ -125,3 +125,11 @@ func loadsDialog(address string) templ.Attributes {
 func posts(action string) templ.Attributes {
 	return templ.Attributes{"method": "post", "action": action, "hx-post": action, "hx-target": "find .outcome", "hx-sync": "this:drop"}
 }
+
+// filters makes a search form replace one part of the page as someone types. The form gives the address its query.
+func filters(path, id string) templ.Attributes {
+	return templ.Attributes{
+		"role": "search", "action": path, "hx-get": path, "hx-trigger": "input delay:150ms", "hx-sync": "this:replace",
+		"hx-target": "#" + id, "hx-select": "#" + id, "hx-swap": "outerHTML", "hx-replace-url": "true",
+	}
+}

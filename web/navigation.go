@@ -71,15 +71,15 @@ type kindLook struct {
 }
 
 var kindLooks = map[document.Kind]kindLook{
-	document.KindNodeSet:  {"node set", "layers", "Machines that share a template, playbooks and a rollout policy."},
-	document.KindGroup:    {"group", "folder-tree", "Ansible groups that cut across node sets, with variables of their own."},
-	document.KindNetwork:  {"network", "network", "Subnets from which machines lease their addresses."},
-	document.KindPlaybook: {"playbook", "file-code", "What Ansible runs on the machines of a node set."},
-	document.KindSecret:   {"secret", "key-round", "SSH keys and passwords, encrypted at rest and masked everywhere."},
-	document.KindVarSet:   {"variable set", "braces", "Variables that several node sets share."},
-	"Application":         {"application", "package", "What a workload needs of its machine."},
-	"Cloud":               {"cloud", "cloud", "Where pools create their machines: zones, machine types and images."},
-	"ImageStream":         {"image stream", "disc", "Tags that point at container images or VM templates."},
+	document.KindNodeSet:     {"node set", "layers", "Machines that share a template, playbooks and a rollout policy."},
+	document.KindGroup:       {"group", "folder-tree", "Ansible groups that cut across node sets, with variables of their own."},
+	document.KindNetwork:     {"network", "network", "Subnets from which machines lease their addresses."},
+	document.KindPlaybook:    {"playbook", "file-code", "What Ansible runs on the machines of a node set."},
+	document.KindSecret:      {"secret", "key-round", "SSH keys and passwords, encrypted at rest and masked everywhere."},
+	document.KindVarSet:      {"variable set", "braces", "Variables that several node sets share."},
+	document.KindApplication: {"application", "package", "What a workload needs of its machine."},
+	document.KindCloud:       {"cloud", "cloud", "Where pools create their machines: zones, machine types and images."},
+	document.KindImageStream: {"image stream", "disc", "Tags that point at container images or VM templates."},
 }
 
 func lookOf(kind document.Kind) kindLook {

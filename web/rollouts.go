@@ -29,7 +29,7 @@ type RolloutView struct {
 	// Listed is one page of the machines.
 	Listed paging.Page[rollout.Machine]
 	Log    Log
-	// Actions and Panels are those that other features add.
+	// Actions are the buttons for rolling back, and Panels those about VMs and guards.
 	Actions, Panels []templ.Component
 }
 

@@ -2,14 +2,12 @@ package ui
 
 import (
 	"net/http"
-	"time"
 
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
 	"rollcall/domain/access"
 	"rollcall/domain/audit"
-	"rollcall/domain/fault"
 	"rollcall/web"
 )
 
@@ -55,15 +53,10 @@ func (h *handler) deleteUser(r *http.Request) (done, error) {
 }
 
 func (h *handler) auditPage(r *http.Request) (templ.Component, error) {
-	query := r.URL.Query()
-	filter := audit.Filter{Words: query.Get("q")}
-	if query.Get("day") != "" {
-		day, err := time.Parse(time.DateOnly, query.Get("day"))
-		if err != nil {
-			return nil, fault.New(fault.Invalid, "%.40q is not a day; write one such as 2026-01-31.", query.Get("day"))
-		}
-		filter.Since, filter.Until = day, day.AddDate(0, 0, 1)
+	from, until, err := dayOf(r)
+	if err != nil {
+		return nil, err
 	}
-	entries, err := h.Access.AuditLog(r.Context(), filter, pageOf(r))
+	entries, err := h.Access.AuditLog(r.Context(), audit.Filter{Words: r.FormValue("q"), Since: from, Until: until}, pageOf(r))
 	return web.AuditPage(entries), err
 }

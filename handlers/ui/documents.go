@@ -37,36 +37,19 @@ func (h *handler) documentRoutes(r chi.Router) {
 }
 
 // part is a tab of a document's page, or a panel of its overview. A panel may be nil.
-type part func(*http.Request, web.Subject) (templ.Component, error)
+type part = func(*http.Request, web.Subject) (templ.Component, error)
 
-// panelsOf returns what a kind adds to its overview.
-func (h *handler) panelsOf(kind document.Kind) []part {
-	return map[document.Kind][]part{
+// panels returns what a kind adds to its overview.
+func (h *handler) panels(r *http.Request, subject web.Subject) ([]templ.Component, error) {
+	byKind := map[document.Kind][]part{
 		document.KindNodeSet:     {h.poolPanel, h.triggersPanel},
 		document.KindCloud:       {h.cloudPanels},
 		document.KindNetwork:     {h.addressMaps},
 		document.KindImageStream: {h.tagsPanel},
 		document.KindApplication: {h.unitsPanel},
 		document.KindPlaybook:    {h.commitPanel},
-	}[kind]
-}
-
-func (h *handler) panels(r *http.Request, subject web.Subject) ([]templ.Component, error) {
-	return gather(r, subject, h.panelsOf(subject.Key.Kind))
-}
-
-// gather loads the parts of a page, less those that have nothing to show.
-func gather[T any, Part ~func(*http.Request, T) (templ.Component, error)](r *http.Request, about T, parts []Part) (shown []templ.Component, err error) {
-	for _, load := range parts {
-		content, err := load(r, about)
-		if err != nil {
-			return nil, err
-		}
-		if content != nil {
-			shown = append(shown, content)
-		}
 	}
-	return shown, nil
+	return gather(r, subject, byKind[subject.Key.Kind]...)
 }
 
 // tab serves one tab of the document that the path names. Its label is one of web.Subject's tabs.

@@ -22,7 +22,6 @@ func (h *handler) importRoutes(r chi.Router) {
 	r.Get("/import", h.page(func(*http.Request) (templ.Component, error) { return web.ImportPage(), nil }))
 	r.Post("/import/preview", h.page(func(r *http.Request) (templ.Component, error) { return h.reviewImport(r, "") }))
 	r.Post("/import", h.confirmImport)
-	h.adoptionRoutes(r)
 }
 
 var errNothingToImport = fault.New(fault.Invalid, "There is nothing to import; choose a file, or paste text.")

@@ -2,8 +2,6 @@ package ui
 
 import (
 	"net/http"
-	"strings"
-	"unicode"
 
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
@@ -46,11 +44,6 @@ func (h *handler) runJob(r *http.Request) (done, error) {
 	}
 	started, err := h.Fleet.RunJob(r.Context(), setOf(r), job, wordsIn(r, "machines"))
 	return h.started(r, started, err)
-}
-
-// wordsIn splits a field at commas and spaces.
-func wordsIn(r *http.Request, field string) []string {
-	return strings.FieldsFunc(r.PostFormValue(field), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
 }
 
 func (h *handler) dryRun(r *http.Request) (done, error) {

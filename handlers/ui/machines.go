@@ -25,16 +25,8 @@ func (h *handler) machineRoutes(r chi.Router) {
 	r.Post("/selection/{action}", h.action(h.actOnSelection))
 }
 
-// machinePart is a tab of a machine's page, or a panel of its overview. A panel may be nil.
-type machinePart func(*http.Request, *fleet.Machine) (templ.Component, error)
-
-// machinePanels are what other features add beside a machine's variables.
-func (h *handler) machinePanels() []machinePart {
-	return []machinePart{h.vmPanel}
-}
-
 // machineTab serves one tab of the machine that the path names. Its label is one of web's machineTabs.
-func (h *handler) machineTab(label string, load machinePart) http.HandlerFunc {
+func (h *handler) machineTab(label string, load func(*http.Request, *fleet.Machine) (templ.Component, error)) http.HandlerFunc {
 	return h.page(func(r *http.Request) (templ.Component, error) {
 		machine, err := h.Fleet.Machine(r.Context(), environmentOf(r), param(r, "name"))
 		if err != nil {
@@ -78,7 +70,7 @@ func (h *handler) machineOverview(r *http.Request, machine *fleet.Machine) (temp
 	if view.History, err = h.Fleet.MachineHistory(ctx, machine.Environment, machine.Name); err != nil {
 		return nil, err
 	}
-	view.Panels, err = gather(r, machine, h.machinePanels())
+	view.Panels, err = gather(r, machine, h.vmPanel)
 	return web.MachineOverview(view), err
 }
 

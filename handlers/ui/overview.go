@@ -3,27 +3,16 @@ package ui
 import (
 	"context"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/a-h/templ"
 
 	"rollcall/domain/document"
-	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/paging"
 	"rollcall/web"
 )
 
-const (
-	recentChanges = 8
-	quickResults  = 6
-)
-
-// overviewPanels are what other features add beside the fleet map. A panel may be nil.
-func (h *handler) overviewPanels() []func(*http.Request, []fleet.Status) (templ.Component, error) {
-	return []func(*http.Request, []fleet.Status) (templ.Component, error){h.troubledPools, h.stalledTriggers}
-}
+const recentChanges = 8
 
 func (h *handler) overviewPage(r *http.Request) (_ templ.Component, err error) {
 	ctx, o := r.Context(), web.Overview{}
@@ -40,7 +29,7 @@ func (h *handler) overviewPage(r *http.Request) (_ templ.Component, err error) {
 	if o.Subnets, err = h.Fleet.Subnets(ctx, ""); err != nil {
 		return nil, err
 	}
-	if o.Panels, err = gather(r, o.Sets, h.overviewPanels()); err != nil {
+	if o.Panels, err = gather(r, o.Sets, h.troubledPools, h.stalledTriggers); err != nil {
 		return nil, err
 	}
 	o.Changes, err = h.Fleet.FindVersions(ctx, fleet.VersionQuery{Environment: environmentOf(r)}, paging.Request{Limit: recentChanges})
@@ -77,44 +66,4 @@ func (h *handler) cells(ctx context.Context, sets []fleet.Status) (map[string][]
 
 func (h *handler) machinesOf(ctx context.Context, set string, limit int) (paging.Page[*fleet.Machine], error) {
 	return h.Fleet.Machines(ctx, fleet.MachineQuery{Environment: web.Environment(ctx), Text: "set:" + set}, paging.Request{Limit: limit})
-}
-
-// search lists results under the box as one types. Enter leads to the result, if there is only one.
-func (h *handler) search(w http.ResponseWriter, r *http.Request) {
-	text, page := strings.TrimSpace(r.FormValue("q")), paging.Request{Limit: pageSize}
-	if isFragment(r) {
-		page.Limit = quickResults
-	}
-	found, err := h.find(r.Context(), text, page)
-	switch machines, docs := found.Machines.Items, found.Documents.Items; {
-	case err != nil:
-		h.refuse(w, r, err)
-	case isFragment(r) && text == "":
-		h.render(w, r, http.StatusOK, templ.NopComponent)
-	case isFragment(r):
-		h.render(w, r, http.StatusOK, web.SearchResults(found))
-	case len(machines) == 1 && len(docs) == 0:
-		h.finish(w, r, done{to: web.URL(r.Context(), "machines", machines[0].Name)}, nil)
-	case len(machines) == 0 && len(docs) == 1:
-		h.finish(w, r, done{to: web.DocumentURL(r.Context(), docs[0].Key)}, nil)
-	default:
-		h.render(w, r, http.StatusOK, web.SearchPage(found))
-	}
-}
-
-func (h *handler) find(ctx context.Context, text string, page paging.Request) (found web.Found, err error) {
-	found.Machines, err = h.Fleet.Machines(ctx, fleet.MachineQuery{Environment: web.Environment(ctx), Text: text}, page)
-	if err != nil && !fault.Is(err, fault.Invalid) { // a filter that is half typed finds nothing
-		return found, err
-	}
-	found.Documents, err = h.Fleet.FindVersions(ctx, fleet.VersionQuery{Environment: web.Environment(ctx), Name: text, Current: true}, page)
-	return found, err
-}
-
-// cut returns the page that a request asks for, of a list that is all in memory.
-func cut[T any](r *http.Request, items []T, key func(T) string) (paging.Page[T], error) {
-	page := pageOf(r)
-	after, err := page.After()
-	seen := slices.IndexFunc(items, func(item T) bool { return key(item) == after }) + 1
-	return paging.Cut(page, items[seen:], len(items), key), err
 }

@@ -4,7 +4,11 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
+	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/go-chi/chi/v5"
@@ -62,4 +66,29 @@ func readForm(w http.ResponseWriter, r *http.Request, limit int64) error {
 		return fault.New(fault.Invalid, "The form could not be read (%v); send less at once, or try again.", err)
 	}
 	return nil
+}
+
+// cut returns the page that a request asks for, of a list that is all in memory.
+func cut[T any](r *http.Request, items []T, key func(T) string) (paging.Page[T], error) {
+	page := pageOf(r)
+	after, err := page.After()
+	seen := slices.IndexFunc(items, func(item T) bool { return key(item) == after }) + 1
+	return paging.Cut(page, items[seen:], len(items), key), err
+}
+
+// wordsIn splits a field at commas and spaces.
+func wordsIn(r *http.Request, field string) []string {
+	return strings.FieldsFunc(r.PostFormValue(field), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
+}
+
+// dayOf reads the day that a list is filtered by, as its bounds. Without one, both are zero.
+func dayOf(r *http.Request) (from, until time.Time, err error) {
+	written := r.FormValue("day")
+	if written == "" {
+		return from, until, nil
+	}
+	if from, err = time.Parse(time.DateOnly, written); err != nil {
+		return from, until, fault.New(fault.Invalid, "%.40q is not a day; write one such as 2026-01-31.", written)
+	}
+	return from, from.AddDate(0, 0, 1), nil
 }

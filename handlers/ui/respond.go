@@ -127,3 +127,17 @@ func logFailure(r *http.Request, err error) {
 		slog.ErrorContext(r.Context(), "page failed", "method", r.Method, "path", r.URL.Path, "error", err)
 	}
 }
+
+// gather loads the parts of a page, less those that are nil because they have nothing to show.
+func gather[T any](r *http.Request, about T, parts ...func(*http.Request, T) (templ.Component, error)) (shown []templ.Component, err error) {
+	for _, load := range parts {
+		content, err := load(r, about)
+		if err != nil {
+			return nil, err
+		}
+		if content != nil {
+			shown = append(shown, content)
+		}
+	}
+	return shown, nil
+}

@@ -45,17 +45,6 @@ func (h *handler) rolloutRoutes(r chi.Router) {
 	})
 }
 
-// rolloutPart is a button or a panel that another feature adds to a rollout's page. It may be nil.
-type rolloutPart func(*http.Request, *rollout.Rollout) (templ.Component, error)
-
-func (h *handler) rolloutActions() []rolloutPart {
-	return []rolloutPart{h.rollbackButtons}
-}
-
-func (h *handler) rolloutPanels() []rolloutPart {
-	return []rolloutPart{h.swapsPanel, h.guardsPanel}
-}
-
 // control serves a button of a rollout's page.
 func (h *handler) control(act func(context.Context, document.Key, int) (*rollout.Rollout, error)) http.HandlerFunc {
 	return h.action(func(r *http.Request) (done, error) {
@@ -114,10 +103,10 @@ func (h *handler) rolloutPage(r *http.Request) (templ.Component, error) {
 	if view.Log, err = h.logOf(r, view.Rollout); err != nil {
 		return nil, err
 	}
-	if view.Actions, err = gather(r, view.Rollout, h.rolloutActions()); err != nil {
+	if view.Actions, err = gather(r, view.Rollout, h.rollbackButtons); err != nil {
 		return nil, err
 	}
-	view.Panels, err = gather(r, view.Rollout, h.rolloutPanels())
+	view.Panels, err = gather(r, view.Rollout, h.swapsPanel, h.guardsPanel)
 	return web.RolloutPage(view), err
 }
 

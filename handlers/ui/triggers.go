@@ -19,11 +19,6 @@ func (h *handler) triggerRoutes(r chi.Router) {
 	r.Post("/nodesets/{name}/unpause", h.action(h.unpauseNodeSet))
 	r.Get("/nodesets/{name}/resume-triggers", h.page(h.resumeTriggersDialog))
 	r.Post("/nodesets/{name}/resume-triggers", h.action(h.resumeTriggers))
-	h.jobRoutes(r)
-	h.rollbackRoutes(r)
-	h.freezeRoutes(r)
-	h.tagRoutes(r)
-	h.webhookRoutes(r)
 }
 
 func (h *handler) triggersPanel(r *http.Request, subject web.Subject) (templ.Component, error) {

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"time"
 
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
-	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/paging"
 	"rollcall/web"
@@ -66,14 +64,11 @@ func (d documents) restore(r *http.Request) (done, error) {
 }
 
 func (h *handler) changesPage(r *http.Request) (templ.Component, error) {
-	query := fleet.VersionQuery{Environment: environmentOf(r), Name: r.FormValue("name"), Author: r.FormValue("author")}
-	if written := r.FormValue("day"); written != "" {
-		day, err := time.Parse(time.DateOnly, written)
-		if err != nil {
-			return web.ChangesPage(paging.Page[fleet.Version]{}, &fault.Error{Message: "That is not a day; write one such as 2026-03-31."}), nil
-		}
-		query.From, query.Until = day, day.AddDate(0, 0, 1)
+	from, until, err := dayOf(r)
+	if err != nil {
+		return web.ChangesPage(paging.Page[fleet.Version]{}, refusalOf(r, err)), nil
 	}
+	query := fleet.VersionQuery{Environment: environmentOf(r), Name: r.FormValue("name"), Author: r.FormValue("author"), From: from, Until: until}
 	changes, err := h.Fleet.FindVersions(r.Context(), query, pageOf(r))
 	return web.ChangesPage(changes, nil), err
 }

@@ -1,0 +1,51 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rollcall/domain/document"
+	"rollcall/domain/machineclass"
+)
+
+// PoolClasses is a pool's classes, as saved or as an edit would make them.
+type PoolClasses struct {
+	Name string
+	*machineclass.Pool
+	// Saved is what an edit is compared with, or nil.
+	Saved *machineclass.Pool
+}
+
+// differences returns each change once, however many zones have it.
+func (p PoolClasses) differences() (changes []machineclass.Change) {
+	if p.Saved == nil {
+		return nil
+	}
+	for i := range p.Saved.Deployments {
+		for _, change := range p.Outdated(&p.Saved.Deployments[i].Class) {
+			if !slices.Contains(changes, change) {
+				changes = append(changes, change)
+			}
+		}
+	}
+	return changes
+}
+
+func hardwareOf(class machineclass.Class) string {
+	return fmt.Sprintf("%s, %s of memory, %s disk", Count(class.CPUs, "CPU"), document.QuantityOf(class.MemoryMiB), document.QuantityOf(class.DiskGiB*1024))
+}
+
+func placementOf(class machineclass.Class) string {
+	parts := []string{class.Datacenter, cmp.Or(class.HostSystem, class.ResourcePool, class.ComputeCluster), cmp.Or(class.DatastoreCluster, class.Datastore)}
+	for _, card := range class.Cards {
+		parts = append(parts, card.PortGroup)
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+}
+
+func shortFingerprint(fingerprint string) string {
+	_, digest, _ := strings.Cut(fingerprint, ":")
+	return digest[:min(len(digest), 8)]
+}
