@@ -133,7 +133,8 @@ func (p *person) leave() {
 		p.t.Error(complaint)
 	}
 	p.mu.Unlock()
-	if err := p.page.Close(); err != nil {
+	// Closing only the page can hang while it navigates.
+	if err := p.page.Context().Close(); err != nil {
 		p.t.Error(err)
 	}
 }
@@ -204,6 +205,13 @@ func (p *person) click(what playwright.Locator) {
 func (p *person) press(button string) {
 	p.t.Helper()
 	p.click(within(p.front(), "button", button))
+}
+
+// pressAndReload is for a button of a live page, which may show the outcome before it is loaded again.
+func (p *person) pressAndReload(button string) {
+	p.t.Helper()
+	_, err := p.page.ExpectEvent("load", func() error { return within(p.front(), "button", button).Click() })
+	p.must(err)
 }
 
 // follow clicks the first link of a name, and waits for its page.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"regexp"
 	"testing"
 
 	"rollcall/cmd/rollcall/demo/sshhost/sshtest"
@@ -24,18 +25,17 @@ func TestPausingResumingAndCancelling(t *testing.T) {
 	p.open("/nodesets/web/rollouts/1")
 	awaitStart("web-1")
 
-	p.press("Pause")
-	p.sees(p.role("button", "Resume"))
+	p.pressAndReload("Pause")
 	hosts.Write("web-1", "finish", "")
 	p.sees(p.panel("Progress"), "Paused by admin", "1 done", "1 pending")
 
-	p.press("Resume")
+	p.pressAndReload("Resume")
 	awaitStart("web-2")
 	p.sees(p.panel("Progress"), "1 running")
 
 	p.press("Cancel")
 	p.sees(p.role("dialog", "Cancel this rollout?"), "1 running machine")
-	p.press("Cancel rollout")
+	p.pressAndReload("Cancel rollout")
 	p.sees(p.panel("Progress"), "Cancelled by admin")
 	s.Await("web", 1, rollout.Cancelled)
 	if !s.Machine("web-1").UpToDate || s.Machine("web-2").UpToDate {
@@ -85,8 +85,8 @@ func TestALivePageFollowsTheRolloutAndTheSession(t *testing.T) {
 	// The page turns its Pause button into Retry, which must then do nothing of what Pause did.
 	s.Do("POST /nodesets/web/rollouts/1/cancel", "").Want(http.StatusOK)
 	p.press("Retry")
-	p.press("Retry 1 machine")
-	p.sees(p.role("button", "Pause"))
+	_, err := p.page.ExpectResponse(regexp.MustCompile("/events"), func() error { return p.role("button", "Retry 1 machine").Click() })
+	p.must(err)
 
 	p.tolerate(`status of 401|MIME type|htmx:sseError|Event`)
 	p.evaluate(`fetch("/sign-out", {method: "POST"}).then(answer => answer.status)`)

@@ -3,8 +3,6 @@ package e2e
 import (
 	"net/http"
 	"testing"
-
-	"github.com/playwright-community/playwright-go"
 )
 
 func TestAMistakeShowsAtItsFieldAndItsLine(t *testing.T) {
@@ -86,23 +84,23 @@ func TestWhatWasTypedOutlastsTheSessionAndTheConnection(t *testing.T) {
 
 func TestADialogOutlastsTheSessionAndAnAnswerThatIsNotTheDashboards(t *testing.T) {
 	t.Parallel()
-	p := signIn(t, startServer(t), "admin")
+	line := startRelay(t, startServer(t))
+	p := newPerson(t, line.URL)
 	p.tolerate(`status of (401|429|502)|Status Error Code 502`)
 	p.open("/rollouts")
+	p.enterCredentials("admin")
+	p.reads("No rollouts yet")
 	p.press("Freeze or lift")
 	p.fill("Reason", "Year-end accounts")
 
-	for status, mediaType := range map[int]string{http.StatusTooManyRequests: "application/problem+json", http.StatusBadGateway: "text/html"} {
-		p.must(p.page.Route("**/freeze", func(route playwright.Route) {
-			if err := route.Fulfill(playwright.RouteFulfillOptions{Status: &status, ContentType: &mediaType, Body: "not a page"}); err != nil {
-				t.Error(err)
-			}
-		}, 1))
+	for _, refusal := range []refusal{{http.StatusTooManyRequests, "application/problem+json"}, {http.StatusBadGateway, "text/html"}} {
+		line.refusal.Store(&refusal)
 		p.evaluate(`dispatchEvent(new Event("online"))`) // which hides the banner
 		p.press("Freeze the fleet")
 		p.reads("The server cannot be reached")
 		p.must(expect.Locator(p.page.GetByText("not a page")).ToHaveCount(0))
 	}
+	line.refusal.Store(nil)
 
 	p.must(p.page.Context().ClearCookies())
 	p.press("Freeze the fleet")

@@ -1,15 +1,8 @@
 package e2e
 
 import (
-	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"rollcall/cmd/rollcall/demo/sshhost/sshtest"
@@ -23,30 +16,6 @@ var gated = documenttest.YAML(document.KindPlaybook, "site", `inline: "[{hosts: 
   {name: First, raw: 'echo the needle'},
   {name: Second, raw: 'until test -e second; do sleep 0.1; done; echo hay'},
   {name: Third, raw: 'until test -e third; do sleep 0.1; done'}]}]"`)
-
-// relay stands between a browser and a server, so that a test can cut the line.
-type relay struct {
-	*httptest.Server
-	cut atomic.Bool
-}
-
-func startRelay(t *testing.T, s *servertest.Server) *relay {
-	t.Helper()
-	target, err := url.Parse(s.BaseURL)
-	if err != nil {
-		t.Fatal(err)
-	}
-	r, proxy := &relay{}, httputil.NewSingleHostReverseProxy(target)
-	proxy.ErrorLog = log.New(io.Discard, "", 0)
-	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if r.cut.Load() {
-			panic(http.ErrAbortHandler)
-		}
-		proxy.ServeHTTP(w, request)
-	}))
-	t.Cleanup(r.Close)
-	return r
-}
 
 func TestALogFollowsLiveAndResumes(t *testing.T) {
 	t.Parallel()
