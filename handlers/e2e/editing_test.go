@@ -72,6 +72,9 @@ func TestWhatWasTypedOutlastsTheSessionAndTheConnection(t *testing.T) {
 	p.fill("Value of timezone", "Asia/Seoul")
 	p.reads("The server cannot be reached")
 	p.must(p.page.Context().SetOffline(false))
+	// No preview may be outstanding, or the sign-in could open over the field as it is filled.
+	p.fill("Value of http_port", "8443")
+	p.sees(p.panel("Preview"), "Asia/Seoul", "8443")
 	p.must(p.page.Context().ClearCookies())
 	p.fill("Value of http_port", "81")
 	p.sees(p.role("dialog", "Your session has ended"))
