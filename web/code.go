@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/a-h/templ"
 	"github.com/aymanbagabas/go-udiff"
+
+	"rollcall/domain/stream"
 )
 
 // A page stays small however long a text or a difference is.
@@ -20,14 +23,20 @@ const (
 
 var yamlLine = regexp.MustCompile(`(?s)^([ -]*)(?:(#.*)|("[^"]*"|[^\s"'#{\[][^:]*)(:(?:\s.*)?))$`)
 
+// CodeOf is Code for an output, of which it makes only what is shown.
+func CodeOf(label string, output stream.Output) (templ.Component, error) {
+	start, err := output.Start(2 * mostTextShown)
+	return Code(label, strings.ToValidUTF8(start, "")), err
+}
+
 // highlight returns the start of a text as HTML. It is not a template, which would add spaces of its own.
 func highlight(text string) string {
 	var out strings.Builder
-	shown, hidden := 0, 0
+	shown, isCut := 0, len(text) > mostTextShown
 	for line := range strings.Lines(text) {
 		if shown == linesShown || out.Len() > mostTextShown {
-			hidden++
-			continue
+			isCut = true
+			break
 		}
 		shown, line = shown+1, shorten(strings.TrimSuffix(line, "\n"), longestLine)
 		if parts := yamlLine.FindStringSubmatch(line); parts != nil {
@@ -36,8 +45,8 @@ func highlight(text string) string {
 		}
 		out.WriteString(html.EscapeString(line) + "\n")
 	}
-	if hidden > 0 {
-		out.WriteString(element("i", "… and "+Count(hidden, "more line")))
+	if isCut {
+		out.WriteString(element("i", "… and more, which is too long to show here"))
 	}
 	return out.String()
 }

@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
@@ -33,11 +32,5 @@ func operatesAnyOf(ctx context.Context, machines []*fleet.Machine) bool {
 }
 
 func mayCreate(ctx context.Context, kind document.Kind) bool {
-	return actor(ctx).Can(access.Operator, kind.Key(Environment(ctx), "")) && (kind != document.KindSecret || usesAnySecret(ctx))
-}
-
-func usesAnySecret(ctx context.Context) bool {
-	return mayEverywhere(ctx, access.Admin) || slices.ContainsFunc(actor(ctx).Grants, func(grant access.Grant) bool {
-		return strings.HasPrefix(grant.String(), "secret:")
-	})
+	return actor(ctx).Can(access.Operator, kind.Key(Environment(ctx), "")) && (kind != document.KindSecret || actor(ctx).UsesAnySecret())
 }

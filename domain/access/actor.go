@@ -17,6 +17,8 @@ type Actor struct {
 	Grants Grants
 	// Scope is that of the API token in use. Unless it is empty, the actor may do only what it also allows.
 	Scope Grants
+	// HasPassword is false for someone who comes by single sign-on.
+	HasPassword bool
 	// until is when that token expires.
 	until time.Time
 }
@@ -66,6 +68,11 @@ func (a Actor) Can(role Role, key document.Key) bool {
 
 // CanEverywhere reports whether the actor has a role without a scope.
 func (a Actor) CanEverywhere(role Role) bool { return a.has(Grant{role: role}) }
+
+// UsesAnySecret reports whether there is a name by which the actor may use a Secret.
+func (a Actor) UsesAnySecret() bool {
+	return a.CanEverywhere(Admin) || slices.ContainsFunc(a.Grants, func(grant Grant) bool { return grant.secrets != "" })
+}
 
 // Sees reports whether the actor may read anything of an environment.
 func (a Actor) Sees(environment string) bool {

@@ -23,7 +23,9 @@ const (
 
 var userName = regexp.MustCompile(`^[a-z0-9][-a-z0-9._@+]{0,99}$`)
 
-func (u User) actor() Actor { return Actor{Name: u.Name, Role: u.Role, Grants: u.Grants} }
+func (u User) actor() Actor {
+	return Actor{Name: u.Name, Role: u.Role, Grants: u.Grants, HasPassword: len(u.PasswordHash) > 0}
+}
 
 func normalName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 

@@ -2,6 +2,8 @@ package fleet
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"iter"
 	"maps"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
+	"rollcall/domain/stream"
 )
 
 // longestLine bounds what one task's result adds to a log.
@@ -45,17 +48,21 @@ func (s *Service) Log(ctx context.Context, set document.Key, version int, query 
 	return progress.Lines, err
 }
 
-// WholeLog yields a rollout's log so far, a page at a time.
-func (s *Service) WholeLog(ctx context.Context, set document.Key, version int, query LogQuery) iter.Seq2[[]rollout.Line, error] {
-	return func(yield func([]rollout.Line, error) bool) {
-		for {
-			lines, err := s.Log(ctx, set, version, query)
-			if !yield(lines, err) || len(lines) == 0 {
-				return
+// WholeLog returns a rollout's log so far as text, which is read a page at a time.
+func (s *Service) WholeLog(ctx context.Context, set document.Key, version int, query LogQuery) (stream.Output, error) {
+	first, err := s.Log(ctx, set, version, query)
+	return func(to io.Writer) (err error) {
+		for lines, query := first, query; len(lines) > 0 && err == nil; {
+			for _, line := range lines {
+				if _, err := fmt.Fprintln(to, line); err != nil {
+					return err
+				}
 			}
 			query.After = lines[len(lines)-1].Sequence
+			lines, err = s.Log(ctx, set, version, query)
 		}
-	}
+		return err
+	}, err
 }
 
 // Follow yields a rollout, with counts in place of machines, at once and then

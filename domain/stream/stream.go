@@ -2,7 +2,6 @@
 package stream
 
 import (
-	"bytes"
 	"io"
 	"slices"
 	"sync"
@@ -25,11 +24,13 @@ func Of(content []byte) Output {
 	}
 }
 
-// Text returns the whole output.
-func (o Output) Text() (string, error) {
-	var text bytes.Buffer
-	err := o(&text)
-	return text.String(), err
+// Start returns at most the first so many bytes, and makes little more than those.
+func (o Output) Start(most int) (string, error) {
+	reader, writer := io.Pipe()
+	defer reader.Close() // which stops the writer
+	go func() { writer.CloseWithError(o(writer)) }()
+	start, err := io.ReadAll(io.LimitReader(reader, int64(most)))
+	return string(start), err
 }
 
 // Pieces are the steps that make a text. Each appends its part, and several may run at once.

@@ -25,8 +25,9 @@ func numbers(taken *atomic.Int64) (pieces stream.Pieces) {
 }
 
 func TestPiecesAreWrittenInOrder(t *testing.T) {
-	text, err := stream.Output(numbers(new(atomic.Int64)).Write).Text()
-	lines := strings.Fields(text)
+	var text strings.Builder
+	err := numbers(new(atomic.Int64)).Write(&text)
+	lines := strings.Fields(text.String())
 	if err != nil || len(lines) != manyPieces {
 		t.Fatalf("got %d lines (%v), want %d", len(lines), err, manyPieces)
 	}
@@ -52,6 +53,19 @@ func TestASlowReaderHoldsTheWorkBackAndALostOneEndsIt(t *testing.T) {
 		reader.Close()
 		if err := <-ended; !errors.Is(err, io.ErrClosedPipe) || taken.Load() != ahead {
 			t.Errorf("got %v after %d more pieces", err, taken.Load()-ahead)
+		}
+	})
+}
+
+func TestTheStartCostsLittleOfTheRest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var taken atomic.Int64
+		start, err := stream.Output(numbers(&taken).Write).Start(5)
+		if synctest.Wait(); start != "0\n1\n2" || err != nil || taken.Load() > manyPieces/2 {
+			t.Errorf("got %q (%v) from %d pieces", start, err, taken.Load())
+		}
+		if whole, err := stream.Of([]byte("ab")).Start(5); whole != "ab" || err != nil {
+			t.Errorf("got %q (%v), want all that there is", whole, err)
 		}
 	})
 }

@@ -65,17 +65,11 @@ func (a *api) streamed(mediaType string, write func(context.Context, http.Respon
 }
 
 func (a *api) writeLog(ctx context.Context, w http.ResponseWriter, in *logRequest) error {
-	for lines, err := range a.Fleet.WholeLog(ctx, in.nodeSet(), in.Version, in.query()) {
-		if err != nil {
-			return err
-		}
-		for _, line := range lines {
-			if _, err := fmt.Fprintln(w, line); err != nil {
-				return err
-			}
-		}
+	log, err := a.Fleet.WholeLog(ctx, in.nodeSet(), in.Version, in.query())
+	if err != nil {
+		return err
 	}
-	return nil
+	return log(w)
 }
 
 func (a *api) writeEvents(ctx context.Context, w http.ResponseWriter, in *logRequest) error {

@@ -12,6 +12,8 @@ import (
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/source"
+	"rollcall/domain/stream"
+	"rollcall/handlers/download"
 	"rollcall/web"
 )
 
@@ -39,8 +41,7 @@ func (h *handler) downloadClasses(w http.ResponseWriter, r *http.Request) {
 		h.refuse(w, r, err)
 		return
 	}
-	attach(w, format.FileName, format.MediaType)
-	_, _ = w.Write(text) // nobody is left to tell
+	download.File{Name: format.FileName, MediaType: format.MediaType, Content: stream.Of(text)}.ServeHTTP(w, r)
 }
 
 // shapesClasses reports whether an editor holds a pool or a cloud.

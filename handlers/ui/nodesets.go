@@ -2,7 +2,6 @@ package ui
 
 import (
 	"errors"
-	"mime"
 	"net/http"
 
 	"github.com/a-h/templ"
@@ -87,8 +86,8 @@ func (h *handler) inventoryTab(r *http.Request, subject web.Subject) (templ.Comp
 	if err != nil {
 		return nil, err
 	}
-	text, err := written.content.Text()
-	return web.Inventory(subject, written.Format, written.version, web.Code("Inventory", text)), err
+	code, err := web.CodeOf("Inventory", written.content)
+	return web.Inventory(subject, written.Format, written.version, code), err
 }
 
 func (h *handler) downloadInventory(w http.ResponseWriter, r *http.Request) {
@@ -98,12 +97,6 @@ func (h *handler) downloadInventory(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	download.File{Name: written.FileName, MediaType: written.MediaType, Content: written.content}.ServeHTTP(w, r)
-}
-
-// attach makes a response a file to save.
-func attach(w http.ResponseWriter, name, mediaType string) {
-	w.Header().Set("Content-Type", mediaType)
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 }
 
 func (h *handler) rollOutDialog(r *http.Request) (templ.Component, error) {

@@ -35,8 +35,8 @@ func (h *handler) outputsOf(editor web.Editor) (outputs []output) {
 }
 
 func inventoryPreview(_ *http.Request, plan *fleet.Plan, key document.Key) (templ.Component, error) {
-	text, err := ansible.YAML(plan.Inventory(key)).Text()
-	return web.Boxed(web.Code("Inventory", text)), err
+	code, err := web.CodeOf("Inventory", ansible.YAML(plan.Inventory(key)))
+	return web.Boxed(code), err
 }
 
 // proposal is what an editor submitted, ready to be planned or saved.

@@ -10,6 +10,8 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
+	"rollcall/domain/stream"
+	"rollcall/handlers/download"
 	"rollcall/web"
 )
 
@@ -72,8 +74,8 @@ func (h *handler) downloadProvisioning(w http.ResponseWriter, r *http.Request) {
 		h.refuse(w, r, err)
 		return
 	}
-	attach(w, param(r, "file"), "application/octet-stream") // as text, a browser would add .txt to a seed's files
-	_, _ = w.Write(content)                                 // fails only if the client has gone
+	// As text, a browser would add .txt to a seed's files.
+	download.File{Name: param(r, "file"), MediaType: "application/octet-stream", Content: stream.Of(content)}.ServeHTTP(w, r)
 }
 
 func (h *handler) createMachineToken(r *http.Request) (templ.Component, error) {

@@ -16,6 +16,8 @@ import (
 	"rollcall/domain/fleet"
 	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
+	"rollcall/domain/stream"
+	"rollcall/handlers/download"
 	"rollcall/web"
 )
 
@@ -162,22 +164,14 @@ func (h *handler) rolloutEvents(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *handler) downloadLog(w http.ResponseWriter, r *http.Request) {
+	var log stream.Output
 	version, err := numberOf(param(r, "version"))
 	if err == nil {
-		_, err = h.Fleet.Log(r.Context(), setOf(r), version, fleet.LogQuery{Limit: 1})
+		log, err = h.Fleet.WholeLog(r.Context(), setOf(r), version, fleet.LogQuery{Machine: r.FormValue("machine")})
 	}
 	if err != nil {
 		h.refuse(w, r, err)
 		return
 	}
-	attach(w, fmt.Sprintf("%s-%d.log", param(r, "name"), version), "text/plain; charset=utf-8")
-	for lines, err := range h.Fleet.WholeLog(r.Context(), setOf(r), version, fleet.LogQuery{Machine: r.FormValue("machine")}) {
-		if err != nil {
-			logFailure(r, err)
-			panic(http.ErrAbortHandler) // so that half a log does not pass for the whole
-		}
-		for _, line := range lines {
-			fmt.Fprintln(w, line)
-		}
-	}
+	download.File{Name: fmt.Sprintf("%s-%d.log", param(r, "name"), version), MediaType: "text/plain; charset=utf-8", Content: log}.ServeHTTP(w, r)
 }

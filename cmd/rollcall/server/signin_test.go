@@ -40,6 +40,10 @@ func TestSingleSignOnMapsGroupsToRoles(t *testing.T) {
 
 	session := signIn("1", "First", "cn=platform,ou=groups other", http.StatusOK, "Signed in as first")
 	session.want(http.StatusOK, "from their groups", "GET /users")
+	newBrowser(s).signIn("local").want(http.StatusOK, "Change password", "GET /account")
+	if _, page := session.do("GET /account"); strings.Contains(page, "Change password") {
+		t.Error("someone without a password is offered to change it")
+	}
 	signIn("1", "first", "shop", http.StatusOK, "Signed in as first")
 	session.want(http.StatusForbidden, "role admin", "GET /users")
 	s.Do("GET /users", "").Want(http.StatusOK, `"grants":["viewer","operator:staging"]`)

@@ -105,9 +105,9 @@ func export(t *testing.T, formatName string, inv *inventory.Inventory) string {
 	must(t, err)
 	output, err := format.Output(inv)
 	must(t, err)
-	written, err := output.Text()
-	must(t, err)
-	return written
+	var written strings.Builder
+	must(t, output(&written))
+	return written.String()
 }
 
 func (i *imported) warnings() string {
