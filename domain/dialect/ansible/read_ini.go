@@ -134,7 +134,7 @@ func (r *iniReader) readHost(line string) {
 		r.report.Warnf(r.at, `Ansible ends this line at the "#" inside a word, and so does Rollcall; put the value in quotes to keep the rest`)
 	}
 	pattern := words[0]
-	if pattern == "---" || strings.HasSuffix(pattern, ":") || strings.Contains(pattern, "=") {
+	if !canStartHostLine(pattern) {
 		r.report.Errorf(r.at, "expected a host, then its variables as name=value; a group's variables belong under [%s:vars]", r.current.name)
 		return
 	}
@@ -149,6 +149,11 @@ func (r *iniReader) readHost(line string) {
 		vars.set(name, r.typed(name, written))
 	}
 	r.addPattern(pattern, r.current, vars.Map, r.at)
+}
+
+// canStartHostLine rules out what is more likely YAML, or a variable in the wrong section.
+func canStartHostLine(word string) bool {
+	return word != "---" && !strings.HasSuffix(word, ":") && !strings.Contains(word, "=")
 }
 
 func (r *iniReader) typed(name, written string) value.Value {

@@ -247,6 +247,7 @@ func FuzzRead(f *testing.F) {
 	for _, word := range pythonWords {
 		f.Add("[g]\nh\n[g:vars]\nx=" + word)
 	}
+	f.Add("[::]:0")
 	f.Add(`{"web": {"hosts": ["a", "b"]}, "_meta": {"hostvars": {"a": {"x": 1}, "b": {"x": 1}}}}`)
 	f.Fuzz(func(t *testing.T, input string) {
 		result := text(input)

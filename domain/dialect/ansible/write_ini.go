@@ -36,6 +36,9 @@ func INI(inv *inventory.Inventory) (stream.Output, error) {
 		}
 		text.AddText("[" + section.Name + "]\n")
 		for _, host := range section.Hosts {
+			if !canStartHostLine(host.Name) {
+				refuseINI(&report, host.Name, "a host with this name")
+			}
 			checkINI(&report, host.Name, varsOf(host))
 			text.Add(func(out []byte) []byte { return appendHostLine(out, host.Name, varsOf(host)) })
 		}

@@ -90,7 +90,8 @@ web:
   hosts:
     web-1: {literal: [!unsafe "{{ x }}"]}
     "#web-2":
+    "fe80::":
 "a:b": {hosts: {web-1: }}
 `).inventory(t))
-	mentions(t, fmt.Sprint(err), "web.two words", "web.token: INI cannot carry a !vault value", "web-1.literal", "a:b: INI cannot carry a group", "use the yaml or json format")
+	mentions(t, fmt.Sprint(err), "web.two words", "web.token: INI cannot carry a !vault value", "web-1.literal", "a:b: INI cannot carry a group", "fe80::: INI cannot carry a host", "use the yaml or json format")
 }
