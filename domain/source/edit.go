@@ -23,6 +23,8 @@ type Editor struct {
 	lines []string
 	file  yaml.Node // holds root, and the comments around it
 	root  *yaml.Node
+	// endsInBlockText is set where the last line has no end, and giving it one would change a value.
+	endsInBlockText bool
 }
 
 // Edit opens the text of one document.
@@ -40,8 +42,18 @@ func (e *Editor) load(text string) error {
 		return errors.New("the document is not a mapping")
 	}
 	e.root, e.lines = e.file.Content[0], splitLines(strings.TrimSuffix(text, "\n")+"\n")
+	e.endsInBlockText = !strings.HasSuffix(text, "\n") && isBlockText(lastLeaf(e.root))
 	return nil
 }
+
+func lastLeaf(node *yaml.Node) *yaml.Node {
+	for len(node.Content) > 0 {
+		node = node.Content[len(node.Content)-1]
+	}
+	return node
+}
+
+func isBlockText(node *yaml.Node) bool { return node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 }
 
 // splitLines counts lines as the parser does, for which Unicode's separators end one too.
 func splitLines(text string) (lines []string) {
@@ -138,7 +150,7 @@ func adjoin(above, below string) string {
 func (e *Editor) find(path Path) (span, error) {
 	// A key after "?" can start on a later line than its entry, until it is rewritten.
 	explicitKeys := slices.ContainsFunc(e.lines, func(line string) bool { return isMarker(strings.TrimLeft(line, " "), "?") })
-	if !e.isolate(path) && !explicitKeys {
+	if !e.isolate(path) && !explicitKeys && !e.endsInBlockText {
 		return e.locate(path), nil
 	}
 	text, err := yamlnode.Encode(&e.file)
@@ -225,12 +237,11 @@ func (e *Editor) locate(path Path) span {
 	}
 }
 
+var endsInBlankLine = regexp.MustCompile(`(^|\n)([ \t]*\n|[ \t]+)$`)
+
 // trimmed moves the end of a node up over blank lines, and over comments that belong to what follows.
 func (e *Editor) trimmed(node *yaml.Node, end, column int) int {
-	for len(node.Content) > 0 {
-		node = node.Content[len(node.Content)-1]
-	}
-	if node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 && (node.Value == "\n" || strings.HasSuffix(node.Value, "\n\n")) {
+	if node = lastLeaf(node); isBlockText(node) && endsInBlankLine.MatchString(node.Value) {
 		return end // the blank lines are part of the text
 	}
 	for ; end > 0; end-- {

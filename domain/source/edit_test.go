@@ -27,6 +27,8 @@ var edits = []struct{ name, text, path, body, want string }{
 	{"keep what is merged in", "a: &a {n: {p: 1}}\nb:\n  <<: *a\n", "b n q", "{}", "a: &a {n: {p: 1}}\nb:\n  n:\n    p: 1\n    q: {}\n"},
 	{"keep a block's hash lines", "n:\n  x: |\n    # text\n", "n y", "{}", "n:\n  x: |\n    # text\n  y: {}\n"},
 	{"keep a block's empty lines", "n:\n  x: |+\n    a\n\n", "n y", "{}", "n:\n  x: |+\n    a\n\n  y: {}\n"},
+	{"keep a block that ends the file without a newline", "n:\n  x: |\n    a", "n y", "{}", "n:\n  x: |-\n    a\n  y: {}\n"},
+	{"keep a block's line of spaces", "n:\n  x: |\n    a\n      \n", "n y", "{}", "n:\n  x: |\n    a\n      \n  y: {}\n"},
 	{"body with a marker", "a: 1\n", "n", "# c\n---\n---p: 1", "a: 1\nn:\n  # c\n\n  ---p: 1\n"},
 	{"after a line separator", "a: \"x\u2028  y\"\nb: 1\nc: 2\n", "b", remove, "a: \"x\u2028  y\"\nc: 2\n"},
 	{"remove", "n:\n  x:\n    p: 1\n    # of p\n  # of y\n  y: 2\n", "n x", remove, "n:\n  # of y\n  y: 2\n"},
