@@ -84,7 +84,7 @@ func number(ctx context.Context, t *tx, query string, args ...any) (int, error) 
 
 // allIn runs a query that ends in "IN" for every value, a list at a time.
 func allIn[T, V any](ctx context.Context, t *tx, into columns[T], query string, values []V, args ...any) ([]T, error) {
-	var items []T
+	items := slices.Grow([]T(nil), len(values)) // most values find one row
 	for list := range slices.Chunk(values, longestList) {
 		bound := params(slices.Clone(args))
 		found, err := all(ctx, t, into, query+" "+listOf(&bound, list), bound...)

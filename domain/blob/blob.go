@@ -4,15 +4,12 @@ package blob
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"iter"
 	"slices"
-
-	"rollcall/domain/parallel"
 )
 
 // Hash names content.
@@ -29,7 +26,6 @@ const (
 	longestChunk  = 12 << 10
 	// boundaryBits gives chunks of about 4 KiB.
 	boundaryBits = 12
-	blobsPerRead = 100
 )
 
 // Batch is blobs that are waiting to be stored.
@@ -127,45 +123,6 @@ func ReadAll(ctx context.Context, source Source, hashes []Hash) ([][]byte, error
 		}
 	}
 	return contents, nil
-}
-
-// Decode returns what decode makes of each hash's content, in order. It reads
-// some at a time, while the other cores decode those that it has read.
-func Decode[T any](ctx context.Context, source Source, hashes []Hash, decode func([]byte) (T, error)) ([]T, error) {
-	type job struct {
-		places   []int
-		contents [][]byte
-		err      error
-	}
-	order := make([]int, len(hashes))
-	for i := range order {
-		order[i] = i
-	}
-	// A batch is stored in the order of its hashes, so each read finds its blobs close together.
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(hashes[a], hashes[b]) })
-	jobs := func(yield func(job) bool) {
-		for places := range slices.Chunk(order, blobsPerRead) {
-			wanted := make([]Hash, len(places))
-			for i, place := range places {
-				wanted[i] = hashes[place]
-			}
-			if contents, err := ReadAll(ctx, source, wanted); !yield(job{places, contents, err}) || err != nil {
-				return
-			}
-		}
-	}
-	decoded := make([]T, len(hashes))
-	for err := range parallel.Ahead(jobs, func(j job) error {
-		for i := 0; i < len(j.contents) && j.err == nil; i++ {
-			decoded[j.places[i]], j.err = decode(j.contents[i])
-		}
-		return j.err
-	}) {
-		if err != nil {
-			return nil, err
-		}
-	}
-	return decoded, nil
 }
 
 func join(ctx context.Context, source Source, list Hash) ([]byte, error) {

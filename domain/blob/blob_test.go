@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -47,26 +44,5 @@ func TestAnInsertionAddsFewBytes(t *testing.T) {
 	}
 	if added == 0 || added > 40<<10 {
 		t.Errorf("one more line in %d bytes added %d, want at most 40 KiB", len(text), added)
-	}
-}
-
-func TestDecodeKeepsTheOrderAndReportsEitherFailure(t *testing.T) {
-	t.Parallel()
-	batch := blob.Batch{}
-	var hashes []blob.Hash
-	var want []int
-	for i := range 5000 {
-		hashes, want = append(hashes, batch.Put(fmt.Append(nil, i%4000))), append(want, i%4000)
-	}
-	decode := func(hashes ...blob.Hash) ([]int, error) {
-		return blob.Decode(t.Context(), memory(batch), hashes, func(content []byte) (int, error) { return strconv.Atoi(string(content)) })
-	}
-	if got, err := decode(hashes...); err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %d numbers (%v), want those that were put, in order", len(got), err)
-	}
-	for hash, cause := range map[blob.Hash]string{"absent": "missing", batch.Put([]byte("ten")): "invalid syntax"} {
-		if _, err := decode(append(hashes, hash)...); err == nil || !strings.Contains(err.Error(), cause) {
-			t.Errorf("got %v, want an error that says %q", err, cause)
-		}
 	}
 }

@@ -181,7 +181,11 @@ func readSnapshots(ctx context.Context, source blob.Source, snapshots ...Snapsho
 }
 
 func decodeAll[T any](ctx context.Context, source blob.Source, hashes []blob.Hash) ([]*T, error) {
-	return blob.Decode(ctx, source, hashes, func(content []byte) (*T, error) {
+	contents, err := blob.ReadAll(ctx, source, hashes)
+	if err != nil {
+		return nil, err
+	}
+	return parallel.Try(contents, func(content []byte) (*T, error) {
 		decoded := new(T)
 		if err := json.Unmarshal(content, decoded, storedJSON); err != nil {
 			return nil, fmt.Errorf("decode a stored %T: %w", decoded, err)
