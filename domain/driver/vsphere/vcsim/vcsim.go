@@ -16,6 +16,7 @@ import (
 	"github.com/vmware/govmomi/find"
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 )
@@ -47,6 +48,7 @@ type Simulator struct {
 
 	model  *simulator.Model
 	server *simulator.Server
+	turn   sync.Mutex
 
 	mutex     sync.Mutex
 	templates map[string]string // of each clone, by name
@@ -64,6 +66,7 @@ func Start(ctx context.Context, address string) (*Simulator, error) {
 	model.Map().Handler = s.intercept
 	s.Service.TLS, s.Service.Listen = new(tls.Config), &url.URL{Host: address, User: url.UserPassword(Username, Password)}
 	s.server = s.Service.NewServer()
+	s.Service.ServeMux.HandleFunc("POST "+vim25.Path, s.serve)
 	s.URL = (&url.URL{Scheme: s.server.URL.Scheme, Host: s.server.URL.Host, Path: s.server.URL.Path}).String()
 	s.Certificate, s.Thumbprint = s.server.Certificate(), s.server.CertificateInfo().ThumbprintSHA256
 	var err error
@@ -84,20 +87,7 @@ func (s *Simulator) Close() {
 	s.model.Remove()
 }
 
-// Observe has a function called before each of the vCenter's methods, which waits for it.
-func (s *Simulator) Observe(observer func(method string)) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.observer = observer
-}
-
 func (s *Simulator) intercept(ctx *simulator.Context, method *simulator.Method) (mo.Reference, types.BaseMethodFault) {
-	s.mutex.Lock()
-	observer := s.observer
-	s.mutex.Unlock()
-	if observer != nil {
-		observer(method.Name)
-	}
 	if vm, is := ctx.Map.Get(method.This).(*simulator.VirtualMachine); is {
 		ctx.WithLock(vm, func() { s.playGuest(ctx, vm, method) })
 	}
