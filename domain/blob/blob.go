@@ -60,22 +60,36 @@ func (b Batch) add(kind byte, content []byte) Hash {
 	return hash
 }
 
-// chunks cuts where a rolling hash of the last 64 bytes starts with zeros.
+// spread gives each byte a number that looks random. Changing it would cut stored texts in other places.
+var spread = func() (table [256]uint64) {
+	for char := range table {
+		mixed := (uint64(char) + 1) * 0x9e3779b97f4a7c15
+		table[char] = (mixed ^ mixed>>29) * 0xbf58476d1ce4e5b9
+	}
+	return table
+}()
+
 func chunks(content []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		start, rolling := 0, uint64(0)
-		for i, char := range content {
-			spread := (uint64(char) + 1) * 0x9e3779b97f4a7c15
-			rolling = rolling<<1 + (spread^spread>>29)*0xbf58476d1ce4e5b9
-			size := i + 1 - start
-			if size >= shortestChunk && rolling>>(64-boundaryBits) == 0 || size == longestChunk || i+1 == len(content) {
-				if !yield(content[start : i+1]) {
-					return
-				}
-				start = i + 1
+		for len(content) > 0 {
+			size := firstChunk(content[:min(len(content), longestChunk)])
+			if !yield(content[:size]) {
+				return
 			}
+			content = content[size:]
 		}
 	}
+}
+
+// firstChunk ends where a rolling hash of the last 64 bytes starts with zeros.
+func firstChunk(content []byte) (size int) {
+	var rolling uint64
+	for i := shortestChunk - 64; i < len(content); i++ {
+		if rolling = rolling<<1 + spread[content[i]]; rolling>>(64-boundaryBits) == 0 && i+1 >= shortestChunk {
+			return i + 1
+		}
+	}
+	return len(content)
 }
 
 // Source holds stored blobs.

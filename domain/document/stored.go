@@ -53,9 +53,12 @@ func (d *Document) EditNode(name string, rewrite func(*source.Editor) (string, e
 	}
 	part := &Document{Spec: new(NodeSet)}
 	trees[0].Decode(part, &report, source.Options{})
-	spec.Nodes = slices.Concat(spec.Nodes[:index], part.Spec.(*NodeSet).Nodes, spec.Nodes[index+1:])
+	// The other nodes were checked when they were saved, and no check here compares two.
+	stored := spec.Nodes
+	spec.Nodes = part.Spec.(*NodeSet).Nodes
 	whole := &Document{APIVersion: d.APIVersion, Kind: d.Kind, Metadata: d.Metadata, Spec: &spec, text: text, origin: trees[0]}
 	whole.validate(&report)
+	spec.Nodes = slices.Concat(stored[:index], spec.Nodes, stored[index+1:])
 	whole.origin = originOfStored(d.Key(), text)
 	return whole, !report.Failed() && len(report.Warnings()) == 0
 }

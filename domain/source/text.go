@@ -16,8 +16,8 @@ func Text(file File, report *fault.Report) (string, bool) {
 		report.Errorf(fault.Position{File: file.Name}, "the file is larger than the limit of %d MiB; split it", MaxSize>>20)
 		return "", false
 	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Content)
-	text := strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n")
+	decoded, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(file.Content))
+	text := strings.ReplaceAll(strings.ReplaceAll(decoded, "\r\n", "\n"), "\r", "\n")
 	if err == nil && utf8.ValidString(text) {
 		return text, true
 	}

@@ -38,8 +38,11 @@ func once(name string, create func(path string)) string {
 	return path
 }
 
+// binary is built as make dist builds it.
 func binary(b *testing.B) string {
-	return once("rollcall", func(path string) { process(b, os.DevNull, "go", "build", "-o", path, "rollcall/cmd/rollcall")() })
+	return once("rollcall", func(path string) {
+		process(b, os.DevNull, "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "rollcall/cmd/rollcall")()
+	})
 }
 
 // fleet is seeded node sets, in which every host has variables of its own.
