@@ -125,7 +125,7 @@ func TestCloudInitBootsFromTheSeed(t *testing.T) {
 	run("cloud-init", "schema", "--config-file", "user-data")
 	run("cloud-init", "devel", "net-convert", "-p", "network-config", "-k", "yaml", "-D", "debian", "-O", "eni", "-d", ".")
 	seedURL := strings.Replace(s.BaseURL, "://", "://machine:"+agent.Token+"@", 1) + "/api/v1/machines/metal/seed/"
-	read := run("/usr/bin/python3", "-c", "import sys; from cloudinit import util; print(util.read_seeded(sys.argv[1], timeout=60))", seedURL) +
+	read := run("debian-python3", "-c", "import sys; from cloudinit import util; print(util.read_seeded(sys.argv[1], timeout=60))", seedURL) +
 		run("cat", "etc/network/interfaces.d/50-cloud-init")
 	for _, want := range []string{"'instance-id': 'rollcall-default-metal'", "fqdn: metal.example.test", `- jq\n  - chrony`, `- first\n  - last`, "iface eno1 inet static", "192.0.2.10/24", "gw 192.0.2.1"} {
 		if !strings.Contains(read, want) {

@@ -102,7 +102,7 @@ func TestCreateBuildsTheClass(t *testing.T) {
 	const readAsCloudInit = `import json, sys
 from cloudinit.sources import DataSourceVMware as vmware
 print(json.dumps(vmware.process_metadata(json.load(sys.stdin))))`
-	command := exec.CommandContext(t.Context(), "/usr/bin/python3", "-c", readAsCloudInit)
+	command := exec.CommandContext(t.Context(), "debian-python3", "-c", readAsCloudInit)
 	command.Stdin = strings.NewReader(vm.GuestInfo("metadata"))
 	output, err := command.CombinedOutput()
 	if err != nil {
