@@ -134,7 +134,7 @@ func (e *encoding) decodeRevision(ctx context.Context, source blob.Source, hash 
 	if err != nil {
 		return nil, err
 	}
-	shared, err := decodeAll[revision.Revision](ctx, source, parts[:1])
+	decoded, err := readShared(ctx, source, parts[0])
 	if err != nil {
 		return nil, err
 	}
@@ -142,8 +142,8 @@ func (e *encoding) decodeRevision(ctx context.Context, source blob.Source, hash 
 	if slices.Contains(hosts, nil) {
 		hosts, err = decodeAll[inventory.Host](ctx, source, parts[1:])
 	}
-	shared[0].Inventory.Hosts = hosts
-	return shared[0], err
+	decoded.Inventory.Hosts = hosts
+	return decoded, err
 }
 
 // hostsStoredAs returns the host of each hash, or nil for one that e lacks.
@@ -159,17 +159,29 @@ func (e *encoding) hostsStoredAs(hashes []blob.Hash) []*inventory.Host {
 	return hosts
 }
 
+// readShared returns a revision without its hosts. For no hash, as a new node set has, it is empty.
+func readShared(ctx context.Context, source blob.Source, hash blob.Hash) (*revision.Revision, error) {
+	if hash == "" {
+		return new(revision.Revision), nil
+	}
+	decoded, err := decodeAll[revision.Revision](ctx, source, []blob.Hash{hash})
+	if err != nil {
+		return nil, err
+	}
+	return decoded[0], nil
+}
+
 // readSnapshots returns the machine of each snapshot. Their revisions list no hosts.
 func readSnapshots(ctx context.Context, source blob.Source, snapshots ...Snapshot) ([]revision.Machine, error) {
 	hashes := make([]blob.Hash, len(snapshots))
 	shared := map[blob.Hash]*revision.Revision{}
 	for i, snapshot := range snapshots {
 		if hashes[i] = snapshot.Host; shared[snapshot.Shared] == nil {
-			decoded, err := decodeAll[revision.Revision](ctx, source, []blob.Hash{snapshot.Shared})
+			decoded, err := readShared(ctx, source, snapshot.Shared)
 			if err != nil {
 				return nil, err
 			}
-			shared[snapshot.Shared] = decoded[0]
+			shared[snapshot.Shared] = decoded
 		}
 	}
 	hosts, err := decodeAll[inventory.Host](ctx, source, hashes)

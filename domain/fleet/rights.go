@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"rollcall/domain/access"
-	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/ipam"
@@ -101,10 +100,44 @@ func (d *draft) authorize(ctx context.Context, tx Tx) error {
 		}
 	}
 	for _, set := range d.sets {
-		if changed[set.key] && set.after != nil {
-			if err := maySee(ctx, tx, set); err != nil {
-				return err
-			}
+		if !changed[set.key] {
+			continue
+		}
+		if err := maySee(ctx, tx, set); err != nil {
+			return err
+		}
+		if err := d.mayWaiveApproval(ctx, tx, set); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// mayWaiveApproval keeps an operator from going round the approvers: by dropping
+// the rule, by deleting its node set, or by moving machines to a set without one.
+func (d *draft) mayWaiveApproval(ctx context.Context, tx Tx, set *setDraft) error {
+	if set.after != nil && set.after.Policy.NeedsApproval() {
+		return nil
+	}
+	origins := map[document.Key]bool{set.key: true}
+	for _, machine := range set.machines {
+		if stored := d.known[ipam.Holder{Environment: machine.Environment, Machine: machine.Name}]; stored != nil {
+			origins[stored.Set()] = true
+		}
+	}
+	for _, origin := range slices.SortedFunc(maps.Keys(origins), document.Key.Compare) {
+		refusal := access.RequireOn(ctx, access.Approver, origin)
+		if refusal == nil {
+			continue
+		}
+		head, err := tx.NodeSet(ctx, origin)
+		if err != nil && !fault.Is(err, fault.NotFound) {
+			return err
+		}
+		if saved, err := readShared(ctx, tx, head.Shared); err != nil {
+			return err
+		} else if saved.Policy.NeedsApproval() {
+			return fault.New(fault.Forbidden, "Rollouts to the machines of %s need approval, and this change would end that. %v", origin, refusal)
 		}
 	}
 	return nil
@@ -113,16 +146,15 @@ func (d *draft) authorize(ctx context.Context, tx Tx) error {
 // maySee checks the right to the node sets that one newly sees. Its runs sign in
 // to their hosts, for delegate_to and for facts, so that takes an operator of them.
 func maySee(ctx context.Context, tx Tx, set *setDraft) error {
-	var before []revision.Seen
-	if set.before.Shared != "" && len(set.after.Sees) > 0 {
-		stored, err := decodeAll[revision.Revision](ctx, tx, []blob.Hash{set.before.Shared})
-		if err != nil {
-			return err
-		}
-		before = stored[0].Sees
+	if set.after == nil || len(set.after.Sees) == 0 {
+		return nil
+	}
+	before, err := readShared(ctx, tx, set.before.Shared)
+	if err != nil {
+		return err
 	}
 	for _, seen := range set.after.Sees {
-		if !slices.ContainsFunc(before, func(had revision.Seen) bool { return had.Name == seen.Name }) {
+		if !slices.ContainsFunc(before.Sees, func(had revision.Seen) bool { return had.Name == seen.Name }) {
 			if err := mayChange(ctx, document.KindNodeSet.Key(set.key.Environment, seen.Name)); err != nil {
 				return err
 			}

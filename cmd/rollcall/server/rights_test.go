@@ -118,6 +118,38 @@ func TestTokensHaveAScopeAnExpiryAndALastUse(t *testing.T) {
 	client.Do("GET /machines", "").Want(http.StatusUnauthorized)
 }
 
+func TestOnlyAnApproverEndsTheNeedForApproval(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t)
+	guarded := func(name, nodes string) string {
+		return doc(document.KindNodeSet, name, "nodes: {"+nodes+"}, rollout: {approval: required}")
+	}
+	open := func(name, nodes string) string { return doc(document.KindNodeSet, name, "nodes: {"+nodes+"}") }
+	s.Apply(guarded("web", "a: {}, b: {}, c: {}, d: {}"))
+	operator, both := newUser(s, "operator", "operator"), newUser(s, "both", "operator approver:default/web")
+	for _, step := range []struct {
+		name          string
+		who           *servertest.Client
+		request, body string
+		status        int
+	}{
+		{"drop the rule", operator, "POST /apply", open("web", "a: {}, b: {}, c: {}, d: {}"), http.StatusForbidden},
+		{"delete the set", operator, "DELETE /nodesets/web", "", http.StatusForbidden},
+		{"move to a set without it", operator, "POST /apply", guarded("web", "a: {}, b: {}, c: {}") + open("other", "d: {}"), http.StatusForbidden},
+		{"move to a set with it", operator, "POST /apply", guarded("web", "a: {}, b: {}, c: {}") + guarded("db", "d: {}"), http.StatusOK},
+		{"retire a machine", operator, "DELETE /nodesets/web/nodes/c", "", http.StatusNoContent},
+		{"take that into a set without it", operator, "POST /apply", open("other", "c: {}"), http.StatusForbidden},
+		{"add a set without it", operator, "POST /apply", open("other", "e: {}"), http.StatusOK},
+		{"drop another set's rule", both, "POST /apply", open("db", "d: {}"), http.StatusForbidden},
+		{"drop the rule as its approver", both, "POST /apply", open("web", "a: {}, b: {}"), http.StatusOK},
+	} {
+		t.Log(step.name)
+		if answer := step.who.Do(step.request, step.body).Want(step.status); step.status == http.StatusForbidden {
+			answer.Want(step.status, "need approval", "the role approver on NodeSet")
+		}
+	}
+}
+
 func TestRemovingAUserEndsTheirSessionsAndStreams(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)

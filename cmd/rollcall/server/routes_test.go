@@ -71,7 +71,7 @@ var fill = strings.NewReplacer("{version}", "1", "{action}", "hold", "{file}", "
 
 func documentNamed(kind document.Kind, name string) string {
 	return doc(kind, name, map[document.Kind]string{
-		document.KindNodeSet: "nodes: {" + name + ": {}}, rollout: {approval: required}", document.KindPlaybook: "inline: '- hosts: all'",
+		document.KindNodeSet: "nodes: {" + name + ": {}}, rollout: {after: [gate]}", document.KindPlaybook: "inline: '- hosts: all'",
 	}[kind])
 }
 
@@ -130,7 +130,9 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 	for _, kind := range document.Kinds() {
 		fleet += documentNamed(kind, "x")
 	}
-	s.Apply(fleet)
+	// The gate is never approved, so that rollouts of x are always under way.
+	s.Apply(fleet, doc(document.KindNodeSet, "gate", "nodes: {gate: {}}, rollout: {approval: required}"))
+	s.Begin("gate")
 	s.Await("x", s.Begin("x").Version, rollout.Waiting)
 	newUser(s, "x", "viewer")
 	callers := map[string]caller{"none": {browser: newBrowser(s)}}
