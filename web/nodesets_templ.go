@@ -404,7 +404,7 @@ func nodeSetStanding(set NodeSet) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			if set.Machines.Total == 0 {
-				templ_7745c5c3_Err = Empty("server", "No machines yet", "Add hosts on the Edit tab. A pool creates its machines when it is rolled out.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Empty("server", "No machines yet", "An operator adds hosts by editing the node set. A pool creates its machines when it is rolled out.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

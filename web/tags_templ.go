@@ -113,7 +113,7 @@ func TagsPanel(stream document.Key, tags paging.Page[fleet.Tag]) templ.Component
 				}
 				ctx = templ.InitializeContext(ctx)
 				if tags.Total == 0 {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<p class=\"body muted\">None yet. Point one at an image below, or have one follow a registry on the Edit tab.</p>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<p class=\"body muted\">None yet. An operator can point one at an image, or edit the stream so that one follows a registry.</p>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -147,7 +147,7 @@ func TriggersPanel(set document.Key, triggers fleet.TriggerStatus, status fleet.
 				}
 			}
 			if !triggers.ConfigChange && len(triggers.Images) == 0 && len(triggers.Schedules) == 0 {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<li class=\"muted\">Nothing starts by itself. Triggers and schedules are on the Edit tab.</li>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<li class=\"muted\">Nothing starts by itself. An operator adds triggers and schedules by editing the node set.</li>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
