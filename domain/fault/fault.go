@@ -56,6 +56,9 @@ func CodeOf(err error) Code {
 	return Internal
 }
 
+// IsRefusal reports whether err is one that trying again would only repeat.
+func IsRefusal(err error) bool { return CodeOf(err) != Internal }
+
 // Is reports whether err is a refusal with the given code.
 func Is(err error, code Code) bool {
 	return err != nil && CodeOf(err) == code

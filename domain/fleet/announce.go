@@ -14,7 +14,7 @@ func (s *Service) announceMembers(ctx context.Context) error {
 	pools, err := view(ctx, s, anywhere, func(tx Tx) ([]document.Key, error) { return tx.UnannouncedPools(ctx) })
 	for _, set := range pools {
 		_, failure := s.Apply(ctx, recompiling(set))
-		if isRefusal(failure) {
+		if fault.IsRefusal(failure) {
 			failure = s.announceApart(ctx, set)
 		}
 		if failure != nil {

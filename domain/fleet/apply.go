@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
@@ -49,7 +50,7 @@ func (s *Service) apply(ctx context.Context, edit Edit) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if edit.PlanID != "" && edit.PlanID != d.plan.ID || edit.AcceptsPlan != nil && !edit.AcceptsPlan(d.plan.ID) {
+		if len(edit.reviewed) > 0 && !slices.Contains(edit.reviewed, d.plan.ID) {
 			return nil, fault.New(fault.Stale, "The plan is no longer the one that was reviewed, because something else has changed. Review it again.")
 		}
 		if err := s.save(ctx, d); err == nil {

@@ -116,11 +116,10 @@ func (w *worker) playCheck(ctx context.Context, check document.Check, shipped *r
 		p.machines = append(p.machines, host.Name)
 	}
 	run, err := w.prepare(ctx, p)
-	if err != nil {
-		if fault.CodeOf(err) == fault.Internal {
-			return nil, err
-		}
+	if fault.IsRefusal(err) {
 		return slices.Repeat([]error{err}, len(hosts)), nil
+	} else if err != nil {
+		return nil, err
 	}
 	ctx, stop := context.WithTimeout(ctx, check.Timeout.Or(document.DefaultCheckTimeout))
 	defer stop()

@@ -52,7 +52,7 @@ func (s *Service) draft(ctx context.Context, edit Edit) (*draft, error) {
 		if d.generation, err = tx.Generation(ctx); err != nil {
 			return nil, err
 		}
-		if err := edit.checkBase(ctx, tx); err != nil {
+		if err := edit.checkVersion(ctx, tx); err != nil {
 			return nil, err
 		}
 		if d.change, err = s.changeOf(ctx, tx, edit, &d.report); err != nil {

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"rollcall/domain/dialect"
 	"rollcall/domain/document"
@@ -13,24 +14,37 @@ import (
 // Edit is a change to documents, to be planned or applied. Make one with Import,
 // Put, Delete, Rewrite, PutNode, ReplaceNode or DeleteNode.
 type Edit struct {
-	// Base, if set, is the version of its document that the edit was made from,
-	// or 0 if there was none. Any other current version makes the edit stale.
-	Base *int
-	// PlanID, if set, is the plan that was reviewed. Any other plan makes the edit stale.
-	PlanID string
-	// AcceptsVersion and AcceptsPlan, if set, are like those two, for an edit that several would suit.
-	AcceptsVersion func(current int) bool
-	AcceptsPlan    func(id string) bool
 	// Unfinished marks an edit that is still being typed. Its plan contacts no new
 	// repository, since half an address may be someone else's.
 	Unfinished bool
 
-	target   document.Key       // of an edit to one document
-	readings map[string]Reading // of repositories, by playbook
+	target document.Key // of an edit to one document
+	// The edit is stale unless it meets each of conditions, and has one of reviewed as its plan, if there are any.
+	conditions []func(current int) bool
+	reviewed   []string
+	readings   map[string]Reading // of repositories, by playbook
 	// change is called again whenever another writer was faster.
 	change func(ctx context.Context, tx Tx, report *fault.Report) (change, error)
 	// shortcut, if it is set and succeeds, gives the target's new document at less cost than change.
 	shortcut func(stored *document.Document) (*document.Document, bool)
+}
+
+// IfVersion returns an edit that is stale unless suits accepts the current
+// version of its document, which is 0 if there is none.
+func (e Edit) IfVersion(suits func(current int) bool) Edit {
+	e.conditions = append(slices.Clip(e.conditions), suits)
+	return e
+}
+
+// From returns an edit that was made from one version, and is stale at any other.
+func (e Edit) From(version int) Edit {
+	return e.IfVersion(func(current int) bool { return current == version })
+}
+
+// Reviewed returns an edit that is stale unless its plan has one of the IDs. Without any, every plan will do.
+func (e Edit) Reviewed(ids ...string) Edit {
+	e.reviewed = ids
+	return e
 }
 
 // change is what an edit comes to, given the stored state.
@@ -171,16 +185,16 @@ func readOne(key document.Key, file source.File, report *fault.Report) (change, 
 	return read, err
 }
 
-// checkBase refuses an edit that was made from another version than the current one.
-func (e Edit) checkBase(ctx context.Context, tx Tx) error {
-	if e.Base == nil && e.AcceptsVersion == nil {
+// checkVersion refuses an edit that does not suit the current version of its document.
+func (e Edit) checkVersion(ctx context.Context, tx Tx) error {
+	if len(e.conditions) == 0 {
 		return nil
 	}
 	current, err := tx.Version(ctx, e.target, 0)
 	switch {
 	case err != nil && !fault.Is(err, fault.NotFound):
 		return err
-	case (e.Base == nil || current.Number == *e.Base) && (e.AcceptsVersion == nil || e.AcceptsVersion(current.Number)):
+	case !slices.ContainsFunc(e.conditions, func(suits func(int) bool) bool { return !suits(current.Number) }):
 		return nil
 	case current.Number == 0:
 		return fault.New(fault.Stale, "%s does not exist; save it as a new document.", e.target)

@@ -221,7 +221,7 @@ func (s *Service) launchTriggered(ctx context.Context, tx Tx, d *draft, set *set
 		return errOvertaken
 	}
 	_, err := s.launch(ctx, tx, set.key, j.state, j.decision, j.state.Author, Selection{triggered: true})
-	if err == nil || fault.Is(err, fault.Internal) {
+	if !fault.IsRefusal(err) {
 		return err
 	}
 	j.state.Images, j.state.Problem, d.planOf(set.key).StartsRollout = j.decision.Images, err.Error(), false

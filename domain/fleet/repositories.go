@@ -97,7 +97,7 @@ func (s *Service) readOne(ctx context.Context, request readRequest, resolve func
 	reading := Reading{Commit: request.last.Commit}
 	commit, err := resolve()
 	switch {
-	case err != nil && fault.CodeOf(err) == fault.Internal:
+	case fault.Is(err, fault.Internal):
 		return reading, fmt.Errorf("read the repository of playbook %s: %w", request.name, err)
 	case err != nil:
 		reading.Problem, reading.unreachable = err.Error(), !fault.Is(err, fault.NotFound)

@@ -130,7 +130,7 @@ func (s *Service) rollBackFailure(ctx context.Context, tx Tx, failed *Record) er
 		return err
 	}
 	// A refusal must not keep the failed rollout from ending.
-	if err := s.start(ctx, tx, failed.Key(), record, Selection{touched: touched}); fault.CodeOf(err) != fault.Internal {
+	if err := s.start(ctx, tx, failed.Key(), record, Selection{touched: touched}); fault.IsRefusal(err) {
 		return say("The rollback could not start: " + err.Error())
 	} else if err != nil {
 		return err

@@ -197,14 +197,11 @@ func (s *Service) judgeDueTriggers(ctx context.Context) error {
 	return err
 }
 
-// isRefusal reports whether err is one that trying again would only repeat.
-func isRefusal(err error) bool { return fault.CodeOf(err) != fault.Internal }
-
 // recompile applies a chore's edit of a node set. If that is refused, it shows why
 // on the set's triggers and gives up. The edit that mends the set is judged like any other.
 func (s *Service) recompile(ctx context.Context, edit Edit) error {
 	_, reason := s.Apply(ctx, edit)
-	if !isRefusal(reason) {
+	if !fault.IsRefusal(reason) {
 		return reason
 	}
 	set := edit.target

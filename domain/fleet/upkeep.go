@@ -190,7 +190,7 @@ func (s *Service) repair(ctx context.Context, set document.Key) error {
 		}
 		return err
 	})
-	if isRefusal(err) {
+	if fault.IsRefusal(err) {
 		return nil // the set is paused or has a rollout under way, so the next survey tries again
 	}
 	return err

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"net/http"
-	"slices"
 
 	"rollcall/domain/dialect"
 	"rollcall/domain/fleet"
@@ -17,11 +16,8 @@ type submission struct {
 }
 
 func (in *submission) edit(ctx context.Context) fleet.Edit {
-	edit := fleet.Import(in.upload.Files, dialect.Options{Environment: in.Environment, Name: in.Name, VaultPassword: in.upload.VaultPassword})
-	if ids := ifMatchTags(ctx); ids != nil {
-		edit.AcceptsPlan = func(id string) bool { return slices.Contains(ids, id) }
-	}
-	return edit
+	options := dialect.Options{Environment: in.Environment, Name: in.Name, VaultPassword: in.upload.VaultPassword}
+	return fleet.Import(in.upload.Files, options).Reviewed(ifMatchTags(ctx)...)
 }
 
 func (a *api) applyRoutes() {

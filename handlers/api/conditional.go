@@ -21,10 +21,10 @@ type Conditional struct {
 // on leaves If-Match: * to the route, since a deletion of what is missing is 404 with or without it.
 func (in Conditional) on(ctx context.Context, edit fleet.Edit) fleet.Edit {
 	if in.IfNoneMatch != "" {
-		edit.Base = new(0)
+		edit = edit.From(0)
 	}
 	if tags := ifMatchTags(ctx); tags != nil {
-		edit.AcceptsVersion = func(current int) bool { return current != 0 && slices.Contains(tags, strconv.Itoa(current)) }
+		edit = edit.IfVersion(func(current int) bool { return current != 0 && slices.Contains(tags, strconv.Itoa(current)) })
 	}
 	return edit
 }

@@ -101,7 +101,7 @@ func (k kindRoutes) put(ctx context.Context, in *struct {
 }) (*documentReply, error) {
 	edit := in.on(ctx, fleet.Put(k.key(in.Named), in.file))
 	if in.onlyReplaces() {
-		edit.AcceptsVersion = func(current int) bool { return current != 0 }
+		edit = edit.IfVersion(func(current int) bool { return current != 0 })
 	}
 	plan, err := k.Fleet.Apply(ctx, edit)
 	if err != nil {

@@ -43,33 +43,31 @@ func (a *api) rolloutRoutes() {
 	answer(a, http.StatusOK, "GET "+rolloutPath, "Read one rollout", func(ctx context.Context, in *Numbered) (*rollout.Rollout, error) {
 		return a.Fleet.Rollout(ctx, in.nodeSet(), in.Version)
 	})
-	route(a, http.StatusOK, "GET "+rolloutPath+"/log", "Read its log so far, as plain text", a.streamed("text/plain; charset=utf-8", a.writeLog))
-	route(a, http.StatusOK, "GET "+rolloutPath+"/events", `Follow it as server-sent events: "log" for each line, "rollout" for each change, and "end"`,
-		a.streamed("text/event-stream", a.writeEvents))
+	route(a, http.StatusOK, "GET "+rolloutPath+"/log", "Read its log so far, as plain text", a.log)
+	route(a, http.StatusOK, "GET "+rolloutPath+"/events", `Follow it as server-sent events: "log" for each line, "rollout" for each change, and "end"`, a.events)
 }
 
-// streamed reads the rollout first, so that a refusal still gets its status.
-func (a *api) streamed(mediaType string, write func(context.Context, http.ResponseWriter, *logRequest) error) func(context.Context, *logRequest) (*huma.StreamResponse, error) {
-	return func(ctx context.Context, in *logRequest) (*huma.StreamResponse, error) {
-		_, err := a.Fleet.Log(ctx, in.nodeSet(), in.Version, fleet.LogQuery{Limit: 1})
-		return &huma.StreamResponse{Body: func(call huma.Context) {
-			_, w := humachi.Unwrap(call)
-			w.Header().Set("Content-Type", mediaType)
-			w.Header().Set("X-Accel-Buffering", "no")
-			if err := write(ctx, w, in); err != nil && ctx.Err() == nil {
-				a.Logger.WarnContext(ctx, "a stream broke off", "error", err)
-				panic(http.ErrAbortHandler) // or the client would take what it has for the whole
-			}
-		}}, err
-	}
-}
-
-func (a *api) writeLog(ctx context.Context, w http.ResponseWriter, in *logRequest) error {
+func (a *api) log(ctx context.Context, in *logRequest) (*huma.StreamResponse, error) {
 	log, err := a.Fleet.WholeLog(ctx, in.nodeSet(), in.Version, in.query())
-	if err != nil {
-		return err
-	}
-	return log(w)
+	return a.streamed(ctx, "text/plain; charset=utf-8", func(w http.ResponseWriter) error { return log(w) }), err
+}
+
+// events reads the rollout first, so that a refusal still gets its status.
+func (a *api) events(ctx context.Context, in *logRequest) (*huma.StreamResponse, error) {
+	_, err := a.Fleet.Log(ctx, in.nodeSet(), in.Version, fleet.LogQuery{Limit: 1})
+	return a.streamed(ctx, "text/event-stream", func(w http.ResponseWriter) error { return a.writeEvents(ctx, w, in) }), err
+}
+
+func (a *api) streamed(ctx context.Context, mediaType string, write func(http.ResponseWriter) error) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(call huma.Context) {
+		_, w := humachi.Unwrap(call)
+		w.Header().Set("Content-Type", mediaType)
+		w.Header().Set("X-Accel-Buffering", "no")
+		if err := write(w); err != nil && ctx.Err() == nil {
+			a.Logger.WarnContext(ctx, "a stream broke off", "error", err)
+			panic(http.ErrAbortHandler) // or the client would take what it has for the whole
+		}
+	}}
 }
 
 func (a *api) writeEvents(ctx context.Context, w http.ResponseWriter, in *logRequest) error {

@@ -110,8 +110,6 @@ func (d documents) deleteDialog(r *http.Request) (templ.Component, error) {
 
 func (d documents) delete(r *http.Request) (done, error) {
 	key := keyOf(r, d.kind)
-	edit := fleet.Delete(key)
-	edit.PlanID = r.PostFormValue("plan")
-	_, err := d.Fleet.Apply(r.Context(), edit)
+	_, err := d.Fleet.Apply(r.Context(), confirmed(r, fleet.Delete(key)))
 	return done{web.URL(r.Context(), d.kind.Plural()), "Deleted " + web.Noun(d.kind) + " " + key.Name + "."}, err
 }

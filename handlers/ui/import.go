@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	"errors"
 	"mime/multipart"
 	"net/http"
@@ -85,9 +84,7 @@ func (h *handler) confirmImport(w http.ResponseWriter, r *http.Request) {
 		h.refuse(w, r, err)
 		return
 	}
-	edit := importOf(r, files)
-	edit.PlanID = cmp.Or(r.PostFormValue("plan"), "none was shown")
-	plan, err := h.Fleet.Apply(r.Context(), edit)
+	plan, err := h.Fleet.Apply(r.Context(), importOf(r, files).Reviewed(r.PostFormValue("plan"))) // which is stale if none was shown
 	switch {
 	case fault.Is(err, fault.Stale):
 		h.page(func(r *http.Request) (templ.Component, error) {

@@ -61,8 +61,7 @@ func (d documents) propose(r *http.Request) (p proposal, err error) {
 			p.target = d.kind.Key(environmentOf(r), trees[0].Scalar("metadata", "name"))
 		}
 	}
-	p.edit = fleet.Put(p.target, file)
-	p.edit.Base = &p.Base
+	p.edit = fleet.Put(p.target, file).From(p.Base)
 	return p, nil
 }
 
@@ -159,13 +158,14 @@ func (d documents) save(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	again := "Something else has changed since this plan was made. Review it, and save again."
-	if p.edit.PlanID = r.PostFormValue("plan"); r.PostFormValue("reviewed") != p.digest() {
+	planID := r.PostFormValue("plan")
+	if r.PostFormValue("reviewed") != p.digest() {
 		again = "Saving this starts a rollout. Review the plan, and save again."
-		p.edit.PlanID, err = d.harmlessPlan(r, p.edit)
+		planID, err = d.harmlessPlan(r, p.edit)
 	}
 	var plan *fleet.Plan
 	if err == nil {
-		plan, err = d.Fleet.Apply(r.Context(), p.edit)
+		plan, err = d.Fleet.Apply(r.Context(), p.edit.Reviewed(planID))
 	}
 	if err == nil {
 		d.finish(w, r, done{web.DocumentURL(r.Context(), p.target), savedMessage(plan)}, nil)
@@ -177,6 +177,14 @@ func (d documents) save(w http.ResponseWriter, r *http.Request) {
 		}
 		return d.explain(r, p, err)
 	})(w, r)
+}
+
+// confirmed binds an edit to the plan that its dialog showed, if there was one.
+func confirmed(r *http.Request, edit fleet.Edit) fleet.Edit {
+	if id := r.PostFormValue("plan"); id != "" {
+		return edit.Reviewed(id)
+	}
+	return edit
 }
 
 // harmlessPlan returns the ID of an edit's plan, unless that starts a rollout.

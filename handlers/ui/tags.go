@@ -47,9 +47,7 @@ func (h *handler) moveDialog(r *http.Request) (templ.Component, error) {
 
 func (h *handler) moveTag(r *http.Request) (done, error) {
 	tag, ref := moveOf(r)
-	edit := fleet.MoveTag(param(r, "name"), tag, ref)
-	edit.PlanID = r.PostFormValue("plan")
-	plan, err := h.Fleet.Apply(r.Context(), edit)
+	plan, err := h.Fleet.Apply(r.Context(), confirmed(r, fleet.MoveTag(param(r, "name"), tag, ref)))
 	if err != nil {
 		return done{}, err
 	}

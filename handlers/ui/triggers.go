@@ -50,9 +50,7 @@ func (h *handler) pauseNodeSet(r *http.Request) (done, error) {
 }
 
 func unpausing(r *http.Request) fleet.Edit {
-	edit := fleet.Rewrite(setOf(r), func(editor *source.Editor) (string, error) { return editor.With("false", "spec", "paused") })
-	edit.PlanID = r.PostFormValue("plan")
-	return edit
+	return confirmed(r, fleet.Rewrite(setOf(r), func(editor *source.Editor) (string, error) { return editor.With("false", "spec", "paused") }))
 }
 
 func (h *handler) unpauseDialog(r *http.Request) (templ.Component, error) {

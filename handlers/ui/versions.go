@@ -57,9 +57,7 @@ func (d documents) restore(r *http.Request) (done, error) {
 	if err != nil {
 		return done{}, err
 	}
-	edit := d.Fleet.Restore(key, number)
-	edit.PlanID = r.PostFormValue("plan")
-	_, err = d.Fleet.Apply(r.Context(), edit)
+	_, err = d.Fleet.Apply(r.Context(), confirmed(r, d.Fleet.Restore(key, number)))
 	return done{web.DocumentURL(r.Context(), key), fmt.Sprintf("Restored version %d of %s.", number, key.Name)}, err
 }
 
