@@ -108,7 +108,13 @@ func (p *person) enterCredentials(name string) {
 	p.press("Sign in")
 }
 
+// superseded is what htmx logs when it drops a preview for a newer one. A request that fails logs its own event too.
+var superseded = regexp.MustCompile(`^the console says: htmx:(sendAbort|afterRequest)\b`)
+
 func (p *person) complain(complaint string) {
+	if superseded.MatchString(complaint) {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.tolerated == nil || !p.tolerated.MatchString(complaint) {

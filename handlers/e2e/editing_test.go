@@ -65,7 +65,7 @@ func TestWhatWasTypedOutlastsTheSessionAndTheConnection(t *testing.T) {
 	s := startServer(t)
 	applyFile(s, "shop.yaml")
 	p := signIn(t, s, "admin")
-	p.tolerate(`status of 401|ERR_INTERNET_DISCONNECTED|htmx:(sendError|afterRequest)`)
+	p.tolerate(`status of 401|ERR_INTERNET_DISCONNECTED|htmx:sendError`)
 	p.open("/varsets/common/edit")
 
 	p.must(p.page.Context().SetOffline(true))

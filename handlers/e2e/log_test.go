@@ -23,7 +23,7 @@ func TestALogFollowsLiveAndResumes(t *testing.T) {
 	s.Apply(hosts.SecretYAML(), gated, webSet(hosts, ""))
 	line := startRelay(t, s)
 	p := newPerson(t, line.URL)
-	p.tolerate(`net::ERR_|htmx:(sseError|sendError|afterRequest)|Event`)
+	p.tolerate(`net::ERR_|htmx:(sseError|sendError)|Event`)
 	s.Begin("web")
 	p.open("/nodesets/web/rollouts/1")
 	p.enterCredentials("admin")

@@ -55,8 +55,13 @@ type Simulator struct {
 	observer  func(method string)
 }
 
+// starting is held by Start, since govmomi writes to its package variables as it sets a simulator up.
+var starting sync.Mutex
+
 // Start listens on a loopback address, or on any free port if that is empty.
 func Start(ctx context.Context, address string) (*Simulator, error) {
+	starting.Lock()
+	defer starting.Unlock()
 	model := simulator.VPX()
 	model.Cluster, model.ClusterHost, model.Host, model.Machine, model.Portgroup = 2, 1, 0, 0, 2
 	if err := model.Create(); err != nil {
