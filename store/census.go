@@ -30,6 +30,11 @@ func (t *tx) changeMachine(ctx context.Context, query, environment, name string,
 	return changeMachines(ctx, t, environment, query, []string{name}, func(string) []any { return append([]any{environment, name}, args...) })
 }
 
+func (t *tx) setColumn(ctx context.Context, environment string, names []string, column string, value any) error {
+	return changeMachines(ctx, t, environment, `UPDATE machines SET `+column+` = $3`+isMachine, names,
+		func(name string) []any { return []any{environment, name, value} })
+}
+
 // count adds machines to the censuses of their node sets, or takes them out.
 // The LIMIT keeps SQLite from walking the whole environment in the order of the groups.
 func (t *tx) count(ctx context.Context, environment string, names []any, sign string) error {

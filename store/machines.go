@@ -99,8 +99,7 @@ func (t *tx) PutMachines(ctx context.Context, machines []*fleet.Machine) error {
 }
 
 func (t *tx) SetFingerprints(ctx context.Context, environment string, names []string, fingerprint string) error {
-	return changeMachines(ctx, t, environment, `UPDATE machines SET applied_fingerprint = $3`+isMachine, names,
-		func(name string) []any { return []any{environment, name, fingerprint} })
+	return t.setColumn(ctx, environment, names, "applied_fingerprint", fingerprint)
 }
 
 func (t *tx) PutOutcomes(ctx context.Context, environment string, outcomes []fleet.Outcome) error {
@@ -121,12 +120,12 @@ func (t *tx) SetHostKey(ctx context.Context, environment, name, key string) erro
 	return t.exec(ctx, `UPDATE machines SET host_key = $3`+isMachine, environment, name, key)
 }
 
-func (t *tx) SetReachable(ctx context.Context, environment, name string, reachable bool) error {
-	return t.changeMachine(ctx, `UPDATE machines SET reachable = $3`+isMachine, environment, name, reachable)
+func (t *tx) SetReachable(ctx context.Context, environment string, names []string, reachable bool) error {
+	return t.setColumn(ctx, environment, names, "reachable", reachable)
 }
 
-func (t *tx) SetDrifted(ctx context.Context, environment, name string, drifted bool) error {
-	return t.changeMachine(ctx, `UPDATE machines SET drifted = $3`+isMachine, environment, name, drifted)
+func (t *tx) SetDrifted(ctx context.Context, environment string, names []string, drifted bool) error {
+	return t.setColumn(ctx, environment, names, "drifted", drifted)
 }
 
 func (t *tx) SetHold(ctx context.Context, environment, name string, hold *fleet.Hold) error {

@@ -162,7 +162,7 @@ func putMachines(ctx context.Context, tx fleet.Tx) {
 	check(errors.Join(
 		tx.PutNodeSet(ctx, fleet.Head{Key: web}), tx.PutMachines(ctx, machines),
 		tx.PutOutcomes(ctx, web.Environment, []fleet.Outcome{{Name: "web_1", State: fleet.Ready, Applied: &machines[0].Desired}, {Name: "web-2", State: fleet.Failed}}),
-		tx.SetReachable(ctx, web.Environment, "web-2", false), tx.SetDrifted(ctx, web.Environment, "web_1", true),
+		tx.SetReachable(ctx, web.Environment, []string{"web-2"}, false), tx.SetDrifted(ctx, web.Environment, []string{"web_1"}, true),
 		tx.SetHold(ctx, web.Environment, "Web-3", &fleet.Hold{By: "admin"}), tx.PutMachines(ctx, machines)))
 }
 

@@ -20,6 +20,8 @@ const (
 	wakeAgainAfter = 10 * time.Second
 	// renewalsPerClaim lets a few renewals be late before a claim lapses.
 	renewalsPerClaim = 8
+	// writeTimePerMachine is generous, since a step whose write is given up is taken again, and may never fit.
+	writeTimePerMachine = 20 * time.Millisecond
 )
 
 var (
@@ -72,6 +74,8 @@ type worker struct {
 	gathered bool
 	// openedVaults has the text of each ciphertext that an earlier batch opened.
 	openedVaults sync.Map
+	// writeTime is how long a step's write may take. For many machines that is longer than a claim.
+	writeTime time.Duration
 	// claimedUntil is in Unix milliseconds.
 	claimedUntil atomic.Int64
 	// stop ends the context of the work.
@@ -103,7 +107,7 @@ func (s *Service) Advance(ctx context.Context, set document.Key) error {
 	if ctx.Err() != nil || errors.Is(context.Cause(working), errEnding) || errors.Is(err, errEnded) {
 		err = nil
 	}
-	return errors.Join(err, w.leave(context.WithoutCancel(ctx), err))
+	return errors.Join(err, w.leave(working, err))
 }
 
 func (s *Service) claim(ctx context.Context, set document.Key) (w *worker, err error) {
@@ -113,7 +117,13 @@ func (s *Service) claim(ctx context.Context, set document.Key) (w *worker, err e
 			return err
 		}
 		record.Claim, record.WokenAt = Claim{Epoch: record.Claim.Epoch + 1, Until: time.Now().Add(s.config.ClaimTime)}, time.Time{}
-		w = &worker{Service: s, set: set, version: record.Version, epoch: record.Claim.Epoch, record: record}
+		w = &worker{Service: s, set: set, version: record.Version, epoch: record.Claim.Epoch, record: record, writeTime: s.config.ClaimTime}
+		if err := tx.CountMachines(ctx, &record.Rollout); err != nil {
+			return err
+		}
+		for _, machines := range record.Counts {
+			w.writeTime += time.Duration(machines) * writeTimePerMachine
+		}
 		w.claimedUntil.Store(record.Claim.Until.UnixMilli())
 		return tx.PutRollout(ctx, record)
 	})
@@ -126,10 +136,17 @@ func (s *Service) claim(ctx context.Context, set document.Key) (w *worker, err e
 // write changes the rollout, and whatever else, only if the worker still has the claim.
 // It goes through when ctx has ended, since what was done to machines must be recorded.
 func (w *worker) write(ctx context.Context, change func(context.Context, Tx, *Record) error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.config.ClaimTime)
-	defer cancel()
+	return w.writeWithin(ctx, w.writeTime, change)
+}
+
+// writeWithin also renews the claim, unless work has ended. It does so last: nobody
+// can take over during a write, so one that outlasts the claim does not lose it.
+func (w *worker) writeWithin(work context.Context, limit time.Duration, change func(context.Context, Tx, *Record) error) error {
 	return w.log.flushWith(func(lines []rollout.Line) error {
-		return w.config.Store.Update(ctx, func(tx Tx) error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(work), limit)
+		defer cancel()
+		until := w.claimEnd()
+		err := w.config.Store.Update(ctx, func(tx Tx) error {
 			record, err := tx.Rollout(ctx, w.set, w.version)
 			if err != nil {
 				return err
@@ -143,8 +160,19 @@ func (w *worker) write(ctx context.Context, change func(context.Context, Tx, *Re
 			if err := tx.AddLines(ctx, &record.Rollout, lines); err != nil {
 				return err
 			}
-			return w.changeRollout(ctx, tx, record, func() error { return change(ctx, tx, record) })
+			return w.changeRollout(ctx, tx, record, func() error {
+				err := change(ctx, tx, record)
+				if givenUp := record.Claim.Until.IsZero(); !givenUp && work.Err() == nil {
+					until = time.Now().Add(w.config.ClaimTime)
+					record.Claim.Until = until
+				}
+				return err
+			})
 		})
+		if err == nil {
+			w.claimedUntil.Store(until.UnixMilli())
+		}
+		return err
 	})
 }
 
@@ -153,14 +181,11 @@ func (w *worker) tend(ctx context.Context) {
 	repeat(ctx, pollEvery, func() {
 		var ending bool
 		var err error
-		if until := time.Now().Add(w.config.ClaimTime); w.log.pending() || until.Sub(w.claimEnd()) > w.config.ClaimTime/renewalsPerClaim {
-			err = w.write(ctx, func(_ context.Context, _ Tx, record *Record) error {
-				record.Claim.Until, ending = until, record.Ending != ""
+		if spent := w.config.ClaimTime - time.Until(w.claimEnd()); w.log.pending() || spent > w.config.ClaimTime/renewalsPerClaim {
+			err = w.writeWithin(ctx, w.config.ClaimTime, func(_ context.Context, _ Tx, record *Record) error {
+				ending = record.Ending != ""
 				return nil
 			})
-			if err == nil {
-				w.claimedUntil.Store(until.UnixMilli())
-			}
 		} else {
 			err = w.config.Store.View(ctx, func(tx Tx) error {
 				record, err := tx.Rollout(ctx, w.set, w.version)
@@ -184,8 +209,8 @@ func (w *worker) deadline() time.Time {
 	return w.claimEnd().Add(-w.config.ClaimTime / renewalsPerClaim)
 }
 
-// leave gives up the claim, and ends a rollout that was told to. After an error
-// the claim is left to lapse, which spaces out the attempts.
+// leave gives up the claim once ctx has ended, and ends a rollout that was told to.
+// After an error the claim is left to lapse, which spaces out the attempts.
 func (w *worker) leave(ctx context.Context, failure error) error {
 	err := w.write(ctx, func(ctx context.Context, tx Tx, record *Record) error {
 		switch {

@@ -103,8 +103,8 @@ type MachineTx interface {
 	// PutOutcomes also clears the drift of machines that have succeeded.
 	PutOutcomes(ctx context.Context, environment string, outcomes []Outcome) error
 	SetHostKey(ctx context.Context, environment, name, key string) error
-	SetReachable(ctx context.Context, environment, name string, reachable bool) error
-	SetDrifted(ctx context.Context, environment, name string, drifted bool) error
+	SetReachable(ctx context.Context, environment string, names []string, reachable bool) error
+	SetDrifted(ctx context.Context, environment string, names []string, drifted bool) error
 	SetHold(ctx context.Context, environment, name string, hold *Hold) error
 	// DeleteMachine also deletes its leases.
 	DeleteMachine(ctx context.Context, environment, name string) error

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 
 	"rollcall/domain/blob"
 	"rollcall/domain/ipam"
@@ -93,18 +94,21 @@ func noteFindings(ctx context.Context, tx Tx, record *Record, results []rollout.
 	}
 	machines := byName(stored)
 	seeksDrift := record.Job.Inspects() && record.Job.Check && len(record.Job.Tags) == 0
+	reachable, drifted := map[bool][]string{}, map[bool][]string{}
 	for _, result := range results {
 		machine := machines[result.Name]
 		if machine == nil || result.State != rollout.StateDone && !result.State.Failure() {
 			continue
 		}
-		err := tx.SetReachable(ctx, record.Environment, result.Name, result.State != rollout.StateUnreachable)
-		if err == nil && seeksDrift && machine.UpToDate && result.State == rollout.StateDone {
-			err = tx.SetDrifted(ctx, record.Environment, result.Name, tally.Changed(result.Name) > 0)
-		}
-		if err != nil {
-			return err
+		answered := result.State != rollout.StateUnreachable
+		reachable[answered] = append(reachable[answered], result.Name)
+		if seeksDrift && machine.UpToDate && result.State == rollout.StateDone {
+			changed := tally.Changed(result.Name) > 0
+			drifted[changed] = append(drifted[changed], result.Name)
 		}
 	}
-	return nil
+	return errors.Join(
+		tx.SetReachable(ctx, record.Environment, reachable[true], true), tx.SetReachable(ctx, record.Environment, reachable[false], false),
+		tx.SetDrifted(ctx, record.Environment, drifted[true], true), tx.SetDrifted(ctx, record.Environment, drifted[false], false),
+	)
 }

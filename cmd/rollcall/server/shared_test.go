@@ -1,12 +1,14 @@
 package server_test
 
 import (
+	"database/sql"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"rollcall/cmd/rollcall/demo/sshhost/sshtest"
 	"rollcall/cmd/rollcall/server"
@@ -100,4 +102,22 @@ func TestADatabaseThatGoesAwayGivesErrorsAndThenRecovery(t *testing.T) {
 	} {
 		probes.want(http.StatusOK, metric, "GET /metrics")
 	}
+}
+
+func TestARolloutEndsAlthoughItsWritesOutlastItsClaim(t *testing.T) {
+	t.Parallel()
+	database := pgtest.Start(t).NewDatabase(t)
+	s := servertest.Start(t, sharing(database), func(config *server.Config) { config.ClaimTime = 2 * time.Second })
+	db := must(sql.Open("pgx", database))
+	defer db.Close()
+	// These machines then take as long to record as a far larger fleet.
+	must(db.ExecContext(t.Context(), `
+		CREATE FUNCTION dawdle() RETURNS trigger AS 'BEGIN PERFORM pg_sleep(0.005); RETURN NEW; END' LANGUAGE plpgsql;
+		CREATE TRIGGER dawdle BEFORE UPDATE ON rollout_machines FOR EACH ROW EXECUTE FUNCTION dawdle()`))
+	var nodes strings.Builder
+	for i := range 500 {
+		fmt.Fprintf(&nodes, "n%d: {}, ", i)
+	}
+	s.Apply(doc(document.KindNodeSet, "web", "nodes: {"+nodes.String()+"}"))
+	s.RollOut("web", rollout.Succeeded)
 }
