@@ -26,13 +26,9 @@ func changeMachines[T any](ctx context.Context, t *tx, environment, query string
 	return t.count(ctx, environment, names, "+")
 }
 
-func (t *tx) changeMachine(ctx context.Context, query, environment, name string, args ...any) error {
-	return changeMachines(ctx, t, environment, query, []string{name}, func(string) []any { return append([]any{environment, name}, args...) })
-}
-
-func (t *tx) setColumn(ctx context.Context, environment string, names []string, column string, value any) error {
-	return changeMachines(ctx, t, environment, `UPDATE machines SET `+column+` = $3`+isMachine, names,
-		func(name string) []any { return []any{environment, name, value} })
+// changeAlike is changeMachines with the same further arguments for every machine.
+func (t *tx) changeAlike(ctx context.Context, query, environment string, names []string, args ...any) error {
+	return changeMachines(ctx, t, environment, query, names, func(name string) []any { return append([]any{environment, name}, args...) })
 }
 
 // count adds machines to the censuses of their node sets, or takes them out.

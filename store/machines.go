@@ -99,7 +99,7 @@ func (t *tx) PutMachines(ctx context.Context, machines []*fleet.Machine) error {
 }
 
 func (t *tx) SetFingerprints(ctx context.Context, environment string, names []string, fingerprint string) error {
-	return t.setColumn(ctx, environment, names, "applied_fingerprint", fingerprint)
+	return t.changeAlike(ctx, `UPDATE machines SET applied_fingerprint = $3`+isMachine, environment, names, fingerprint)
 }
 
 func (t *tx) PutOutcomes(ctx context.Context, environment string, outcomes []fleet.Outcome) error {
@@ -121,15 +121,15 @@ func (t *tx) SetHostKey(ctx context.Context, environment, name, key string) erro
 }
 
 func (t *tx) SetReachable(ctx context.Context, environment string, names []string, reachable bool) error {
-	return t.setColumn(ctx, environment, names, "reachable", reachable)
+	return t.changeAlike(ctx, `UPDATE machines SET reachable = $3`+isMachine, environment, names, reachable)
 }
 
 func (t *tx) SetDrifted(ctx context.Context, environment string, names []string, drifted bool) error {
-	return t.setColumn(ctx, environment, names, "drifted", drifted)
+	return t.changeAlike(ctx, `UPDATE machines SET drifted = $3`+isMachine, environment, names, drifted)
 }
 
 func (t *tx) SetHold(ctx context.Context, environment, name string, hold *fleet.Hold) error {
-	return t.changeMachine(ctx, `UPDATE machines SET hold = $3`+isMachine, environment, name, asJSON{hold})
+	return t.changeAlike(ctx, `UPDATE machines SET hold = $3`+isMachine, environment, []string{name}, asJSON{hold})
 }
 
 func (t *tx) DeleteMachine(ctx context.Context, environment, name string) error {
@@ -143,5 +143,5 @@ func (t *tx) DeleteMachine(ctx context.Context, environment, name string) error 
 	if err := t.replaceTerms(ctx, termsOf(environment, name, keywords), nil); err != nil {
 		return err
 	}
-	return t.changeMachine(ctx, `DELETE FROM machines`+isMachine, environment, name)
+	return t.changeAlike(ctx, `DELETE FROM machines`+isMachine, environment, []string{name})
 }
