@@ -23,6 +23,8 @@ type Snapshot struct {
 	// Playbook is the text at the playbook's path.
 	Playbook   string
 	ReadsFacts bool
+	// Texts has the files that MayHoldTasks, and where links lead, by path.
+	Texts map[string]string
 }
 
 // Commit is what compiling needs to know of a playbook in Git. It is stored as
@@ -35,6 +37,8 @@ type Commit struct {
 	ReadsFacts   bool     `json:"readsFacts,omitempty"`
 	BatchHazards []string `json:"batchHazards,omitempty"`
 	Warnings     []string `json:"warnings,omitempty"`
+	// ObeysCheckMode is set if the commit was seen to run no task for real under --check.
+	ObeysCheckMode bool `json:"obeysCheckMode,omitempty"`
 	// Problem says why the last reading failed. If there is an ID, it is from an earlier one.
 	Problem string `json:"problem,omitempty"`
 }
@@ -50,6 +54,7 @@ func (s Snapshot) Judge(spec *document.Playbook) Commit {
 		return Commit{Problem: fmt.Sprintf("commit %.10s has no file %s; correct the path, or push the file", s.Commit, spec.Path)}
 	}
 	commit := Commit{ID: s.Commit, Subject: s.Subject, ReadsFacts: s.ReadsFacts, BatchHazards: (&document.Playbook{Inline: s.Playbook}).BatchHazards()}
+	commit.ObeysCheckMode = s.obeysCheckMode()
 	varsFolders := VarsFolders(spec.Path)
 	var watched []string
 	for file, hash := range s.Files {
@@ -104,7 +109,7 @@ func covers(file string) func(pattern string) bool {
 func (c *compiler) pin(playbook *Playbook, doc *document.Document) string {
 	spec, at := doc.Spec.(*document.Playbook), doc.At("spec", "git")
 	commit, known := c.Commits[playbook.Name]
-	playbook.Git = &Pin{Git: *spec.Git, Commit: commit.ID, Path: path.Clean(spec.Path), ReadsFacts: commit.ReadsFacts}
+	playbook.Git = &Pin{Git: *spec.Git, Commit: commit.ID, Path: path.Clean(spec.Path), ReadsFacts: commit.ReadsFacts, ObeysCheckMode: commit.ObeysCheckMode}
 	for _, warning := range commit.Warnings {
 		c.report.Warnf(at, "%s", warning)
 	}

@@ -35,6 +35,8 @@ type Pin struct {
 	Path   string `json:"path"`
 	// ReadsFacts is set if something in the commit reads other hosts' facts.
 	ReadsFacts bool `json:"readsFacts,omitempty"`
+	// ObeysCheckMode is set if the commit was seen to run no task for real under --check.
+	ObeysCheckMode bool `json:"obeysCheckMode,omitempty"`
 }
 
 // File is a file that a playbook needs where Ansible runs. It has Content or Secret.

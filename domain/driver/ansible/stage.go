@@ -56,7 +56,7 @@ func surroundings(playbook revision.Playbook) revision.Playbook {
 	shared := revision.Playbook{Options: playbook.Options, Files: playbook.Files}
 	if playbook.Git != nil {
 		shared.Git = new(*playbook.Git)
-		shared.Git.Path = path.Dir(playbook.Git.Path)
+		shared.Git.Path, shared.Git.ObeysCheckMode = path.Dir(playbook.Git.Path), false
 	}
 	return shared
 }

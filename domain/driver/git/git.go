@@ -116,6 +116,9 @@ func (m *Mirrors) Read(ctx context.Context, repository revision.Repository, comm
 			return snapshot, err
 		}
 	}
+	if snapshot.Texts, err = mirror.texts(ctx, commit); err != nil {
+		return snapshot, err
+	}
 	lines, _ := mirror.git(ctx, "grep", "-hIF", "--all-match", "-e", revision.HostVarsWord, "-e", revision.FactWord, commit) // fails if no file has both
 	snapshot.ReadsFacts = revision.ReadsFacts(lines)
 	subject, err := mirror.git(ctx, "log", "--max-count=1", "--format=%s", commit)

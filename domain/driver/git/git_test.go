@@ -3,6 +3,7 @@ package git_test
 import (
 	"encoding/pem"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -64,12 +65,17 @@ func TestRefsOfEveryKindResolve(t *testing.T) {
 func TestAPinnedCommitOutlastsItsRepository(t *testing.T) {
 	t.Parallel()
 	origin := gittest.New(t)
-	pinned := origin.Commit("Add a role", map[string]string{"site.yml": "plays", "roles/größe/main.j2": "{% set db = hostvars.db %}\n{{ db.ansible_fqdn }}"})
+	pinned := origin.Commit("Add a role", map[string]string{
+		"site.yml": "plays", "a.yml": "one\n\ntwo\n", "empty": "", "roles/größe/main.j2": "{% set db = hostvars.db %}\n{{ db.ansible_fqdn }}",
+	})
 	mirrors, repository := &git.Mirrors{Folder: t.TempDir(), AllowedPaths: []string{origin.Folder}}, at(origin.Folder, "main", nil)
 	wantCommit(t, mirrors, repository, pinned)
 	snapshot := must(mirrors.Read(t.Context(), repository, pinned, "./site.yml"))
 	if snapshot.Subject != "Add a role" || snapshot.Playbook != "plays" || !snapshot.ReadsFacts || snapshot.Files["roles/größe/main.j2"] == "" {
 		t.Errorf("the snapshot is %+v", snapshot)
+	}
+	if want := map[string]string{"site.yml": "plays", "a.yml": "one\n\ntwo\n", "empty": ""}; !maps.Equal(snapshot.Texts, want) {
+		t.Errorf("the texts are %q", snapshot.Texts)
 	}
 	wantFile := func(mirrors *git.Mirrors) {
 		t.Helper()

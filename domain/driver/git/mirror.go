@@ -16,6 +16,8 @@ import (
 type mirror struct {
 	folder      string
 	environment []string
+	// input is what git reads on its standard input.
+	input string
 }
 
 // newMirror keeps git from the configuration and credentials of the server's own user.
@@ -30,6 +32,7 @@ func (m *mirror) git(ctx context.Context, args ...string) (string, error) {
 	command := exec.CommandContext(ctx, "git", append([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false"}, args...)...)
 	var output, complaint bytes.Buffer
 	command.Env, command.Stdout, command.Stderr = m.environment, &output, &complaint
+	command.Stdin = strings.NewReader(m.input)
 	// Its own session leaves ssh no terminal to prompt on, and lets us end git's helpers with it.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
