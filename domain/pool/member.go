@@ -50,6 +50,10 @@ type Member struct {
 	TroubleSince time.Time `json:"troubleSince,omitzero"`
 	// Condemned is why the member is to be replaced even if its class is current.
 	Condemned Motive `json:"-"`
+	// Held says that someone has put the machine on hold.
+	Held bool `json:"-"`
+	// Stale says that the VM is not of the class in the saved documents, which may be ahead of the goal.
+	Stale bool `json:"-"`
 }
 
 // Available reports whether the member counts towards the pool's capacity.
@@ -71,6 +75,11 @@ func (m Member) Vacated() Member { return Member{Name: m.Name, Zone: m.Zone, Pha
 func (m Member) unfinished() bool { return m.Phase == Creating || m.Phase == Configuring }
 
 func (m Member) leaving() bool { return !m.unfinished() && m.Phase != Ready }
+
+func (m Member) ready() bool { return m.Phase == Ready }
+
+// pinned reports whether a hold keeps the member in service.
+func (m Member) pinned() bool { return m.Held && m.ready() }
 
 // Goal is what a revision asks of a pool.
 type Goal struct {
@@ -108,6 +117,14 @@ func (g Goal) Ceiling() int { return g.Replicas + g.MaxSurge }
 // Floor is the number of available members that no removal may take the pool below.
 func (g Goal) Floor() int { return max(g.Replicas-g.spare(), 0) }
 
+// Budget returns how many VMs beyond its replicas the pool may have while it replaces some, and how many may be down.
+func (g Goal) Budget() (surge, unavailable int) {
+	if g.Stable || g.DeleteFirst {
+		return 0, g.spare()
+	}
+	return g.MaxSurge, g.spare()
+}
+
 // spare is how many may be unavailable: at least one where nothing could be replaced otherwise.
 func (g Goal) spare() int {
 	if g.Stable || g.DeleteFirst || g.MaxSurge == 0 {
@@ -144,6 +161,10 @@ func count[T any](items []T, matches func(T) bool) int {
 		}
 	}
 	return total
+}
+
+func those(members []Member, match func(Member) bool) []Member {
+	return slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return !match(m) })
 }
 
 // trueFirst is a comparison that sorts true before false.

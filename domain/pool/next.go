@@ -75,6 +75,31 @@ func (b Batch) Unfinished() []Move {
 	return moves
 }
 
+// WithRoom returns some of a plan's moves, after the removal of the leftovers that Next might clear away for them.
+// It counts on no move to free a place, since any may fail.
+func WithRoom(goal Goal, members []Member, moves []Move) []Move {
+	b := survey(Batch{Goal: goal, Members: members, Moves: moves})
+	builds, peak := false, b.size
+	for _, p := range b.open {
+		inPlace := p.Action == rollout.Replace && p.Name == p.Successor
+		if p.Successor == "" || p.successor != nil || inPlace {
+			continue
+		}
+		builds = true
+		if b.wantsPlace(p) {
+			peak++
+		}
+	}
+	if !builds || peak <= goal.Ceiling() {
+		return moves
+	}
+	var removals []Move
+	for _, stray := range b.strays {
+		removals = append(removals, removal(stray, ForUnfinished))
+	}
+	return append(removals, moves...)
+}
+
 // progress is a move with the members that it concerns.
 type progress struct {
 	Move
@@ -120,6 +145,9 @@ func survey(batch Batch) *board {
 		if move.Name != move.Successor {
 			p.old = byName[move.Name]
 		}
+		if p.old != nil && p.old.Phase == Vacant && b.Goal.Reserves(move.Name) {
+			p.old = nil // a stable name outlasts the removal of its VM
+		}
 		if named := byName[move.Successor]; named != nil && b.Goal.Current(*named) && named.Zone == move.Zone {
 			p.successor = named
 		} else {
@@ -142,7 +170,8 @@ func survey(batch Batch) *board {
 		}
 		b.size++
 		awaitsRebuild := b.Goal.Reserves(member.Name) && (member.Class != b.Goal.ClassOf(member.Zone) || member.Condemned != "")
-		if !concerned[member.Name] && !awaitsRebuild && !slices.Contains(batch.Held, member.Name) && (!member.Served || member.Phase == Destroying) {
+		held := member.Held || slices.Contains(batch.Held, member.Name)
+		if !concerned[member.Name] && !awaitsRebuild && !held && (!member.Served || member.Phase == Destroying) {
 			b.strays = append(b.strays, member)
 		}
 	}

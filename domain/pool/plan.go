@@ -37,10 +37,14 @@ type Move struct {
 
 // Plan returns the moves that bring members to the goal, in the order in which to make them.
 func Plan(goal Goal, members []Member) []Move {
-	p := plan{Goal: goal, byName: map[string]Member{}, kept: map[string]bool{}, room: shares(goal, members)}
+	p := plan{Goal: goal, byName: map[string]Member{}, kept: map[string]bool{}, room: shares(goal, members), promised: map[string]int{}}
 	members = slices.SortedFunc(slices.Values(members), func(a, b Member) int {
-		return cmp.Or(trueFirst(a.Available(), b.Available()), trueFirst(a.unfinished(), b.unfinished()), CompareNames(a.Name, b.Name))
+		return cmp.Or(trueFirst(a.pinned(), b.pinned()), trueFirst(a.Available(), b.Available()),
+			trueFirst(a.unfinished(), b.unfinished()), CompareNames(a.Name, b.Name))
 	})
+	if !goal.Stable && count(members, Member.ready) > goal.Replicas {
+		p.seatHeld(members)
+	}
 	for _, member := range members {
 		p.byName[member.Name] = member
 	}
@@ -53,7 +57,7 @@ func Plan(goal Goal, members []Member) []Move {
 	if goal.Stable {
 		p.fillStableNames()
 	} else {
-		p.fillZones(members)
+		p.openings = append(p.openings, goal.newMachines(members, p.room)...)
 	}
 	p.dismiss(unwanted)
 	slices.SortStableFunc(p.moves, func(a, b Move) int {
@@ -101,15 +105,40 @@ type plan struct {
 	Goal
 	byName map[string]Member
 	room   map[string]int // the places in each zone that are not given out yet
-	kept   map[string]bool
+	// promised are those of the places that wait for the successors of held members.
+	promised map[string]int
+	kept     map[string]bool
 	// openings are creations that an unwanted member may be paired with, which makes them replacements.
 	openings []Move
 	moves    []Move
 }
 
+// seatHeld finds each held member of a shrinking pool a place, if need be at another zone's cost.
+func (p *plan) seatHeld(members []Member) {
+	seated := map[string]int{}
+	hasRoom := func(zone string) bool { return seated[zone] < p.room[zone] }
+	for _, member := range members[:min(count(members, Member.pinned), p.Replicas)] {
+		zone := member.Zone
+		if !hasRoom(zone) {
+			donor := slices.MinFunc(p.Zones, func(a, b Zone) int {
+				return cmp.Or(trueFirst(hasRoom(a.Name), hasRoom(b.Name)), cmp.Compare(p.room[b.Name], p.room[a.Name]))
+			}).Name
+			if p.ClassOf(zone) == "" {
+				zone = donor
+			}
+			p.room[donor]--
+			p.room[zone]++
+		}
+		seated[zone]++
+		if !p.Current(member) {
+			p.promised[zone]++
+		}
+	}
+}
+
 // keep gives a member a place if it is current and its zone has one.
 func (p *plan) keep(member Member) bool {
-	if !p.Current(member) || p.room[member.Zone] == 0 || p.Stable && !p.Reserves(member.Name) {
+	if !p.Current(member) || p.room[member.Zone] == p.promised[member.Zone] || p.Stable && !p.Reserves(member.Name) {
 		return false
 	}
 	p.room[member.Zone]--
@@ -124,17 +153,23 @@ func creation(name, zone string, motive Motive) Move {
 	return Move{Name: name, Action: rollout.Create, Motive: motive, Successor: name, Zone: zone}
 }
 
-// fillZones names a new machine for each place that is left, counting on from the zone's highest number.
-func (p *plan) fillZones(members []Member) {
-	for _, zone := range p.Zones {
-		prefix, last := p.Name+"-"+strings.ToLower(zone.Name), 0
+func removal(member Member, motive Motive) Move {
+	return Move{Name: member.Name, Action: rollout.Remove, Motive: motive, Zone: member.Zone}
+}
+
+// newMachines names some machines for each zone, counting on from the zone's highest number.
+func (g Goal) newMachines(members []Member, perZone map[string]int) []Move {
+	var moves []Move
+	for _, zone := range g.Zones {
+		prefix, last := g.Name+"-"+strings.ToLower(zone.Name), 0
 		for _, member := range members {
 			last = max(last, numberAfter(prefix, member.Name))
 		}
-		for i := range p.room[zone.Name] {
-			p.openings = append(p.openings, creation(fmt.Sprintf("%s-%d", prefix, last+1+i), zone.Name, ForReplicas))
+		for i := range perZone[zone.Name] {
+			moves = append(moves, creation(fmt.Sprintf("%s-%d", prefix, last+1+i), zone.Name, ForReplicas))
 		}
 	}
+	return moves
 }
 
 // fillStableNames builds each name that is not kept, in the zone that it has if that has room.
@@ -172,12 +207,12 @@ func (p *plan) buildStable(name, zone string) {
 // members that are left are removed, and the openings that are left are created.
 func (p *plan) dismiss(unwanted []Member) {
 	var serving []Member
-	surplus := count(unwanted, func(m Member) bool { return m.Phase == Ready }) - len(p.openings)
+	surplus := count(unwanted, Member.ready) - len(p.openings)
 	for _, member := range unwanted {
 		switch {
 		case member.Phase != Ready:
 			p.remove(member, ForUnfinished)
-		case surplus > 0 && !member.Available():
+		case surplus > 0 && !member.Available() && !member.Held:
 			surplus--
 			p.remove(member, cmp.Or(member.Condemned, ForReplicas))
 		default:
@@ -193,16 +228,24 @@ func (p *plan) dismiss(unwanted []Member) {
 		spare, p.moves = spare-1, append(p.moves, opening)
 		return true
 	})
-	serving = p.pair(serving, func(zone string) string { return zone })
-	serving = p.pair(serving, func(string) string { return "anywhere" })
-	for _, member := range serving {
+	var unpaired []Member
+	if spare < 0 { // some are removed for good, and the held are the last of those
+		held := count(serving, Member.pinned)
+		unpaired, serving = p.pair(serving[:held]), serving[held:]
+	}
+	for _, member := range slices.Concat(unpaired, p.pair(serving)) {
 		p.remove(member, cmp.Or(member.Condemned, ForReplicas))
 	}
 	p.moves = append(p.moves, p.openings...)
 }
 
-// pair gives each member the first opening in its area, and returns those that get none.
-func (p *plan) pair(members []Member, areaOf func(zone string) string) []Member {
+// pair gives each member an opening, and returns those that get none.
+func (p *plan) pair(members []Member) []Member {
+	members = p.pairWithin(members, func(zone string) string { return zone })
+	return p.pairWithin(members, func(string) string { return "anywhere" })
+}
+
+func (p *plan) pairWithin(members []Member, areaOf func(zone string) string) []Member {
 	waiting, taken := map[string][]Move{}, map[string]bool{}
 	for _, opening := range p.openings {
 		waiting[areaOf(opening.Zone)] = append(waiting[areaOf(opening.Zone)], opening)
@@ -222,7 +265,7 @@ func (p *plan) pair(members []Member, areaOf func(zone string) string) []Member 
 }
 
 func (p *plan) remove(member Member, motive Motive) {
-	p.moves = append(p.moves, Move{Name: member.Name, Action: rollout.Remove, Motive: motive, Zone: member.Zone})
+	p.moves = append(p.moves, removal(member, motive))
 }
 
 func (p *plan) motiveToReplace(member Member) Motive {
@@ -259,15 +302,12 @@ func (p *plan) urgency(move Move) int {
 // Batches cuts a plan into runs of one action, of at most size moves. A batch of
 // replacements is no larger than the budgets let proceed together.
 func Batches(goal Goal, moves []Move, size int) [][]Move {
-	together := goal.spare()
-	if !goal.Stable && !goal.DeleteFirst {
-		together += goal.MaxSurge
-	}
+	surge, unavailable := goal.Budget()
 	var batches [][]Move
 	for _, move := range moves {
 		limit := size
 		if move.Action == rollout.Replace {
-			limit = min(size, together)
+			limit = min(size, surge+unavailable)
 		}
 		if last := len(batches) - 1; last >= 0 && batches[last][0].Action == move.Action && len(batches[last]) < limit {
 			batches[last] = append(batches[last], move)

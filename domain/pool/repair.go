@@ -98,9 +98,10 @@ func DecideRepair(policy RepairPolicy, members []Member, now time.Time) Repair {
 	}
 }
 
+const mostNamed = 5
+
 // describe says why members are unavailable, naming the first few.
 func describe(members []Member) string {
-	const mostNamed = 5
 	var clauses []string
 	for _, member := range members[:min(len(members), mostNamed)] {
 		state := string(member.Phase)

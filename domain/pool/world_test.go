@@ -19,6 +19,7 @@ type world struct {
 	members []pool.Member
 	vms     map[string]*vm // by ID
 	made    int
+	planned []pool.Move
 
 	batchSize, maxFailures int
 	// fails says whether acting on a member goes wrong.
@@ -94,11 +95,16 @@ func (w *world) member(name string) *pool.Member {
 
 // rollOut reports whether every move was made.
 func (w *world) rollOut(goal pool.Goal) bool {
-	w.goal, w.ceiling = goal, max(goal.Replicas+goal.MaxSurge, w.size())
 	w.observe()
+	return w.carryOut(goal, pool.Plan(goal, w.members))
+}
+
+// carryOut reports whether every move was made. Only the VMs that they name may come or go.
+func (w *world) carryOut(goal pool.Goal, planned []pool.Move) bool {
+	w.goal, w.ceiling, w.planned = goal, max(goal.Replicas+goal.MaxSurge, w.size()), planned
 	w.logf("Goal: %d replicas in %v, maxSurge %d, maxUnavailable %d", goal.Replicas, goal.Zones, goal.MaxSurge, goal.MaxUnavailable)
 	failures := 0
-	for i, moves := range pool.Batches(goal, pool.Plan(goal, w.members), w.batchSize) {
+	for i, moves := range pool.Batches(goal, planned, w.batchSize) {
 		w.logf("\nBatch %d", i+1)
 		for _, move := range moves {
 			w.logf("  %s", describeMove(move))
@@ -229,6 +235,9 @@ func (w *world) retire(member *pool.Member) {
 }
 
 func (w *world) build(member pool.Member) {
+	if !slices.ContainsFunc(w.planned, func(move pool.Move) bool { return move.Successor == member.Name }) {
+		w.fatalf("%s is built, and no move names it", member.Name)
+	}
 	for id, other := range w.vms {
 		if other.name == member.Name && id != member.ID {
 			w.fatalf("two VMs are called %s", member.Name)
@@ -241,6 +250,9 @@ func (w *world) build(member pool.Member) {
 }
 
 func (w *world) destroy(member pool.Member) {
+	if !slices.ContainsFunc(w.planned, func(move pool.Move) bool { return move.Name == member.Name || move.Successor == member.Name }) {
+		w.fatalf("%s is destroyed, and no move names it", member.Name)
+	}
 	if vm := w.vms[member.ID]; vm != nil && vm.serving {
 		w.fatalf("%s is destroyed while it serves", member.Name)
 	}
