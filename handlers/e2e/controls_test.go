@@ -80,9 +80,15 @@ func TestALivePageFollowsTheRolloutAndTheSession(t *testing.T) {
 	s.Begin("web")
 	p := signIn(t, s, "admin")
 	p.open("/nodesets/web/rollouts/1")
-	p.sees(p.role("button", "Pause"))
+	p.tabTo(p.role("button", "Pause"))
 
-	// The page turns its Pause button into Retry, which must then do nothing of what Pause did.
+	// Someone else pauses first. The key that was meant to pause must not resume.
+	s.Do("POST /nodesets/web/rollouts/1/pause", "").Want(http.StatusOK)
+	p.sees(p.role("button", "Resume"))
+	p.must(expect.Locator(p.role("button", "Resume")).Not().ToBeFocused())
+	p.must(expect.Locator(p.role("button", "Pause")).ToHaveCount(0))
+
+	// The page turns its Resume button into Retry, which must then do nothing of what Resume did.
 	s.Do("POST /nodesets/web/rollouts/1/cancel", "").Want(http.StatusOK)
 	p.press("Retry")
 	_, err := p.page.ExpectResponse(regexp.MustCompile("/events"), func() error { return p.role("button", "Retry 1 machine").Click() })

@@ -5,17 +5,28 @@ import { on } from "./dom";
 
 // A live region is morphed, not replaced, so that focus, scrolling, open folds and what was typed stay.
 const keptAttributes = new Set(["open", "value", "checked"]);
+
+/** What pressing a button or a link does. */
+function actionOf(control: Element): string {
+  return ["hx-get", "hx-post", "commandfor", "href"].map((name) => control.getAttribute(name)).join(" ");
+}
+
 htmx.defineExtension("morph", {
   isInlineSwap: (style) => style === "morph",
   handleSwap(style, target, fragment) {
     const replacement = (fragment as DocumentFragment).firstElementChild;
     if (style !== "morph" || !replacement) return false;
     const controls = target instanceof Element ? target.querySelectorAll("[hx-get], [hx-post]") : [];
+    const focused = document.activeElement;
+    const meant = focused?.matches("button, a") && actionOf(focused);
     Idiomorph.morph(target, replacement, {
       morphStyle: "outerHTML",
-      ignoreActiveValue: true,
+      // This also spares all that is inside the focused element, such as a button's label or a log's lines.
+      ignoreActiveValue: focused?.matches("input, textarea, select") ?? false,
       callbacks: { beforeAttributeUpdated: (name) => !keptAttributes.has(name) },
     });
+    // A key that was meant for one action must not start another.
+    if (meant && focused instanceof HTMLElement && actionOf(focused) !== meant) focused.blur();
     // htmx revisits only what still makes a request. A button that became another would keep its old one.
     for (const control of controls) if (control.isConnected) htmx.process(control);
     return [target];
