@@ -27,7 +27,7 @@ linters:
     depguard:
       rules:
         domain:
-          files: ["**/domain/**", "!$test"]
+          files: ["**/domain/**", "!**/domain/fleet/fleettest/**", "!$test"]
           deny:
             - {pkg: rollcall/cmd, desc: the domain imports no other layer}
             - {pkg: rollcall/handlers, desc: the domain imports no other layer}
