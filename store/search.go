@@ -19,16 +19,7 @@ var conditionFilters = map[fleet.Condition]string{
 	fleet.IsUnreachable: "NOT reachable",
 }
 
-// orders gives the column of each order, and a machine's value of it.
-var orders = map[fleet.Order]struct {
-	column string
-	of     func(*fleet.Machine) string
-}{
-	fleet.ByName:    {"name", func(m *fleet.Machine) string { return m.Name }},
-	fleet.ByNodeSet: {"node_set", func(m *fleet.Machine) string { return m.NodeSet }},
-	fleet.ByState:   {machineState, func(m *fleet.Machine) string { return string(m.State) }},
-	fleet.ByAddress: {"address", func(m *fleet.Machine) string { return m.Address }},
-}
+var orderColumns = map[fleet.Order]string{fleet.ByName: "name", fleet.ByNodeSet: "node_set", fleet.ByState: machineState, fleet.ByAddress: "address"}
 
 func keywordsOf(m *fleet.Machine) string {
 	keywords := []string{m.Name, m.Address}
@@ -72,17 +63,19 @@ func (t *tx) SearchMachines(ctx context.Context, search fleet.Search, page pagin
 	if err != nil {
 		return none, err
 	}
-	order, comparison, direction := orders[search.Order], ">", ""
+	column, comparison, direction := orderColumns[search.Order], ">", ""
 	if search.Descending {
 		comparison, direction = "<", " DESC"
 	}
 	if name, value, found := strings.Cut(cursor, "\n"); found {
-		where += fmt.Sprintf(" AND (%s, name) %s (%s, %s)", order.column, comparison, args.add(value), args.add(name))
+		where += fmt.Sprintf(" AND (%s, name) %s (%s, %s)", column, comparison, args.add(value), args.add(name))
+	} else if cursor != "" {
+		return none, paging.ErrCursor
 	}
 	// With name in it twice, SQLite would walk the whole environment for one node set.
-	sorting := strings.Join(slices.Compact([]string{order.column + direction, "name" + direction}), ", ")
+	sorting := strings.Join(slices.Compact([]string{column + direction, "name" + direction}), ", ")
 	machines, err := all(ctx, t, machineColumns, fmt.Sprintf("%s%s ORDER BY %s LIMIT %d", selectMachines, where, sorting, page.Size()+1), args...)
-	return paging.Cut(page, machines, total, func(m *fleet.Machine) string { return m.Name + "\n" + order.of(m) }), err
+	return paging.Cut(page, machines, total, func(m *fleet.Machine) string { return m.Name + "\n" + search.Order.Of(m) }), err
 }
 
 func filters(search fleet.Search, args *params) []string {

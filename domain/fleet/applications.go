@@ -47,6 +47,6 @@ func (s *Service) Units(ctx context.Context, application string, page paging.Req
 				}
 			}
 		}
-		return paging.Slice(units, page)
+		return paging.SliceBy(units, page, func(unit Unit) string { return unit.Environment + "/" + unit.Machine + "/" + unit.Name })
 	})
 }

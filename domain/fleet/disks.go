@@ -39,7 +39,7 @@ func (s *Service) Disks(ctx context.Context, set document.Key, page paging.Reque
 				sets = append(sets, member.Disks)
 			}
 		}
-		return paging.Slice(sets, page)
+		return paging.SliceBy(sets, page, func(disks pool.DiskSet) string { return disks.ID })
 	})
 }
 

@@ -111,6 +111,8 @@ func (s *Service) cloudImages(ctx context.Context, name string, page paging.Requ
 		catalogue.Sources = append(catalogue.Sources, status)
 	}
 	slices.SortFunc(listed, provisioning.Image.Compare)
-	catalogue.Page, err = paging.Slice(append(cloud.OwnImages(), listed...), page)
+	catalogue.Page, err = paging.SliceBy(append(cloud.OwnImages(), listed...), page, func(image provisioning.Image) string {
+		return hashText(fmt.Sprint(image))
+	})
 	return catalogue, cmp.Or(err, ctx.Err())
 }

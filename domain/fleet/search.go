@@ -24,6 +24,20 @@ const (
 	ByAddress Order = "address"
 )
 
+// Of returns the value by which a machine is sorted.
+func (o Order) Of(m *Machine) string {
+	switch o {
+	case ByNodeSet:
+		return m.NodeSet
+	case ByState:
+		return string(m.State)
+	case ByAddress:
+		return m.Address
+	default:
+		return m.Name
+	}
+}
+
 // Condition is something that a machine is, whatever its state.
 type Condition string
 
@@ -135,22 +149,21 @@ func (s *Search) add(term string) error {
 
 // searchByVars reads every machine that the other filters match, since the total needs them all.
 func searchByVars(ctx context.Context, tx Tx, search Search, page paging.Request) (paging.Page[*Machine], error) {
-	after, err := page.After()
-	var matches []*Machine
-	for scan := (paging.Request{Limit: paging.MaxLimit}); err == nil; {
-		var candidates paging.Page[*Machine]
-		if candidates, err = tx.SearchMachines(ctx, search, scan); err != nil {
-			break
+	matches, err := paging.All(func(scan paging.Request) (paging.Page[*Machine], error) {
+		candidates, err := tx.SearchMachines(ctx, search, scan)
+		if err == nil {
+			candidates.Items, err = withVars(ctx, tx, candidates.Items, search.vars)
 		}
-		var found []*Machine
-		found, err = withVars(ctx, tx, candidates.Items, search.vars)
-		if matches = append(matches, found...); candidates.Next == nil {
-			break
-		}
-		scan.Cursor = *candidates.Next
+		return candidates, err
+	})
+	if err != nil {
+		return paging.Page[*Machine]{}, err
 	}
-	seen := slices.IndexFunc(matches, func(machine *Machine) bool { return machine.Name == after }) + 1
-	return paging.Cut(page, matches[seen:], len(matches), func(machine *Machine) string { return machine.Name }), err
+	order := paging.Order[*Machine]{Name: ByName.Of, Descending: search.Descending}
+	if search.Order != ByName {
+		order.Rank = search.Order.Of
+	}
+	return order.Page(matches, page)
 }
 
 func withVars(ctx context.Context, tx Tx, machines []*Machine, filters []string) ([]*Machine, error) {

@@ -33,7 +33,8 @@ type Page[T any] struct {
 	Next  *string `json:"next"`
 }
 
-var errCursor = fault.New(fault.Invalid, "The cursor is not one that this list gave out; leave it out to start from the first page.")
+// ErrCursor refuses a cursor from which a list cannot go on.
+var ErrCursor = fault.New(fault.Invalid, "The cursor is not one that this list gave out; leave it out to start from the first page.")
 
 // Size returns how many items the page may hold.
 func (r Request) Size() int {
@@ -47,7 +48,7 @@ func (r Request) Size() int {
 func (r Request) After() (string, error) {
 	key, err := base64.RawURLEncoding.DecodeString(r.Cursor)
 	if err != nil {
-		return "", errCursor
+		return "", ErrCursor
 	}
 	return string(key), nil
 }
@@ -60,7 +61,7 @@ func (r Request) Below() (int, error) {
 	}
 	number, err := strconv.Atoi(key)
 	if err != nil {
-		return 0, errCursor
+		return 0, ErrCursor
 	}
 	return number, nil
 }
@@ -95,7 +96,7 @@ func Slice[T any](items []T, request Request) (Page[T], error) {
 	}
 	start, err := strconv.Atoi(cmp.Or(after, "0"))
 	if err != nil || start < 0 {
-		return Page[T]{}, errCursor
+		return Page[T]{}, ErrCursor
 	}
 	return Cut(request, items[min(start, len(items)):], len(items), func(T) string { return strconv.Itoa(start + request.Size()) }), nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -58,10 +59,8 @@ func (h *handler) machineOverview(r *http.Request, machine *fleet.Machine) (temp
 	wanted := strings.ToLower(strings.TrimSpace(r.FormValue("var")))
 	vars = slices.DeleteFunc(vars, func(v inventory.Explained) bool { return !strings.Contains(strings.ToLower(v.Name), wanted) })
 	// What people wrote comes before what is generated.
-	generated := func(v inventory.Explained) bool { return v.Source.Kind == document.KindNetwork }
-	written := func(v inventory.Explained) bool { return !generated(v) }
-	vars = slices.Concat(slices.DeleteFunc(slices.Clone(vars), generated), slices.DeleteFunc(vars, written))
-	if view.Vars, err = cut(r, vars, func(v inventory.Explained) string { return v.Name }); err != nil {
+	generated := func(v inventory.Explained) string { return strconv.FormatBool(v.Source.Kind == document.KindNetwork) }
+	if view.Vars, err = cutRanked(r, vars, func(v inventory.Explained) string { return v.Name }, generated); err != nil {
 		return nil, err
 	}
 	if view.Pending, err = h.Fleet.MachinePending(ctx, machine.Environment, machine.Name); err != nil {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -68,12 +67,14 @@ func readForm(w http.ResponseWriter, r *http.Request, limit int64) error {
 	return nil
 }
 
-// cut returns the page that a request asks for, of a list that is all in memory.
-func cut[T any](r *http.Request, items []T, key func(T) string) (paging.Page[T], error) {
-	page := pageOf(r)
-	after, err := page.After()
-	seen := slices.IndexFunc(items, func(item T) bool { return key(item) == after }) + 1
-	return paging.Cut(page, items[seen:], len(items), key), err
+// cut returns the page that a request asks for, of a list by name that is all in memory.
+func cut[T any](r *http.Request, items []T, name func(T) string) (paging.Page[T], error) {
+	return cutRanked(r, items, name, nil)
+}
+
+// cutRanked is cut for a list that goes by rank, and only then by name.
+func cutRanked[T any](r *http.Request, items []T, name, rank func(T) string) (paging.Page[T], error) {
+	return paging.Order[T]{Name: name, Rank: rank}.Page(items, pageOf(r))
 }
 
 // wordsIn splits a field at commas and spaces.

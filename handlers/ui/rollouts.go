@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -64,20 +65,25 @@ func (h *handler) rolloutsPage(r *http.Request) (templ.Component, error) {
 	if err != nil {
 		return nil, err
 	}
-	var active, ended []*rollout.Rollout
+	var latest []*rollout.Rollout
 	for _, set := range sets {
-		switch {
-		case set.Latest == nil:
-		case set.Latest.Phase.Active():
-			active = append(active, set.Latest)
-		default:
-			ended = append(ended, set.Latest)
+		if set.Latest != nil {
+			latest = append(latest, set.Latest)
 		}
 	}
-	slices.SortFunc(ended, func(a, b *rollout.Rollout) int { return b.CreatedAt.Compare(a.CreatedAt) })
-	page, err := cut(r, slices.Concat(active, ended), func(r *rollout.Rollout) string { return r.NodeSet })
+	page, err := cutRanked(r, latest, func(r *rollout.Rollout) string { return r.NodeSet }, activeThenNewest)
 	return web.RolloutsPage(page), err
 }
+
+func activeThenNewest(r *rollout.Rollout) string {
+	if r.Phase.Active() {
+		return ""
+	}
+	return sortable(math.MaxInt64 - r.CreatedAt.UnixMilli())
+}
+
+// sortable writes a number that is not negative so that texts sort as numbers do.
+func sortable(number int64) string { return fmt.Sprintf("%019d", number) }
 
 func (h *handler) rolloutsTab(r *http.Request, subject web.Subject) (templ.Component, error) {
 	rollouts, err := h.Fleet.RolloutSummaries(r.Context(), subject.Key, pageOf(r))
@@ -113,10 +119,14 @@ func (h *handler) rolloutPage(r *http.Request) (templ.Component, error) {
 }
 
 func listedMachines(r *http.Request, machines []rollout.Machine) (paging.Page[rollout.Machine], error) {
+	positions := make(map[string]string, len(machines))
+	for i, m := range machines {
+		positions[m.Name] = sortable(int64(i))
+	}
 	if r.FormValue("only") != "" {
 		machines = slices.DeleteFunc(slices.Clone(machines), func(m rollout.Machine) bool { return !m.State.Failure() && m.State != rollout.StateRunning })
 	}
-	return cut(r, machines, func(m rollout.Machine) string { return m.Name })
+	return cutRanked(r, machines, func(m rollout.Machine) string { return m.Name }, func(m rollout.Machine) string { return positions[m.Name] })
 }
 
 // logOf returns the log that a request asks for. By default that of a failed rollout is its first failure's.
