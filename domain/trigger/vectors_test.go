@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"maps"
 	"os"
 	"slices"
@@ -14,11 +15,18 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"rollcall/domain/access"
 	"rollcall/domain/document"
+	"rollcall/domain/document/documenttest"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet"
 	"rollcall/domain/inventory"
+	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
+	"rollcall/domain/secret"
+	"rollcall/domain/source"
 	"rollcall/domain/trigger"
+	"rollcall/store"
 )
 
 // The vectors speak of OpenShift. A config is a node set here, its containers and
@@ -70,6 +78,7 @@ func (s *stream) UnmarshalJSON(data []byte) error {
 
 type result struct {
 	Outcome, Message      string
+	ErrorKind             string
 	Causes                []rollout.Cause
 	Images                map[string]string
 	LastTriggered         []string
@@ -78,6 +87,40 @@ type result struct {
 
 var statuses = map[fault.Code]int{
 	fault.Unresolved: 400, fault.Forbidden: 403, fault.NotFound: 404, fault.Conflict: 409, fault.Invalid: 422, fault.Internal: 500,
+}
+
+// The store's failures, which a decision must hand on as they are.
+var (
+	errLookup  = errors.New("the lookup failed")
+	errCorrupt = errors.New("undecodable")
+)
+
+// refusals tell apart, by the product's own words, the kinds of error that share a status.
+var refusals = map[string]string{
+	"config-missing":     "There is no NodeSet",
+	"invalid-name":       "cannot be the name of a node set",
+	"paused":             "is paused",
+	"unresolved":         "has no image from",
+	"container-conflict": "a variable follows one tag",
+	"unknown-container":  "is not an image variable",
+	"previous-missing":   "nothing to compare with",
+	"denied":             "operator",
+	"conflict":           "kept changing",
+}
+
+func kindOf(err error) string {
+	switch {
+	case errors.Is(err, errLookup):
+		return "stream-lookup"
+	case errors.Is(err, errCorrupt):
+		return "previous-corrupt"
+	}
+	for kind, words := range refusals {
+		if strings.Contains(err.Error(), words) {
+			return kind
+		}
+	}
+	return err.Error()
 }
 
 func TestVectors(t *testing.T) {
@@ -97,7 +140,7 @@ func TestVectors(t *testing.T) {
 			for i := range want.Causes {
 				want.Causes[i].From = withoutNamespace(want.Causes[i].From)
 			}
-			if diff := gocmp.Diff(want, v.run(), cmpopts.EquateEmpty()); diff != "" {
+			if diff := gocmp.Diff(want, v.run(t), cmpopts.EquateEmpty()); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})
@@ -105,19 +148,11 @@ func TestVectors(t *testing.T) {
 }
 
 // run stands in for the store: it keeps what start is given, and nothing else.
-func (v vector) run() result {
+func (v vector) run(t *testing.T) result {
 	set, conflicts := v.nodeSet(), v.Faults.Conflicts
 	name := cmp.Or(v.Request.Name, set.Name)
-	load := func() (trigger.NodeSet, error) {
-		if name != set.Name {
-			return trigger.NodeSet{}, fault.New(fault.NotFound, "no such node set")
-		}
-		return set, nil
-	}
+	load := func() (trigger.NodeSet, error) { return set, nil }
 	start := func(decision trigger.Decision) error {
-		if v.Faults.AdmissionDenied {
-			return fault.New(fault.Forbidden, "denied")
-		}
 		if conflicts--; conflicts >= 0 {
 			return fault.New(fault.Stale, "changed meanwhile")
 		}
@@ -125,7 +160,13 @@ func (v vector) run() result {
 		return nil
 	}
 	request := trigger.Request{Latest: v.Request.Latest, Force: v.Request.Force, Exclude: v.Request.ExcludeTriggers}
-	decision, err := trigger.Instantiate(name, request, load, start)
+	var decision trigger.Decision
+	var err error
+	if name != set.Name || v.Faults.AdmissionDenied {
+		set.Version, err = v.askService(t, name)
+	} else {
+		decision, err = trigger.Instantiate(name, request, load, start)
+	}
 
 	got := result{Outcome: "nothing", Images: trigger.Values(set.Written, set.Images), LatestVersion: set.Version}
 	for _, written := range v.Config.ImageTriggers {
@@ -133,7 +174,7 @@ func (v vector) run() result {
 	}
 	switch {
 	case err != nil:
-		got.Outcome, got.Status = "error", statuses[fault.CodeOf(err)]
+		got.Outcome, got.Status, got.ErrorKind = "error", statuses[fault.CodeOf(err)], kindOf(err)
 	case decision.Starts():
 		got.Outcome, got.Message, got.Causes = "rollout", decision.Message, decision.Causes
 		for i, written := range v.Config.ImageTriggers {
@@ -141,6 +182,36 @@ func (v vector) run() result {
 		}
 	}
 	return got
+}
+
+// askService is for the vectors about names and rights, where a stand-in would only repeat the expected
+// error. It sends a request that would otherwise start a rollout, and returns the latest version after it.
+func (v vector) askService(t *testing.T, name string) (version int, refusal error) {
+	t.Helper()
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	db, err := store.Open(t.Context(), store.Location{Folder: t.TempDir()}, slog.New(slog.DiscardHandler))
+	check(err)
+	defer db.Close()
+	master := secret.NewMasterKey()
+	keys, err := master.Unwrap(master.NewRoot())
+	check(err)
+	service, shop := fleet.New(fleet.Config{Store: db, Keys: keys}), document.KindNodeSet.Key("", "shop")
+	admin := access.WithActor(t.Context(), access.Actor{Name: "admin", Role: access.Admin})
+	_, err = service.Apply(admin, fleet.Put(shop, source.File{Content: []byte(documenttest.YAML(shop.Kind, shop.Name, "nodes: {a: {}}"))}))
+	check(err)
+	caller := admin
+	if v.Faults.AdmissionDenied {
+		caller = access.WithActor(t.Context(), access.Actor{Name: "viewer", Role: access.Viewer})
+	}
+	_, refusal = service.Instantiate(caller, document.KindNodeSet.Key("", name), fleet.Request{Force: true})
+	started, err := service.RolloutSummaries(admin, shop, paging.Request{})
+	check(err)
+	return v.Config.LatestVersion + started.Total, refusal
 }
 
 func (v vector) nodeSet() trigger.NodeSet {
@@ -165,7 +236,7 @@ func (v vector) nodeSet() trigger.NodeSet {
 func (v vector) previous() (*trigger.Snapshot, error) {
 	var snapshot *trigger.Snapshot
 	if v.Faults.PreviousCorrupt {
-		return nil, errors.New("undecodable")
+		return nil, errCorrupt
 	}
 	if v.Previous != nil {
 		snapshot = &trigger.Snapshot{Digest: v.Previous.digest(), Images: v.Previous.images(nil)}
@@ -178,7 +249,7 @@ func (v vector) resolve(from string) (string, error) {
 		switch {
 		case withoutNamespace(name) != from:
 		case tag.LookupFails:
-			return "", errors.New("the lookup failed")
+			return "", errLookup
 		case tag.Policy == "Local":
 			return trigger.Mirrored(tag.Ref, tag.ImageID, tag.LocalRepository), nil
 		default:
