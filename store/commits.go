@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 
+	"rollcall/domain/blob"
 	"rollcall/domain/fleet"
 )
 
@@ -20,4 +21,15 @@ func (t *tx) PutReading(ctx context.Context, playbook string, r fleet.Reading) e
 
 func (t *tx) DeleteReading(ctx context.Context, playbook string) error {
 	return t.exec(ctx, `DELETE FROM playbook_commits WHERE playbook = $1`, playbook)
+}
+
+func (t *tx) SharedInUse(ctx context.Context) ([]blob.Hash, error) {
+	return all(ctx, t, itself[blob.Hash], `
+		SELECT shared_hash FROM node_sets
+		UNION SELECT applied_shared_hash FROM machines WHERE applied_shared_hash <> ''
+		UNION SELECT retired_from FROM machines WHERE retired_from <> ''`)
+}
+
+func (t *tx) AllFrozen(ctx context.Context) ([]fleet.Frozen, error) {
+	return all(ctx, t, fromJSON[fleet.Frozen], `SELECT DISTINCT frozen FROM rollouts`)
 }

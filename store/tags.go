@@ -43,6 +43,12 @@ func (t *tx) AddMove(ctx context.Context, stream, tag string, move fleet.Move) e
 		stream, tag, move.Number, move.Ref, move.Via, move.By, millis{&move.At})
 }
 
+func (t *tx) DeleteMoves(ctx context.Context, before time.Time) error {
+	return t.exec(ctx, `
+		DELETE FROM tag_moves WHERE moved_at < $1
+		AND number < (SELECT MAX(number) FROM tag_moves latest WHERE latest.stream = tag_moves.stream AND latest.tag = tag_moves.tag)`, millis{&before})
+}
+
 func (t *tx) Moves(ctx context.Context, stream, tag string, page paging.Request) (paging.Page[fleet.Move], error) {
 	return listing[fleet.Move]{
 		into:   func(m *fleet.Move) []any { return []any{&m.Number, &m.Ref, &m.Via, &m.By, millis{&m.At}} },

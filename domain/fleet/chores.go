@@ -19,27 +19,47 @@ func (s *Service) chores() []chore {
 		{"prune old logs and history", pruneEvery, s.Prune},
 		{"wake rollouts", time.Second, s.wakeRollouts},
 		{"release memory", rememberFor / 4, s.memory.release},
-		{"announce new members", time.Second, s.announceMembers},
-		{"watch clouds", cmp.Or(s.config.SurveyEvery, defaultSurveyEvery), s.watchClouds},
 		{"run schedules", time.Second, s.runSchedules},
 		{"judge triggers", time.Second / 2, s.judgeDueTriggers},
-		{"follow registries", time.Second / 2, s.followRegistries},
-		{"deliver notifications", time.Second / 2, s.deliverNotifications},
-		{"fetch playbooks", fetchEvery, s.fetchPlaybooks},
+	}
+}
+
+// tour is a chore that is done for each of many sources, of which none may hold up another.
+type tour struct {
+	name  string
+	every time.Duration
+	due   func(context.Context) ([]visit, error)
+}
+
+func (s *Service) tours() []tour {
+	return []tour{
+		{"announce new members", time.Second, s.dueAnnouncements},
+		{"watch clouds", cmp.Or(s.config.SurveyEvery, defaultSurveyEvery), s.dueClouds},
+		{"follow registries", time.Second / 2, s.dueLookups},
+		{"deliver notifications", time.Second / 2, s.dueWebhooks},
+		{"fetch playbooks", fetchEvery, s.dueRepositories},
 	}
 }
 
 // Run does the background work until ctx ends.
 func (s *Service) Run(ctx context.Context) {
 	ctx = asSystem(ctx)
+	log := func(name string, err error, details ...any) {
+		if err != nil && ctx.Err() == nil {
+			s.config.Logger.With(details...).ErrorContext(ctx, "cannot "+name, "error", err)
+		}
+	}
 	var running sync.WaitGroup
 	for _, chore := range s.chores() {
 		running.Go(func() {
-			repeat(ctx, chore.every, func() {
-				if err := chore.do(ctx); err != nil && ctx.Err() == nil {
-					s.config.Logger.ErrorContext(ctx, "cannot "+chore.name, "error", err)
-				}
-			})
+			repeat(ctx, chore.every, func() { log(chore.name, chore.do(ctx)) })
+		})
+	}
+	for _, tour := range s.tours() {
+		running.Go(func() {
+			visitor := newVisitor(func(source string, err error) { log(tour.name, err, "source", source) })
+			repeat(ctx, tour.every, func() { log(tour.name, visitor.round(ctx, tour.due)) })
+			visitor.running.Wait()
 		})
 	}
 	running.Wait()

@@ -3,21 +3,17 @@ package fleet
 import (
 	"context"
 	"errors"
-	"sync"
 
 	"rollcall/domain/fault"
 )
 
-// watchClouds surveys the clouds that Rollcall has connected to, and repairs the pools in those that answer.
-func (s *Service) watchClouds(ctx context.Context) error {
+// dueClouds surveys the clouds that Rollcall has connected to, and repairs the pools in those that answer.
+func (s *Service) dueClouds(ctx context.Context) (visits []visit, _ error) {
 	surveys, err := view(ctx, s, anywhere, func(tx Tx) ([]Survey, error) { return tx.Surveys(ctx) })
-	errs := make([]error, len(surveys))
-	var watching sync.WaitGroup
-	for i, last := range surveys {
-		watching.Go(func() { errs[i] = s.watchCloud(ctx, last.Cloud) })
+	for _, last := range surveys {
+		visits = append(visits, visit{last.Cloud, func(ctx context.Context) error { return s.watchCloud(ctx, last.Cloud) }})
 	}
-	watching.Wait()
-	return errors.Join(err, errors.Join(errs...))
+	return visits, err
 }
 
 func (s *Service) watchCloud(ctx context.Context, cloud string) error {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"rollcall/domain/access"
+	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/revision"
@@ -29,12 +30,16 @@ type Reading struct {
 	unreachable bool
 }
 
-// CommitTx stores the readings of playbooks.
+// CommitTx stores the readings of playbooks, and finds what pins commits.
 type CommitTx interface {
 	// Reading returns a zero one if there is none.
 	Reading(ctx context.Context, playbook string) (Reading, error)
 	PutReading(ctx context.Context, playbook string, reading Reading) error
 	DeleteReading(ctx context.Context, playbook string) error
+	// SharedInUse returns the shared part of each revision that a node set has, or that a machine was given or retired from.
+	SharedInUse(ctx context.Context) ([]blob.Hash, error)
+	// AllFrozen returns what the stored rollouts and jobs ship.
+	AllFrozen(ctx context.Context) ([]Frozen, error)
 }
 
 // PlaybookCommit returns the commit that a playbook in Git is at.
@@ -53,17 +58,7 @@ func (s *Service) FetchPlaybook(ctx context.Context, name string) (Reading, erro
 	if err := mayChange(ctx, key); err != nil {
 		return Reading{}, err
 	}
-	request, err := view(ctx, s, key, func(tx Tx) (readRequest, error) {
-		doc, err := s.gitPlaybook(ctx, tx, name)
-		if err != nil {
-			return readRequest{}, err
-		}
-		return s.requestFor(ctx, tx, doc, nil)
-	})
-	if err == nil {
-		err = s.fetch(asSystem(ctx), []readRequest{request})
-	}
-	if err != nil {
+	if err := s.fetch(asSystem(ctx), []string{name}); err != nil {
 		return Reading{}, err
 	}
 	return s.PlaybookCommit(ctx, name)
@@ -81,64 +76,89 @@ func isInGit(doc *document.Document) bool {
 	return doc != nil && doc.Kind == document.KindPlaybook && doc.Spec.(*document.Playbook).Git != nil
 }
 
-func (s *Service) fetchPlaybooks(ctx context.Context) error {
-	requests, err := view(ctx, s, anywhere, func(tx Tx) (requests []readRequest, err error) {
+// dueRepositories visits each repository once, for all of its playbooks.
+func (s *Service) dueRepositories(ctx context.Context) ([]visit, error) {
+	return view(ctx, s, anywhere, func(tx Tx) (visits []visit, _ error) {
 		docs, err := s.allOf(ctx, tx, document.KindPlaybook, "")
-		for _, doc := range docs {
-			if isInGit(doc) {
-				request, err := s.requestFor(ctx, tx, doc, nil)
-				if err != nil {
-					return nil, err
-				}
-				requests = append(requests, request)
-			}
+		for url, playbooks := range byRepository(docs) {
+			visits = append(visits, visit{url, func(ctx context.Context) error { return s.fetch(ctx, playbooks) }})
 		}
-		return requests, err
+		return visits, err
+	})
+}
+
+// byRepository returns the names of the playbooks that are kept in Git, by URL.
+func byRepository(docs document.Set) map[string][]string {
+	names := map[string][]string{}
+	for _, doc := range docs.Sorted(document.KindPlaybook) {
+		if git := doc.Spec.(*document.Playbook).Git; git != nil {
+			names[git.URL] = append(names[git.URL], doc.Metadata.Name)
+		}
+	}
+	return names
+}
+
+// fetch reads the playbooks of a repository, and applies what is new in one change, so that one push starts one rollout.
+func (s *Service) fetch(ctx context.Context, playbooks []string) error {
+	var requests []readRequest
+	var behind []document.Key
+	err := s.config.Store.View(ctx, func(tx Tx) error {
+		for _, name := range playbooks {
+			doc, err := s.gitPlaybook(ctx, tx, name)
+			if fault.Is(err, fault.NotFound) { // edited meanwhile
+				continue
+			} else if err != nil {
+				return err
+			}
+			request, err := s.requestFor(ctx, tx, doc, nil)
+			if err != nil {
+				return err
+			}
+			sets, err := setsBehind(ctx, tx, name, request.last.ID)
+			if err != nil {
+				return err
+			}
+			requests, behind = append(requests, request), append(behind, sets...)
+		}
+		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return s.fetch(ctx, requests)
-}
-
-// fetch reads repositories, and applies what is new in one change, so that one push starts one rollout.
-func (s *Service) fetch(ctx context.Context, requests []readRequest) error {
 	readings, err := s.read(ctx, requests)
 	for _, request := range requests {
 		if reflect.DeepEqual(readings[request.name].Commit, request.last.Commit) {
 			delete(readings, request.name)
 		}
 	}
-	if err != nil || len(readings) == 0 {
+	if err != nil || len(readings)+len(behind) == 0 {
 		return err
 	}
-	_, err = s.Apply(ctx, Edit{readings: readings, change: func(context.Context, Tx, *fault.Report) (change, error) { return change{}, nil }})
-	return err
+	return s.applyAround(ctx, Edit{readings: readings, change: func(context.Context, Tx, *fault.Report) (change, error) {
+		return change{recompile: slices.Clone(behind)}, nil
+	}})
 }
 
-// unreadError asks for repositories to be read before a draft is tried again.
-type unreadError struct{ requests []readRequest }
-
-func (unreadError) Error() string { return "repositories have yet to be read" }
-
-// withReadings plans or applies an edit. It reads the repositories that the edit
-// names between attempts, so that a slow one holds up no transaction and nobody else.
-func (s *Service) withReadings(ctx context.Context, edit Edit, attempt func(context.Context, Edit) (*Plan, error)) (*Plan, error) {
-	for {
-		plan, err := attempt(ctx, edit)
-		unread, mustRead := errors.AsType[unreadError](err)
-		if !mustRead {
-			return plan, err
+// setsBehind returns the node sets that did not compile when a playbook's commit came, and so have another.
+func setsBehind(ctx context.Context, tx Tx, playbook, commit string) (behind []document.Key, _ error) {
+	referrers, err := tx.Referrers(ctx, document.KindPlaybook.Key("", playbook))
+	for _, referrer := range referrers {
+		if referrer.Kind != document.KindNodeSet {
+			continue
 		}
-		readings, err := s.read(ctx, unread.requests)
+		head, err := tx.NodeSet(ctx, referrer.Key)
 		if err != nil {
 			return nil, err
 		}
-		earlier := edit.readings
-		edit.readings = map[string]Reading{}
-		maps.Copy(edit.readings, earlier)
-		maps.Copy(edit.readings, readings)
+		saved, err := readShared(ctx, tx, head.Shared)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(playbooksInGit(saved), func(p revision.Playbook) bool { return p.Name == playbook && p.Git.Commit != commit }) {
+			behind = append(behind, referrer.Key)
+		}
 	}
+	return behind, err
 }
 
 // draftCommits has the draft's playbooks read, and keeps the readings that are news.

@@ -21,6 +21,7 @@ type draft struct {
 	input      revision.Input
 	readings   map[string]Reading // that are new, by playbook
 	unfinished bool
+	spares     func(set document.Key) bool
 	// known are the stored machines of the affected node sets, and of the names that the documents use.
 	known map[ipam.Holder]*Machine
 
@@ -48,7 +49,8 @@ type setDraft struct {
 
 func (s *Service) draft(ctx context.Context, edit Edit) (*draft, error) {
 	return view(ctx, s, edit.target, func(tx Tx) (d *draft, err error) {
-		d = &draft{readings: edit.readings, unfinished: edit.Unfinished, blobs: blob.Batch{}, plan: &Plan{Documents: []DocumentChange{}, NodeSets: []NodeSetPlan{}}}
+		d = &draft{readings: edit.readings, unfinished: edit.Unfinished, spares: edit.spares, blobs: blob.Batch{}}
+		d.input.Catalogue, d.plan = edit.listings, &Plan{Documents: []DocumentChange{}, NodeSets: []NodeSetPlan{}}
 		if d.generation, err = tx.Generation(ctx); err != nil {
 			return nil, err
 		}
@@ -161,9 +163,7 @@ func (s *Service) findAffected(ctx context.Context, tx Tx, d *draft) error {
 			return err
 		}
 		if key.Kind == document.KindNodeSet {
-			if affected[key] = true; d.alone {
-				continue
-			}
+			affected[key] = true
 		}
 		for _, referrer := range referrers {
 			if key.Kind == document.KindNodeSet {
@@ -174,6 +174,9 @@ func (s *Service) findAffected(ctx context.Context, tx Tx, d *draft) error {
 		}
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(affected), document.Key.Compare) {
+		if d.spares != nil && d.spares(key) {
+			continue
+		}
 		before, err := tx.NodeSet(ctx, key)
 		if err != nil && !fault.Is(err, fault.NotFound) {
 			return err

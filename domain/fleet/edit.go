@@ -8,6 +8,7 @@ import (
 	"rollcall/domain/dialect"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/provisioning"
 	"rollcall/domain/source"
 )
 
@@ -23,6 +24,9 @@ type Edit struct {
 	conditions []func(current int) bool
 	reviewed   []string
 	readings   map[string]Reading // of repositories, by playbook
+	listings   provisioning.Catalogue
+	// spares, if it is set, picks the node sets that are not compiled although the edit reaches them.
+	spares func(set document.Key) bool
 	// change is called again whenever another writer was faster.
 	change func(ctx context.Context, tx Tx, report *fault.Report) (change, error)
 	// shortcut, if it is set and succeeds, gives the target's new document at less cost than change.
@@ -56,8 +60,6 @@ type change struct {
 
 	// recompile names further documents whose node sets are compiled again.
 	recompile []document.Key
-	// alone leaves out the node sets that only see those.
-	alone bool
 	// save is further work for the transaction that stores the result, before the triggers act.
 	save func(context.Context, Tx, *draft) error
 

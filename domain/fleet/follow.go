@@ -7,33 +7,28 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/paging"
 	"rollcall/domain/trigger"
 )
 
-const (
-	lookupsAtOnce = 16
-	lookupTimeout = 20 * time.Second
-)
+const lookupTimeout = 20 * time.Second
 
 var errTagChanged = fault.New(fault.Conflict, "The tag changed while its registry was being asked; look it up again.")
 
-// followRegistries looks up the tags whose turn has come.
-func (s *Service) followRegistries(ctx context.Context) error {
-	due, err := view(ctx, s, anywhere, func(tx Tx) ([]Tag, error) { return tx.DueTags(ctx, s.config.Now(), lookupsAtOnce) })
-	var lookups errgroup.Group
+// dueLookups looks up the tags whose turn has come.
+func (s *Service) dueLookups(ctx context.Context) (visits []visit, _ error) {
+	due, err := view(ctx, s, anywhere, func(tx Tx) ([]Tag, error) { return tx.DueTags(ctx, s.config.Now(), paging.MaxLimit) })
 	for _, tag := range due {
-		lookups.Go(func() error {
+		visits = append(visits, visit{tag.Stream + ":" + tag.Name, func(ctx context.Context) error {
 			if err := s.lookUp(ctx, tag); !errors.Is(err, errTagChanged) {
 				return err
 			}
 			return nil
-		})
+		}})
 	}
-	return errors.Join(err, lookups.Wait())
+	return visits, err
 }
 
 // LookUpTag asks the registry that a tag follows now, and returns the tag as that leaves it.
@@ -62,12 +57,12 @@ func (s *Service) lookUp(ctx context.Context, tag Tag) error {
 		return ctx.Err()
 	}
 	if failure == nil && found != tag.Found {
-		_, failure = s.Apply(ctx, Edit{target: streamKey(tag.Stream), change: func(ctx context.Context, tx Tx, _ *fault.Report) (change, error) {
+		failure = s.applyAround(ctx, Edit{target: streamKey(tag.Stream), change: func(ctx context.Context, tx Tx, _ *fault.Report) (change, error) {
 			_, err := stillAsAsked(ctx, tx, tag)
 			move := &tagMove{stream: tag.Stream, name: tag.Name, ref: found, via: ViaRegistry}
 			return change{recompile: []document.Key{streamKey(tag.Stream)}, move: move}, err
 		}})
-		if !fault.Is(failure, fault.Invalid) { // a follower that does not compile is shown on the tag
+		if !fault.Is(failure, fault.Invalid) { // which is shown on the tag
 			return failure
 		}
 	}

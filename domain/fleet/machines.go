@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -162,13 +163,16 @@ func viewMachine[T any](ctx context.Context, s *Service, environment, name strin
 
 // updateMachine runs an audited write for someone who may change the machine's node set.
 func (s *Service) updateMachine(ctx context.Context, environment, name, action string, write func(Tx, *Machine) error) error {
-	seen, err := s.Machine(ctx, environment, name)
-	if err != nil {
+	if err := mayRead(ctx, anywhere); err != nil {
 		return err
 	}
-	return s.update(ctx, seen.Set(), func(tx Tx) error {
-		machine, err := tx.Machine(ctx, seen.Environment, name)
+	return s.config.Store.Update(ctx, func(tx Tx) error {
+		machine, err := tx.Machine(ctx, inEnvironment(environment).Environment, name)
 		if err != nil {
+			return err
+		}
+		// The right is checked here, since the machine may have moved to another node set a moment ago.
+		if err := cmp.Or(mayRead(ctx, machine.Set()), mayChange(ctx, machine.Set())); err != nil {
 			return err
 		}
 		if err := write(tx, machine); err != nil {

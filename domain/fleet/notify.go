@@ -3,10 +3,8 @@ package fleet
 import (
 	"context"
 	"crypto/rand"
-	"errors"
+	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"rollcall/domain/fault"
 	"rollcall/domain/notification"
@@ -45,37 +43,41 @@ func queueDelivery(ctx context.Context, tx Tx, webhook string, message notificat
 	return delivery, err
 }
 
-// deliverNotifications sends what is due, one message at a time to each webhook, until nothing is.
-func (s *Service) deliverNotifications(ctx context.Context) error {
+// dueWebhooks sends the messages that are due.
+func (s *Service) dueWebhooks(ctx context.Context) (visits []visit, _ error) {
+	due, err := view(ctx, s, anywhere, func(tx Tx) ([]notification.Delivery, error) { return tx.DueDeliveries(ctx, s.config.Now()) })
+	for _, delivery := range due {
+		visits = append(visits, visit{delivery.Webhook, func(ctx context.Context) error { return s.deliverTo(ctx, delivery.Webhook) }})
+	}
+	return visits, err
+}
+
+// deliverTo sends a webhook one message at a time, until none is due.
+func (s *Service) deliverTo(ctx context.Context, webhook string) error {
 	for {
-		due, err := view(ctx, s, anywhere, func(tx Tx) ([]notification.Delivery, error) { return tx.DueDeliveries(ctx, s.config.Now()) })
-		if len(due) == 0 {
+		delivery, err := s.reserveDelivery(ctx, webhook)
+		if err != nil || delivery == nil {
 			return err
 		}
-		if due, err = s.reserveDeliveries(ctx); err != nil {
-			return err
-		}
-		var sending errgroup.Group
-		for _, delivery := range due {
-			sending.Go(func() error { return s.deliver(ctx, delivery) })
-		}
-		if err := sending.Wait(); err != nil {
+		if err := s.deliver(ctx, *delivery); err != nil {
 			return err
 		}
 	}
 }
 
-// reserveDeliveries keeps other servers from those that are due, for as long as an attempt can take.
-func (s *Service) reserveDeliveries(ctx context.Context) (due []notification.Delivery, err error) {
-	err = s.config.Store.Update(ctx, func(tx Tx) (err error) {
-		due, err = tx.DueDeliveries(ctx, s.config.Now())
-		for _, delivery := range due {
-			delivery.NextAttempt = s.config.Now().Add(2 * deliveryTimeout)
-			err = errors.Join(err, tx.UpdateDelivery(ctx, delivery))
+// reserveDelivery keeps other servers from the next that is due, if any, for as long as an attempt can take.
+func (s *Service) reserveDelivery(ctx context.Context, webhook string) (reserved *notification.Delivery, err error) {
+	err = s.config.Store.Update(ctx, func(tx Tx) error {
+		due, err := tx.DueDeliveries(ctx, s.config.Now())
+		i := slices.IndexFunc(due, func(delivery notification.Delivery) bool { return delivery.Webhook == webhook })
+		if err != nil || i < 0 {
+			return err
 		}
-		return err
+		reserved = &due[i]
+		reserved.NextAttempt = s.config.Now().Add(2 * deliveryTimeout)
+		return tx.UpdateDelivery(ctx, *reserved)
 	})
-	return due, err
+	return reserved, err
 }
 
 func (s *Service) deliver(ctx context.Context, delivery notification.Delivery) error {

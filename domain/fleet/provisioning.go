@@ -161,7 +161,7 @@ func (p prefetched) Blobs(ctx context.Context, hashes []blob.Hash) (blob.Batch, 
 }
 
 // gatherProvisioning reads the revisions whose unit numbers and templates are to
-// be kept, and the image sources of pools that need a template.
+// be kept, and asks for the image sources of pools that need a template.
 func (s *Service) gatherProvisioning(ctx context.Context, tx Tx, d *draft) error {
 	d.input.Earlier = map[document.Key]*revision.Revision{}
 	for _, set := range d.sets {
@@ -176,8 +176,17 @@ func (s *Service) gatherProvisioning(ctx context.Context, tx Tx, d *draft) error
 		d.input.Earlier[set.key] = earlier
 	}
 	// Anyone may preview, but only someone who could save a cloud makes the server read what it names.
-	if !d.report.Failed() && access.RequireSomewhere(ctx, access.Operator) == nil {
-		d.input.Catalogue = s.readSources(ctx, d.input.ImageQueries(), listingAge)
+	if d.report.Failed() || access.RequireSomewhere(ctx, access.Operator) != nil {
+		return nil
 	}
-	return ctx.Err()
+	var unread unreadError
+	for _, query := range d.input.ImageQueries() {
+		if _, isRead := d.input.Catalogue[query]; !isRead {
+			unread.queries = append(unread.queries, query)
+		}
+	}
+	if len(unread.queries) > 0 {
+		return unread
+	}
+	return nil
 }

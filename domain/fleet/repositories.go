@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -13,7 +14,11 @@ import (
 	"rollcall/domain/revision"
 )
 
-const repositoriesAtOnce = 8
+const (
+	repositoriesAtOnce = 8
+	// readTimeout is behind a driver's own limits, which say more.
+	readTimeout = 10 * time.Minute
+)
 
 // Repositories reads playbooks from Git.
 type Repositories interface {
@@ -53,8 +58,10 @@ func (s *Service) requestFor(ctx context.Context, tx Tx, doc *document.Document,
 	return request, err
 }
 
-// read returns a reading for each playbook, by name. It asks each repository once.
+// read returns a reading for each playbook, by name. It asks each repository once, and fails only if ctx ends.
 func (s *Service) read(ctx context.Context, requests []readRequest) (map[string]Reading, error) {
+	asking, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
 	resolvers := map[document.Git]func() (string, error){}
 	results := make([]Reading, len(requests))
 	started := time.Now()
@@ -62,16 +69,21 @@ func (s *Service) read(ctx context.Context, requests []readRequest) (map[string]
 	reading.SetLimit(repositoriesAtOnce)
 	for i, request := range requests {
 		if resolvers[request.repository.Git] == nil {
-			resolvers[request.repository.Git] = sync.OnceValues(func() (string, error) { return s.resolve(ctx, request.repository) })
+			resolvers[request.repository.Git] = sync.OnceValues(func() (string, error) { return s.resolve(asking, request.repository) })
 		}
 		resolve := resolvers[request.repository.Git]
-		reading.Go(func() (err error) {
-			results[i], err = s.readOne(ctx, request, resolve)
-			results[i].SourceKey, results[i].At = request.spec.SourceKey(), started
-			return err
+		reading.Go(func() error {
+			found, err := s.readOne(asking, request, resolve)
+			if err != nil && ctx.Err() == nil {
+				s.config.Logger.ErrorContext(ctx, "cannot read a playbook", "playbook", request.name, "error", err)
+				found.Problem, found.unreachable = request.repository.URL+" cannot be read; the server's log has the cause", true
+			}
+			found.SourceKey, found.At = request.spec.SourceKey(), started
+			results[i] = found
+			return nil
 		})
 	}
-	if err := reading.Wait(); err != nil {
+	if err := cmp.Or(reading.Wait(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	readings := map[string]Reading{}
@@ -98,7 +110,7 @@ func (s *Service) readOne(ctx context.Context, request readRequest, resolve func
 	commit, err := resolve()
 	switch {
 	case fault.Is(err, fault.Internal):
-		return reading, fmt.Errorf("read the repository of playbook %s: %w", request.name, err)
+		return reading, err
 	case err != nil:
 		reading.Problem, reading.unreachable = err.Error(), !fault.Is(err, fault.NotFound)
 		return reading, nil
@@ -108,7 +120,7 @@ func (s *Service) readOne(ctx context.Context, request readRequest, resolve func
 	}
 	snapshot, err := s.config.Repositories.Read(ctx, request.repository, commit, request.spec.Path)
 	if err != nil {
-		return reading, fmt.Errorf("read commit %s for playbook %s: %w", commit, request.name, err)
+		return reading, fmt.Errorf("read commit %s: %w", commit, err)
 	}
 	if found := snapshot.Judge(request.spec); found.ID != "" {
 		reading.Commit = found

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"rollcall/domain/access"
@@ -39,6 +40,10 @@ func (s *Service) Prune(ctx context.Context) error {
 	if err := access.Require(ctx, access.Admin); err != nil {
 		return err
 	}
+	return errors.Join(s.pruneHistory(ctx), s.pruneMoves(ctx), s.pruneMirrors(ctx))
+}
+
+func (s *Service) pruneHistory(ctx context.Context) error {
 	sets, err := view(ctx, s, anywhere, func(tx Tx) ([]document.Key, error) { return tx.SetsWithRollouts(ctx) })
 	for _, set := range sets {
 		if err := s.pruneRollouts(ctx, set); err != nil {

@@ -67,6 +67,8 @@ type TagTx interface {
 	// DeleteTag also deletes its history.
 	DeleteTag(ctx context.Context, stream, name string) error
 	AddMove(ctx context.Context, stream, tag string, move Move) error
+	// DeleteMoves deletes those that were made before a moment, but no tag's latest.
+	DeleteMoves(ctx context.Context, before time.Time) error
 	// Moves returns the newest first.
 	Moves(ctx context.Context, stream, tag string, page paging.Request) (paging.Page[Move], error)
 }

@@ -1,7 +1,7 @@
 // Package git reads playbooks from Git repositories, through the git program.
 //
-// It keeps a mirror of each repository and never prunes it, so a pinned commit
-// outlasts a forced push, and a rollout does not depend on the Git server.
+// It keeps a mirror of each repository, so a pinned commit outlasts a forced push,
+// and a rollout does not depend on the Git server. Only Prune deletes from it.
 package git
 
 import (
@@ -26,6 +26,7 @@ const (
 	// answerWithin bounds the first request, so that a wrong address is refused quickly.
 	answerWithin = 10 * time.Second
 	fetchWithin  = 5 * time.Minute
+	mirrorSuffix = ".git"
 )
 
 var commitID = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)
@@ -48,6 +49,7 @@ func (m *Mirrors) Resolve(ctx context.Context, repository revision.Repository) (
 		return "", err
 	}
 	defer remote.close()
+	_ = os.Chtimes(remote.folder, time.Time{}, time.Now()) // tells Prune that it is in use, if it exists yet
 	refs, err := remote.list(ctx)
 	if err != nil {
 		return "", err
@@ -84,9 +86,7 @@ func pick(refs map[string]string, ref string) (name, target string) {
 
 // fetch brings one ref into the mirror, or without a name every branch and tag.
 func (m *Mirrors) fetch(ctx context.Context, remote *remote, name string) error {
-	lock, _ := m.fetching.LoadOrStore(remote.folder, new(sync.Mutex))
-	lock.(*sync.Mutex).Lock()
-	defer lock.(*sync.Mutex).Unlock()
+	defer m.lock(remote.folder)()
 	if _, err := remote.git(ctx, "init", "--bare", "--template=", remote.folder); err != nil {
 		return err
 	}
@@ -152,7 +152,18 @@ func (m *Mirrors) Checkout(ctx context.Context, repository revision.Repository, 
 }
 
 func (m *Mirrors) mirrorOf(repository revision.Repository) *mirror {
-	return newMirror(filepath.Join(m.Folder, shortHash(repository.URL)+".git"))
+	return newMirror(m.folderOf(repository.URL))
+}
+
+func (m *Mirrors) folderOf(url string) string {
+	return filepath.Join(m.Folder, shortHash(url)+mirrorSuffix)
+}
+
+// lock lets one fetch or pruning at a time write to a mirror.
+func (m *Mirrors) lock(folder string) (unlock func()) {
+	lock, _ := m.fetching.LoadOrStore(folder, new(sync.Mutex))
+	lock.(*sync.Mutex).Lock()
+	return lock.(*sync.Mutex).Unlock
 }
 
 func shortHash(text string) string {
