@@ -78,16 +78,24 @@ func (t *tx) Statuses(ctx context.Context, environment, only string) ([]fleet.St
 					return nil, err
 				}
 			}
-			statuses = append(statuses, fleet.Status{Name: r.name, Latest: r.latest, Machines: fleet.Census{ByState: map[fleet.MachineState]int{}, OutOfDate: r.missing}})
+			census := fleet.Census{ByState: map[fleet.MachineState]int{}, OutOfDate: r.missing, Missing: r.missing}
+			statuses = append(statuses, fleet.Status{Name: r.name, Latest: r.latest, Machines: census})
 		}
-		if census := &statuses[len(statuses)-1].Machines; r.Total > 0 {
-			census.ByState[r.state] = r.Total
-			census.Total += r.Total
-			census.OutOfDate += r.OutOfDate
-			census.Drifted += r.Drifted
-			census.Held += r.Held
-			census.Unreachable += r.Unreachable
+		if r.Total > 0 {
+			statuses[len(statuses)-1].Machines.Add(censusOf(r.state, r.Census))
 		}
 	}
 	return statuses, err
+}
+
+// censusOf completes the stored counts of the machines in one state.
+func censusOf(state fleet.MachineState, census fleet.Census) fleet.Census {
+	census.ByState, census.UpToDate = map[fleet.MachineState]int{state: census.Total}, census.Total-census.OutOfDate
+	if state != fleet.Failed && state != fleet.Unreachable {
+		census.Waiting = census.OutOfDate
+	}
+	if state == fleet.Retiring {
+		census.Drifted = 0
+	}
+	return census
 }

@@ -12,11 +12,13 @@ import (
 const (
 	machineState    = `CASE WHEN retired_from = '' THEN result ELSE 'retiring' END`
 	machineUpToDate = `(retired_from = '' AND applied_fingerprint = fingerprint)`
+	// A retiring machine keeps its mark unseen, in case it is added again.
+	machineDrifted = `(retired_from = '' AND drifted)`
 	// A member shares what its set does now, so an edit to that rewrites no row whose fingerprint stays.
 	machineShared = `COALESCE(NULLIF(retired_from, ''),
 		(SELECT shared_hash FROM node_sets s WHERE s.environment = machines.environment AND s.name = machines.node_set))`
-	selectMachines = `SELECT environment, name, node_set, ` + machineState + `, ` + machineUpToDate + `, profile, message, host_key, reachable, drifted, hold,
-		fingerprint, ` + machineShared + `, host_hash, applied_fingerprint, applied_shared_hash, applied_host_hash FROM machines`
+	selectMachines = `SELECT environment, name, node_set, ` + machineState + `, ` + machineUpToDate + `, profile, message, host_key, reachable,
+		` + machineDrifted + `, hold, fingerprint, ` + machineShared + `, host_hash, applied_fingerprint, applied_shared_hash, applied_host_hash FROM machines`
 	isMachine = ` WHERE environment = $1 AND name = $2`
 )
 

@@ -8,14 +8,15 @@ import (
 )
 
 const (
-	selectMembers = `SELECT environment, node_set, details FROM pool_members`
+	selectMembers = `SELECT environment, node_set, details,
+		EXISTS (SELECT 1 FROM machines m WHERE m.environment = p.environment AND m.name = p.name AND hold IS NOT NULL) FROM pool_members p`
 	selectSurveys = `SELECT details FROM cloud_surveys`
 )
 
 func memberColumns(into **fleet.Member) []any {
 	m := &fleet.Member{Set: document.Key{Kind: document.KindNodeSet}}
 	*into = m
-	return []any{&m.Set.Environment, &m.Set.Name, asJSON{m}}
+	return []any{&m.Set.Environment, &m.Set.Name, asJSON{m}, &m.Held}
 }
 
 func (t *tx) MembersOf(ctx context.Context, set document.Key) ([]*fleet.Member, error) {
@@ -35,6 +36,10 @@ func (t *tx) PutMembers(ctx context.Context, members []*fleet.Member) error {
 
 func (t *tx) DeleteMember(ctx context.Context, environment, name string) error {
 	return t.exec(ctx, `DELETE FROM pool_members`+isMachine, environment, name)
+}
+
+func (t *tx) SetStanding(ctx context.Context, m *fleet.Machine) error {
+	return t.changeAlike(ctx, `UPDATE machines SET result = $3, message = $4, reachable = $5`+isMachine, m.Environment, []string{m.Name}, m.State, m.Message, m.Reachable)
 }
 
 func (t *tx) UnannouncedPools(ctx context.Context) ([]document.Key, error) {

@@ -14,7 +14,7 @@ import (
 var conditionFilters = map[fleet.Condition]string{
 	fleet.IsCurrent:     machineUpToDate,
 	fleet.IsOutdated:    "NOT " + machineUpToDate,
-	fleet.IsDrifted:     "drifted",
+	fleet.IsDrifted:     machineDrifted,
 	fleet.IsHeld:        "hold IS NOT NULL",
 	fleet.IsUnreachable: "NOT reachable",
 }

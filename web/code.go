@@ -9,6 +9,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/aymanbagabas/go-udiff"
 
+	"rollcall/domain/machineclass"
 	"rollcall/domain/stream"
 )
 
@@ -73,9 +74,10 @@ func diffLines(before, after string) (lines []diffLine, hidden int) {
 			lines = append(lines, diffLine{tone: Idle, before: "from line " + number(hunk.FromLine)})
 		}
 		for _, line := range hunk.Lines {
-			lines = append(lines, diffLine{tone: tones[line.Kind], before: shorten(strings.TrimSuffix(line.Content, "\n"), longestLine/4)})
+			lines = append(lines, diffLine{tone: tones[line.Kind], before: strings.TrimSuffix(line.Content, "\n")})
 		}
 	}
+	cutLongLines(lines)
 	shown := first(lines, diffLinesShown)
 	for i := 1; i < len(shown); i++ {
 		alone := (i < 2 || shown[i-2].tone != Bad) && (i+1 == len(shown) || shown[i+1].tone != Good)
@@ -84,6 +86,29 @@ func diffLines(before, after string) (lines []diffLine, hidden int) {
 		}
 	}
 	return shown, len(lines) - len(shown)
+}
+
+// cutLongLines keeps, of a long line and the one that replaces it, the part in which they differ.
+func cutLongLines(lines []diffLine) {
+	const longest = longestLine / 4
+	var removed []*diffLine
+	for i := range lines {
+		switch line := &lines[i]; {
+		case line.tone == Bad:
+			removed = append(removed, line)
+		case line.tone != Good:
+			removed = nil
+		case len(removed) > 0:
+			if old := removed[0]; max(len(old.before), len(line.before)) > longest {
+				change := machineclass.NewChange("", old.before, line.before)
+				old.before, line.before = change.Before, change.After
+			}
+			removed = removed[1:]
+		}
+	}
+	for i := range lines {
+		lines[i].before = shorten(lines[i].before, longest)
+	}
 }
 
 var word = regexp.MustCompile(`(?s)[\pL\pN]+|.`)

@@ -83,8 +83,8 @@ type concern struct {
 // concernsOf returns how a census stands. A machine can be in several, such as failed and out of date.
 func concernsOf(census fleet.Census) []concern {
 	return []concern{
-		{Share{upToDate, census.Total - census.OutOfDate}, "is:current"},
-		{Share{outOfDate, census.OutOfDate}, "is:outdated"},
+		{Share{upToDate, census.UpToDate}, "is:current"},
+		{Share{outOfDate, census.OutOfDate - census.Missing}, "is:outdated"},
 		{Share{drifted, census.Drifted}, "is:drifted"},
 		{Share{failed, census.ByState[fleet.Failed]}, "state:failed"},
 		{Share{noAnswer, census.Unreachable}, "is:unreachable"},
@@ -94,8 +94,7 @@ func concernsOf(census fleet.Census) []concern {
 // sharesOf divides a census for a bar, in which a machine has one place.
 func sharesOf(census fleet.Census) []Share {
 	broken := census.ByState[fleet.Failed] + census.ByState[fleet.Unreachable]
-	behind := max(census.OutOfDate-broken, 0)
-	return []Share{{upToDate, census.Total - behind - broken}, {outOfDate, behind}, {failed, broken}}
+	return []Share{{upToDate, census.Total - census.Waiting - broken}, {outOfDate, census.Waiting}, {failed, broken}}
 }
 
 var phaseLooks = map[rollout.Phase]Look{

@@ -39,13 +39,9 @@ type Overview struct {
 }
 
 func (o Overview) census() fleet.Census {
-	sum := fleet.Census{ByState: map[fleet.MachineState]int{}}
+	var sum fleet.Census
 	for _, set := range o.Sets {
-		sum.Total += set.Machines.Total
-		sum.OutOfDate += set.Machines.OutOfDate
-		sum.Drifted += set.Machines.Drifted
-		sum.Unreachable += set.Machines.Unreachable
-		sum.ByState[fleet.Failed] += set.Machines.ByState[fleet.Failed]
+		sum.Add(set.Machines)
 	}
 	return sum
 }
@@ -98,9 +94,11 @@ func needsOf(ctx context.Context, set fleet.Status) (needs []need) {
 		look.Label = titleOf(latest) + " of " + set.Name + verb + string(latest.Phase)
 		needs = append(needs, need{look, reasonOf(latest), Link{"Open", RolloutURL(ctx, latest)}})
 	} else {
-		add(outOfDate, set.Machines.OutOfDate, "out of date", "Saved changes are waiting to be rolled out.", Link{"Review", DocumentURL(ctx, setKey(ctx, set.Name))})
+		review := Link{"Review", DocumentURL(ctx, setKey(ctx, set.Name))}
+		add(outOfDate, set.Machines.OutOfDate-set.Machines.Missing, "out of date", "Saved changes are waiting to be rolled out.", review)
+		add(notBuilt, set.Machines.Missing, "not built", "The pool has fewer VMs than it asks for.", review)
 	}
-	add(noAnswer, set.Machines.Unreachable, "unreachable", "No answer over SSH at the last try.", find("is:unreachable"))
+	add(noAnswer, set.Machines.Unreachable, "unreachable", "No answer over SSH at the last try, or the VM is down.", find("is:unreachable"))
 	add(drifted, set.Machines.Drifted, "drifted", "A dry run found something to change.", find("is:drifted"))
 	return needs
 }

@@ -79,3 +79,14 @@ func TestCodeKeepsItsSpacingAndIsNeverMarkup(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestADifferenceShowsWhereLongLinesDiffer(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("same ", 400)
+	lines, _ := diffLines("a: "+long+"one\nb: "+long+"two\n", "a: "+long+"three\nb: "+long+"four\n")
+	for i, end := range []string{"one", "two", "three", "four"} {
+		if got := lines[i].before; !strings.HasSuffix(got, "same "+end) || len(got) > longestLine/4 {
+			t.Errorf("line %d is %q, want it short and to end in %s", i, got, end)
+		}
+	}
+}

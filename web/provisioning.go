@@ -8,6 +8,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
+	"rollcall/domain/machineclass"
 	"rollcall/domain/pool"
 	"rollcall/domain/provisioning"
 )
@@ -67,6 +68,19 @@ var diskLooks = map[pool.DiskState]Look{
 	pool.InUse:    {Good, "hard-drive", "In use"},
 	pool.Spare:    {Idle, "circle-dashed", "Spare"},
 	pool.Deleting: {Warn, "trash-2", "Half deleted"},
+}
+
+var detachedDisks = Look{Idle, "unplug", "Detached"}
+
+func splitDisks(set pool.DiskSet) (others, detached []machineclass.DataDisk) {
+	for _, disk := range set.Disks {
+		if slices.Contains(set.Detached, disk.Name) {
+			detached = append(detached, disk)
+		} else {
+			others = append(others, disk)
+		}
+	}
+	return others, detached
 }
 
 func describeImage(image provisioning.Image) string {

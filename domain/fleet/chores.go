@@ -19,6 +19,7 @@ func (s *Service) chores() []chore {
 		{"prune old logs and history", pruneEvery, s.Prune},
 		{"wake rollouts", time.Second, s.wakeRollouts},
 		{"release memory", rememberFor / 4, s.memory.release},
+		{"judge pools afresh", 24 * time.Hour, s.rejudgePools},
 		{"run schedules", time.Second, s.runSchedules},
 		{"judge triggers", time.Second / 2, s.judgeDueTriggers},
 	}

@@ -36,7 +36,7 @@ func (s *Service) Disks(ctx context.Context, set document.Key, page paging.Reque
 		slices.SortFunc(members, func(a, b *Member) int { return pool.CompareNames(a.Name, b.Name) })
 		for _, member := range members {
 			if member.hasDisks() {
-				sets = append(sets, member.Disks)
+				sets = append(sets, member.Disks.AttachedTo(&member.Built))
 			}
 		}
 		return paging.SliceBy(sets, page, func(disks pool.DiskSet) string { return disks.ID })

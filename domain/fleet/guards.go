@@ -91,14 +91,14 @@ func (s *Service) HoldMachine(ctx context.Context, environment, name, reason str
 		if len(reason) > longestReason {
 			return fault.New(fault.Invalid, "A reason can have at most %d characters; shorten it.", longestReason)
 		}
-		return tx.SetHold(ctx, machine.Environment, name, &Hold{By: access.ActorOf(ctx).Name, At: s.config.Now(), Reason: strings.TrimSpace(reason)})
+		return s.setHold(ctx, tx, machine, &Hold{By: access.ActorOf(ctx).Name, At: s.config.Now(), Reason: strings.TrimSpace(reason)})
 	})
 }
 
 // ReleaseMachine ends a hold.
 func (s *Service) ReleaseMachine(ctx context.Context, environment, name string) error {
 	return s.updateMachine(ctx, environment, name, "release machine", func(tx Tx, machine *Machine) error {
-		return tx.SetHold(ctx, machine.Environment, name, nil)
+		return s.setHold(ctx, tx, machine, nil)
 	})
 }
 

@@ -47,7 +47,7 @@ type Machine struct {
 	Message string `json:"message,omitempty"`
 	// HostKey is pinned at first contact.
 	HostKey string `json:"hostKey,omitempty"`
-	// Reachable is what the last run of any kind found, or nil before the first.
+	// Reachable is what the last run of any kind found, or nil before the first. It is false while a VM is in trouble.
 	Reachable *bool `json:"reachable,omitempty"`
 	// Drifted is set when a dry run would change a machine that is up to date.
 	Drifted bool  `json:"drifted"`

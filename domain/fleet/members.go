@@ -35,10 +35,13 @@ type Member struct {
 
 // PoolTx stores the members of pools, and what was last seen in each cloud.
 type PoolTx interface {
+	// MembersOf and AllMembers also say which are held.
 	MembersOf(ctx context.Context, set document.Key) ([]*Member, error)
 	AllMembers(ctx context.Context) ([]*Member, error)
 	PutMembers(ctx context.Context, members []*Member) error
 	DeleteMember(ctx context.Context, environment, name string) error
+	// SetStanding saves a member's state, message and reachability, and nothing else.
+	SetStanding(ctx context.Context, machine *Machine) error
 	// UnannouncedPools returns those whose head is unannounced, and that have no rollout under way.
 	UnannouncedPools(ctx context.Context) ([]document.Key, error)
 
@@ -55,6 +58,11 @@ func (m *Member) running() bool {
 // listed reports whether the member is in the inventory that people and other node
 // sets see. One whose playbooks have never succeeded must not reach a load balancer.
 func (m *Member) listed() bool { return m.Served && m.running() }
+
+// classIn returns the class by which a pool judges the member.
+func (m *Member) classIn(wanted *machineclass.Pool) *machineclass.Class {
+	return wanted.Credit(&m.Built, m.Disks.Disks)
+}
 
 func (m *Member) inInventory() inventory.Member {
 	return inventory.Member{Name: m.Name, Zone: m.Zone, Address: m.Address}
@@ -123,7 +131,7 @@ func (r *roster) judged(wanted *machineclass.Pool, condemned map[string]pool.Mot
 	members := make([]pool.Member, len(r.members))
 	for i, member := range r.members {
 		members[i] = member.Member
-		members[i].Class, members[i].Condemned = wanted.Fingerprint(&member.Built), condemned[member.ID]
+		members[i].Class, members[i].Condemned = wanted.Fingerprint(member.classIn(wanted)), condemned[member.ID]
 	}
 	return members
 }
@@ -184,32 +192,64 @@ func (s *Service) reflectMembers(ctx context.Context, tx Tx, set document.Key) (
 	if err != nil {
 		return nil, err
 	}
-	machines, err := tx.MachinesOf(ctx, set)
-	if err != nil {
-		return nil, err
-	}
-	blobs, stored := blob.Batch{}, byName(machines)
+	blobs := blob.Batch{}
 	head, _, err := encodeRevision(r.join(current, (*Member).listed), blobs)
 	if err != nil {
 		return nil, err
 	}
+	// Even a member that was never listed may have been the last use of a cloud.
+	head.Unannounced = true
+	return r, r.putRows(ctx, tx, current, head, blobs)
+}
+
+// rejudge brings a pool's machines into line when the same members may be judged otherwise. It triggers nothing.
+func (s *Service) rejudge(ctx context.Context, tx Tx, set document.Key) error {
+	r, err := readRoster(ctx, tx, set)
+	if err != nil || len(r.members) == 0 {
+		return err
+	}
+	head, err := tx.NodeSet(ctx, set)
+	if err != nil {
+		return err
+	}
+	current, err := s.readRevision(ctx, tx, head.Revision)
+	if err != nil {
+		return err
+	}
+	return r.putRows(ctx, tx, current, head, blob.Batch{})
+}
+
+// setHold also moves the mark of being out of date, since a pool that shrinks picks others than the held.
+func (s *Service) setHold(ctx context.Context, tx Tx, machine *Machine, hold *Hold) error {
+	if err := tx.SetHold(ctx, machine.Environment, machine.Name, hold); err != nil {
+		return err
+	}
+	return s.rejudge(ctx, tx, machine.Set())
+}
+
+// putRows saves a pool's head, and those of its machines that have changed.
+func (r *roster) putRows(ctx context.Context, tx Tx, current *revision.Revision, head Head, blobs blob.Batch) error {
+	machines, err := tx.MachinesOf(ctx, r.set)
+	if err != nil {
+		return err
+	}
+	stored := byName(machines)
 	rows, missing, err := r.rows(current, func(name string) *Machine { return stored[name] }, blobs)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, machine := range machines {
 		delete(blobs, machine.Desired.Host) // stored already
 	}
-	// Even a member that was never listed may have been the last use of a cloud.
-	head.Missing, head.Unannounced = missing, true
+	head.Missing = missing
 	if err := tx.PutBlobs(ctx, blobs); err != nil {
-		return nil, err
+		return err
 	}
 	if err := tx.PutNodeSet(ctx, head); err != nil {
-		return nil, err
+		return err
 	}
 	if err := tx.PutMachines(ctx, rows); err != nil {
-		return nil, err
+		return err
 	}
-	return r, tx.NextGeneration(ctx)
+	return tx.NextGeneration(ctx)
 }

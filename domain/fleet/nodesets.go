@@ -21,16 +21,40 @@ type NodeSetTx interface {
 	DeleteNodeSet(ctx context.Context, key document.Key) error
 }
 
-// Census counts machines.
+// Census counts machines. Total is UpToDate + OutOfDate - Missing.
 type Census struct {
-	Total   int                  `json:"total"`
-	ByState map[MachineState]int `json:"byState"`
-	// OutOfDate counts those that a rollout would run, the retiring included, and the VMs that a pool lacks.
+	Total    int                  `json:"total"`
+	ByState  map[MachineState]int `json:"byState"`
+	UpToDate int                  `json:"upToDate"`
+	// OutOfDate counts those that a rollout would run, the retiring included, and the missing.
 	OutOfDate int `json:"outOfDate"`
-	Drifted   int `json:"drifted"`
-	Held      int `json:"held"`
-	// Unreachable counts those that did not answer the last run of any kind.
+	// Missing counts the VMs that a pool lacks. They are not machines yet, so no search finds them.
+	Missing int `json:"missing"`
+	// Drifted leaves out the retiring, which nothing corrects.
+	Drifted int `json:"drifted"`
+	Held    int `json:"held"`
+	// Unreachable counts those that did not answer the last run of any kind, and those whose VM is in trouble.
 	Unreachable int `json:"unreachable"`
+	// Waiting counts the out-of-date machines whose state is neither failed nor unreachable.
+	Waiting int `json:"-"`
+}
+
+// Add counts the machines of another census too.
+func (c *Census) Add(other Census) {
+	if c.ByState == nil {
+		c.ByState = map[MachineState]int{}
+	}
+	for state, count := range other.ByState {
+		c.ByState[state] += count
+	}
+	c.Total += other.Total
+	c.UpToDate += other.UpToDate
+	c.OutOfDate += other.OutOfDate
+	c.Missing += other.Missing
+	c.Drifted += other.Drifted
+	c.Held += other.Held
+	c.Unreachable += other.Unreachable
+	c.Waiting += other.Waiting
 }
 
 // Status is how a node set stands.
@@ -90,7 +114,8 @@ func (s *Service) Pending(ctx context.Context, key document.Key) (NodeSetPlan, e
 			return NodeSetPlan{}, err
 		}
 		plans, err := s.pendingIn(ctx, tx, head, machines)
-		return NodeSetPlan{Name: key.Name, Environment: key.Environment, Machines: plans, Untouched: len(machines) + head.Missing - len(plans)}, err
+		untouched := countUntouched(machines, func(machine *Machine) string { return machine.Name }, plans)
+		return NodeSetPlan{Name: key.Name, Environment: key.Environment, Machines: plans, Untouched: untouched}, err
 	})
 }
 

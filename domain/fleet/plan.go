@@ -78,6 +78,21 @@ func newMachinePlan(name string, action rollout.Action, changes ...revision.Chan
 	return plan
 }
 
+// countUntouched counts the machines that no plan names. One plan may name two: a VM, and its half-built successor.
+func countUntouched[T any](machines []T, nameOf func(T) string, plans []MachinePlan) int {
+	named := map[string]bool{}
+	for _, plan := range plans {
+		named[plan.Name], named[plan.Successor] = true, true
+	}
+	untouched := 0
+	for _, machine := range machines {
+		if !named[nameOf(machine)] {
+			untouched++
+		}
+	}
+	return untouched
+}
+
 // planMachines works out, for every affected set, its machines' new rows and its part of the plan.
 func (s *Service) planMachines(ctx context.Context, tx Tx, d *draft) error {
 	listed := map[ipam.Holder]bool{}

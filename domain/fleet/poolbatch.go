@@ -254,8 +254,12 @@ func (f failures) add(name string, state rollout.State, message string) {
 func (b *poolBatch) settle(ctx context.Context, tx Tx, record *Record, failed failures) error {
 	var results []rollout.Machine
 	var outcomes []Outcome
+	var unreachable []string
 	for name, failure := range failed {
 		b.halted = true
+		if failure.State == rollout.StateUnreachable {
+			unreachable = append(unreachable, name)
+		}
 		b.log.add(rollout.Line{At: b.config.Now(), Machine: name, Task: "result", Status: rollout.StatusFailed, Text: failure.Message})
 		outcomes = append(outcomes, Outcome{Name: name, State: MachineState(failure.State), Message: failure.Message})
 		i := slices.IndexFunc(b.visits, func(visit rollout.Machine) bool { return visit.Name == name || visit.Successor == name })
@@ -273,6 +277,9 @@ func (b *poolBatch) settle(ctx context.Context, tx Tx, record *Record, failed fa
 		b.visits = nil
 	}
 	if err := tx.PutOutcomes(ctx, b.set.Environment, outcomes); err != nil {
+		return err
+	}
+	if err := tx.SetReachable(ctx, b.set.Environment, unreachable, false); err != nil {
 		return err
 	}
 	return tx.PutRolloutMachines(ctx, &record.Rollout, results)

@@ -66,9 +66,8 @@ func (s *Service) planPool(ctx context.Context, tx Tx, d *draft, set *setDraft, 
 	}
 	plan.Machines = r.difference(before, set.after)
 	warnOfDisks(d, set.key, plan.Machines)
-	touched := slices.DeleteFunc(slices.Clone(plan.Machines), func(machine MachinePlan) bool { return r.named(machine.Name) == nil })
-	plan.Untouched = len(r.members) - len(touched)
-	return nil
+	plan.Untouched = countUntouched(r.members, func(member *Member) string { return member.Name }, plan.Machines)
+	return warnOfKeptDisks(ctx, tx, d, set, before.Pool)
 }
 
 // difference returns what a revision asks of the members that the one before it did not.
@@ -117,7 +116,7 @@ func (r *roster) explain(move pool.Move, compiled *revision.Revision) MachinePla
 	var changes []revision.Change
 	switch member := r.named(move.Name); move.Motive {
 	case pool.ForClass:
-		changes = compiled.Pool.Outdated(&member.Built)
+		changes = compiled.Pool.Outdated(member.classIn(compiled.Pool))
 	case pool.ForZones:
 		changes = []revision.Change{{Field: "pool.zones", Before: member.Zone, After: move.Zone}}
 	case pool.ForIdentity:

@@ -69,6 +69,11 @@ func (b *poolBatch) configure(ctx context.Context, names []string) error {
 		}
 	}
 	return b.commit(ctx, func(ctx context.Context, tx Tx, record *Record) error {
+		if len(b.shipped.Playbooks) > 0 { // settle takes it back for those that did not answer
+			if err := tx.SetReachable(ctx, b.set.Environment, names, true); err != nil {
+				return err
+			}
+		}
 		ready := failed.spared(names)
 		return errors.Join(putApplied(ctx, tx, b.shipped, ready), b.setPhase(ctx, tx, pool.Ready, ready...), b.settle(ctx, tx, record, failed))
 	})

@@ -55,7 +55,7 @@ func (s *Service) Pool(ctx context.Context, set document.Key) (*PoolStatus, erro
 			status.Zones = appendNew(status.Zones, member.Zone)
 			status.Members = append(status.Members, PoolMember{
 				Member: member.Member, MachineType: member.Built.MachineType, Image: member.Built.Image.String(),
-				CreatedAt: member.CreatedAt, Replaces: member.Replaces, Current: len(wanted.Outdated(&member.Built)) == 0,
+				CreatedAt: member.CreatedAt, Replaces: member.Replaces, Current: len(wanted.Outdated(member.classIn(wanted))) == 0,
 			})
 			if member.Available() {
 				status.Available++

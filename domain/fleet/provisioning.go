@@ -129,7 +129,7 @@ func (s *Service) readable(ctx context.Context, environment string, names []stri
 				readable[machine.Host.Name] = machine
 			}
 		}
-		return err
+		return cmp.Or(err, showKeptDisks(ctx, tx, readable))
 	})
 }
 

@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -103,6 +102,11 @@ func (s *Service) noteVMs(ctx context.Context, tx Tx, cloud string, before []*Me
 	changed := map[document.Key][]*Member{}
 	for i, observed := range pool.Observe(plainMembers(judged), vms, s.config.Now()) {
 		member := judged[i]
+		if observed.Trouble != "" || member.Trouble != "" {
+			if err := showTrouble(ctx, tx, member, observed.Trouble); err != nil {
+				return nil, nil, err
+			}
+		}
 		if observed != member.Member {
 			member.Member, changed[member.Set] = observed, append(changed[member.Set], member)
 		}
@@ -111,7 +115,10 @@ func (s *Service) noteVMs(ctx context.Context, tx Tx, cloud string, before []*Me
 		}
 	}
 	for set, members := range changed {
-		if err := s.noteTrouble(ctx, tx, set, members); err != nil {
+		if err := tx.PutMembers(ctx, members); err != nil {
+			return nil, nil, err
+		}
+		if _, err := s.reflectMembers(ctx, tx, set); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -128,26 +135,49 @@ func plainMembers(members []*Member) []pool.Member {
 	return plain
 }
 
-// noteTrouble shows a ready machine as unreachable for as long as its VM is in trouble.
-func (s *Service) noteTrouble(ctx context.Context, tx Tx, set document.Key, members []*Member) error {
-	var outcomes []Outcome
-	for _, member := range members {
-		machine, err := tx.Machine(ctx, set.Environment, member.Name)
+// showTrouble has a machine unreachable for as long as its VM is in trouble. A failed run stays in view, and so does drift.
+func showTrouble(ctx context.Context, tx Tx, member *Member, trouble pool.Trouble) error {
+	machine, err := tx.Machine(ctx, member.Set.Environment, member.Name)
+	if err != nil {
+		return err
+	}
+	noted := strings.HasPrefix(machine.Message, troubleMessage)
+	if trouble == "" {
+		machine.Reachable = nil // until a run tries it
+		if noted {
+			machine.State, machine.Message = Ready, ""
+		}
+		return tx.SetStanding(ctx, machine)
+	}
+	if trouble == member.Trouble && machine.Reachable != nil && !*machine.Reachable {
+		return nil
+	}
+	machine.Reachable = new(false)
+	if noted || machine.State == Ready {
+		machine.State, machine.Message = Unreachable, troubleMessage+string(trouble)+"."
+	}
+	return tx.SetStanding(ctx, machine)
+}
+
+// rejudgePools corrects the machines of pools that another release judged by other rules.
+func (s *Service) rejudgePools(ctx context.Context) error {
+	return s.config.Store.Update(ctx, func(tx Tx) error {
+		members, err := tx.AllMembers(ctx)
 		if err != nil {
 			return err
 		}
-		switch noted := strings.HasPrefix(machine.Message, troubleMessage); {
-		case member.Trouble != "" && (noted || machine.State == Ready):
-			outcomes = append(outcomes, Outcome{Name: member.Name, State: Unreachable, Message: troubleMessage + string(member.Trouble) + "."})
-		case noted:
-			outcomes = append(outcomes, Outcome{Name: member.Name, State: Ready})
+		done := map[document.Key]bool{}
+		for _, member := range members {
+			if done[member.Set] || !member.Held && !member.hasDisks() {
+				continue
+			}
+			done[member.Set] = true
+			if err := s.rejudge(ctx, tx, member.Set); err != nil {
+				return err
+			}
 		}
-	}
-	if err := errors.Join(tx.PutMembers(ctx, members), tx.PutOutcomes(ctx, set.Environment, outcomes)); err != nil {
-		return err
-	}
-	_, err := s.reflectMembers(ctx, tx, set)
-	return err
+		return nil
+	})
 }
 
 // Survey returns what Rollcall last saw in a cloud, less the VMs of node sets that the caller may not see.

@@ -20,8 +20,8 @@ const fingerprintVersion = "v1:"
 
 // Fingerprint identifies what only a new VM can change of a class, less the
 // fields that the pool ignores. A VM is current if the class that it was built
-// from has its zone's fingerprint. Ask this of the stored class each time: a
-// stored fingerprint goes stale when ignoreChanges is edited.
+// from, once credited, has its zone's fingerprint. Ask this of the stored class
+// each time: a stored fingerprint goes stale when ignoreChanges is edited.
 func (p *Pool) Fingerprint(class *Class) string {
 	var content []byte
 	for _, field := range p.compared(class) {
@@ -30,21 +30,13 @@ func (p *Pool) Fingerprint(class *Class) string {
 	return fingerprintVersion + digest(content, 16)
 }
 
-// Change is one field that makes two fingerprints differ. Before and After are for
-// people; one is empty where something is added or removed.
-type Change struct {
-	Field  string `json:"field"`
-	Before string `json:"before,omitempty"`
-	After  string `json:"after,omitempty"`
-}
-
 // Outdated returns why the pool replaces a VM that was built from a class, or nothing if it keeps it.
 func (p *Pool) Outdated(built *Class) []Change {
 	wanted := p.In(built.Zone)
 	if wanted == nil {
 		return []Change{{Field: "pool.zones", Before: built.Zone}}
 	}
-	return p.Diff(built, &wanted.Class)
+	return p.Diff(p.Credit(built, nil), &wanted.Class)
 }
 
 // Diff names the fields that make the fingerprints of two classes differ.
@@ -59,7 +51,7 @@ func (p *Pool) Diff(before, after *Class) []Change {
 			})
 		}
 		if from != to && (differs(old) || differs(updated)) {
-			changes = append(changes, Change{Field: field, Before: from, After: to})
+			changes = append(changes, NewChange(field, from, to))
 		}
 	}
 	explain("machineType", "pool.machineType", before.MachineType, after.MachineType)
@@ -68,7 +60,7 @@ func (p *Pool) Diff(before, after *Class) []Change {
 	maps.Copy(every, updated)
 	for _, name := range slices.Sorted(maps.Keys(every)) {
 		if old[name].value != updated[name].value {
-			changes = append(changes, Change{Field: name, Before: old[name].String(), After: updated[name].String()})
+			changes = append(changes, NewChange(name, old[name].String(), updated[name].String()))
 		}
 	}
 	return changes

@@ -16,6 +16,8 @@ type DiskSet struct {
 	Zone       string `json:"zone"`
 	// Disks are all that were ever made, even if the class no longer has them.
 	Disks []machineclass.DataDisk `json:"disks"`
+	// Detached names those of a set in use that its VM does not have. Only AttachedTo sets it.
+	Detached []string `json:"detached,omitempty"`
 	// Machine has the disks or, if they are spare, had them last.
 	Machine string    `json:"machine"`
 	State   DiskState `json:"state"`
@@ -43,12 +45,18 @@ func (s DiskSet) Reaches(class *machineclass.Class) bool {
 
 // Disk returns the disk of a name.
 func (s DiskSet) Disk(name string) (machineclass.DataDisk, bool) {
+	return machineclass.DiskNamed(s.Disks, name)
+}
+
+// AttachedTo returns the set as it stands with a VM of a class.
+func (s DiskSet) AttachedTo(built *machineclass.Class) DiskSet {
+	s.Detached = nil
 	for _, disk := range s.Disks {
-		if disk.Name == name {
-			return disk, true
+		if _, attached := machineclass.DiskNamed(built.DataDisks, disk.Name); !attached {
+			s.Detached = append(s.Detached, disk.Name)
 		}
 	}
-	return machineclass.DataDisk{}, false
+	return s
 }
 
 // AssignDisks returns the set for a new member: its predecessor's, else the first
@@ -72,7 +80,7 @@ func AssignDisks(sets []DiskSet, move Move, moves []Move, class *machineclass.Cl
 	set.Zone, set.Machine, set.State, set.Disks = class.Zone, move.Successor, InUse, slices.Clone(set.Disks)
 	for _, wanted := range class.DataDisks {
 		if i := slices.IndexFunc(set.Disks, func(made machineclass.DataDisk) bool { return made.Name == wanted.Name }); i >= 0 {
-			set.Disks[i].SizeMiB = max(set.Disks[i].SizeMiB, wanted.SizeMiB)
+			set.Disks[i] = set.Disks[i].Kept(wanted)
 		} else {
 			set.Disks = append(set.Disks, wanted)
 		}

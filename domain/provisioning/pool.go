@@ -199,7 +199,7 @@ func (s *Set) Complete(class *machineclass.Class, fitted *document.NodeSet) {
 		}
 	}
 	for _, disk := range m.dataDisks() {
-		class.DataDisks = append(class.DataDisks, machineclass.DataDisk{Name: disk.name, SizeMiB: int(disk.Size), Datastore: disk.pool.Attributes[datastoreAttribute]})
+		class.DataDisks = append(class.DataDisks, disk.inClass())
 	}
 	for i, space := range m.addedSpaces(fitted.Template.Networks, false) {
 		if i == 0 && len(fitted.Template.Networks)+len(fitted.Pool.PortGroups) == 0 {

@@ -15,6 +15,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
+	"rollcall/domain/machineclass"
 )
 
 // Set is what a node set's machines are provisioned from. It is stored as JSON, so its tags are a format.
@@ -27,6 +28,8 @@ type Set struct {
 	Applications map[string]*document.Application `json:"applications,omitempty"`
 	// Networks are by their names in lower case.
 	Networks map[string]*document.Network `json:"networks,omitempty"`
+
+	kept []machineclass.DataDisk
 }
 
 // Cloud is the part of a Cloud document that provisioning reads.

@@ -3,12 +3,14 @@ package provisioning
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
 	"rollcall/domain/constraints"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/machineclass"
 	"rollcall/domain/source"
 )
 
@@ -66,11 +68,12 @@ func (m *machine) addVolumes() {
 	for i := range m.disks {
 		disk := &m.disks[i]
 		disk.Size, disk.pool = cmp.Or(disk.Size, defaultVolumeSize), m.storagePool(disk.Pool, disk.origin)
+		remark := m.keep(disk)
 		attachment := VolumeAttachment{
 			VolumeTag: "volume-" + strconv.Itoa(i), MachineTag: "machine-" + m.host.Name,
 			VolumeID: disk.ID, Provider: disk.pool.Provider, ReadOnly: disk.ReadOnly,
 		}
-		summary := fmt.Sprintf("%s: %s from %s", attachment.VolumeTag, disk.Size, disk.pool.Name)
+		summary := fmt.Sprintf("%s: %s from %s%s", attachment.VolumeTag, disk.Size, disk.pool.Name, remark)
 		switch {
 		case slices.Contains(machineProviders, disk.pool.Provider):
 			m.explainUnused("volumes", summary, disk.origin, "the machine makes this storage itself")
@@ -88,6 +91,31 @@ func (m *machine) addVolumes() {
 		m.info.RootDisk = &Volume{Size: m.constraints.Number(constraints.RootDisk), Provider: pool.Provider, Attributes: pool.Attributes}
 		m.explain("root-disk", "from "+pool.Name, m.origins[constraints.RootDiskSource])
 	}
+}
+
+// Keeping returns the set for describing a VM that keeps these data disks, whatever is asked of them.
+func (s *Set) Keeping(disks []machineclass.DataDisk) *Set {
+	keeping := *s
+	keeping.kept = disks
+	return &keeping
+}
+
+// keep gives a disk the size and the datastore that it really has, and returns a remark if it was asked to have others.
+func (m *machine) keep(wanted *disk) string {
+	asked := wanted.inClass()
+	made, exists := machineclass.DiskNamed(m.set.kept, wanted.name)
+	if !exists || made.Kept(asked) == asked {
+		return ""
+	}
+	attributes := map[string]string{}
+	maps.Copy(attributes, wanted.pool.Attributes)
+	attributes[datastoreAttribute] = made.Datastore
+	wanted.Size, wanted.pool.Attributes = constraints.Size(made.Kept(asked).SizeMiB), attributes
+	return fmt.Sprintf(", kept on %s; a new disk would be %s on %s", made.Datastore, constraints.Size(asked.SizeMiB), asked.Datastore)
+}
+
+func (d *disk) inClass() machineclass.DataDisk {
+	return machineclass.DataDisk{Name: d.name, SizeMiB: int(d.Size), Datastore: d.pool.Attributes[datastoreAttribute]}
 }
 
 func (m *machine) volume(disk *disk, attachment *VolumeAttachment) Volume {

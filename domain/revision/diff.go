@@ -7,6 +7,7 @@ import (
 
 	"rollcall/domain/inventory"
 	"rollcall/domain/machineclass"
+	"rollcall/domain/value"
 )
 
 // Machine is a host within a revision.
@@ -22,10 +23,10 @@ type Change = machineclass.Change
 func Diff(before, after Machine) []Change {
 	changes := diffVars(before.vars(), after.vars())
 	if old, updated := before.Inventory.GroupNames(before.Host), after.Inventory.GroupNames(after.Host); !slices.Equal(old, updated) {
-		changes = append(changes, Change{Field: "groups", Before: strings.Join(old, ", "), After: strings.Join(updated, ", ")})
+		changes = append(changes, machineclass.NewChange("groups", strings.Join(old, ", "), strings.Join(updated, ", ")))
 	}
 	if old, updated := before.applications(), after.applications(); old != updated {
-		changes = append(changes, Change{Field: "applications", Before: old, After: updated})
+		changes = append(changes, machineclass.NewChange("applications", old, updated))
 	}
 	return slices.Concat(changes, diffTags(before.tags(), after.tags()), diffPlaybooks(before.Playbooks, after.Playbooks), diffSeen(before.Sees, after.Sees))
 }
@@ -38,33 +39,32 @@ func diffVars(before, after []inventory.Var) []Change {
 	var changes []Change
 	for _, old := range before {
 		if _, kept := inventory.Find(after, old.Name); !kept {
-			changes = append(changes, Change{Field: "vars." + old.Name, Before: show(old)})
+			changes = append(changes, machineclass.NewChange("vars."+old.Name, show(old), ""))
 		}
 	}
 	for _, updated := range after {
 		switch old, existed := inventory.Find(before, updated.Name); {
 		case !existed:
-			changes = append(changes, Change{Field: "vars." + updated.Name, After: show(updated)})
+			changes = append(changes, machineclass.NewChange("vars."+updated.Name, "", show(updated)))
 		case !old.Same(updated):
-			changes = append(changes, Change{Field: "vars." + updated.Name, Before: show(old), After: show(updated)})
+			changes = append(changes, machineclass.NewChange("vars."+updated.Name, show(old), show(updated)))
 		}
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.Field, b.Field) })
 	return changes
 }
 
-// longestShown keeps a plan small when a large value changes on many machines.
-const longestShown = 200
-
 func show(variable inventory.Var) string {
 	if variable.Secret != nil {
 		return variable.Value.Text()
 	}
-	shown := variable.Value.String()
-	if len(shown) > longestShown {
-		return strings.ToValidUTF8(shown[:longestShown], "") + "…"
+	// A value that will be cut has its keys sorted, lest a new order of them pass for the difference.
+	if kind := variable.Value.Kind(); kind == value.KindMap || kind == value.KindList {
+		if sorted := variable.Value.AppendCanonical(nil); len(sorted) > machineclass.LongestShown {
+			return string(sorted)
+		}
 	}
-	return shown
+	return variable.Value.String()
 }
 
 func diffPlaybooks(before, after []Playbook) []Change {
@@ -79,7 +79,7 @@ func diffPlaybooks(before, after []Playbook) []Change {
 		return nil
 	}
 	if names(before) != names(after) {
-		return []Change{{Field: "playbooks", Before: names(before), After: names(after)}}
+		return []Change{machineclass.NewChange("playbooks", names(before), names(after))}
 	}
 	var changes []Change
 	for i, playbook := range after {

@@ -98,3 +98,16 @@ func TestCompileProblems(t *testing.T) {
 		documenttest.WantWarning(t, report, test.warning)
 	}
 }
+
+func TestDiffShowsWhereLongValuesDiffer(t *testing.T) {
+	long := strings.Repeat("x", 300)
+	for _, test := range []struct{ before, after string }{
+		{long + "blue", long + "pink"},
+		{"{a: " + long + ", m: blue, z: " + long + "}", "{z: " + long + ", m: pink, a: " + long + "}"},
+	} {
+		changes := revision.Diff(machineA(t, "port: 80", "port: "+test.before), machineA(t, "port: 80", "port: "+test.after))
+		if len(changes) != 1 || !strings.Contains(changes[0].Before, "blue") || !strings.Contains(changes[0].After, "pink") || len(changes[0].After) > 200 {
+			t.Errorf("got %q", changes)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rollcall/domain/inventory"
+	"rollcall/domain/machineclass"
 	"rollcall/domain/provisioning"
 )
 
@@ -52,7 +53,7 @@ func diffTags(before, after map[string]string) []Change {
 	for _, name := range slices.Compact(names) {
 		old, existed := before[name]
 		if updated, exists := after[name]; existed != exists || old != updated {
-			changes = append(changes, Change{Field: "pool.tags." + name, Before: old, After: updated})
+			changes = append(changes, machineclass.NewChange("pool.tags."+name, old, updated))
 		}
 	}
 	return changes

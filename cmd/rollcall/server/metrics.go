@@ -19,6 +19,8 @@ var (
 	databaseUp  = prometheus.NewDesc("rollcall_database_up", "Whether the database answered this scrape.", nil, nil)
 	machines    = prometheus.NewDesc("rollcall_machines", "Machines, by how their last run went.", []string{"state"}, nil)
 	outOfDate   = prometheus.NewDesc("rollcall_machines_out_of_date", "Machines that a rollout would run.", nil, nil)
+	missing     = prometheus.NewDesc("rollcall_machines_missing", "VMs that pools lack. They count as out of date, and have no state.", nil, nil)
+	unreachable = prometheus.NewDesc("rollcall_machines_unreachable", "Machines that did not answer their last run, or whose VM is down.", nil, nil)
 	drifted     = prometheus.NewDesc("rollcall_machines_drifted", "Machines that a dry run found changed.", nil, nil)
 	setsByPhase = prometheus.NewDesc("rollcall_node_sets", "Node sets, by the phase of their latest rollout or job.", []string{"phase"}, nil)
 )
@@ -33,7 +35,7 @@ func newMetrics(service *fleet.Service) *prometheus.Registry {
 type fleetCollector struct{ service *fleet.Service }
 
 func (fleetCollector) Describe(to chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{databaseUp, machines, outOfDate, drifted, setsByPhase} {
+	for _, description := range []*prometheus.Desc{databaseUp, machines, outOfDate, missing, unreachable, drifted, setsByPhase} {
 		to <- description
 	}
 }
@@ -47,14 +49,10 @@ func (c fleetCollector) Collect(to chan<- prometheus.Metric) {
 		gauge(databaseUp, 0)
 		return
 	}
-	total := fleet.Census{ByState: map[fleet.MachineState]int{}}
+	var total fleet.Census
 	phases := map[rollout.Phase]int{"none": 0, rollout.Waiting: 0, rollout.Running: 0, rollout.Paused: 0, rollout.Succeeded: 0, rollout.Failed: 0, rollout.Cancelled: 0}
 	for _, status := range statuses {
-		for state, count := range status.Machines.ByState {
-			total.ByState[state] += count
-		}
-		total.OutOfDate += status.Machines.OutOfDate
-		total.Drifted += status.Machines.Drifted
+		total.Add(status.Machines)
 		if status.Latest == nil {
 			phases["none"]++
 		} else {
@@ -63,6 +61,8 @@ func (c fleetCollector) Collect(to chan<- prometheus.Metric) {
 	}
 	gauge(databaseUp, 1)
 	gauge(outOfDate, total.OutOfDate)
+	gauge(missing, total.Missing)
+	gauge(unreachable, total.Unreachable)
 	gauge(drifted, total.Drifted)
 	for _, state := range fleet.MachineStates() {
 		gauge(machines, total.ByState[state], string(state))

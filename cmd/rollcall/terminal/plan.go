@@ -95,6 +95,10 @@ func (t *Terminal) changes(machine fleet.MachinePlan) {
 		return t.paint(colour, shortened(cmp.Or(text, "(none)")))
 	}
 	for _, change := range machine.Changes {
+		if change.Before == change.After { // a secret, or something that has no text
+			fmt.Fprintf(t.out, "      %s changes\n", Plain(change.Field))
+			continue
+		}
 		fmt.Fprintf(t.out, "      %s: %s → %s\n", Plain(change.Field), side(color.FgRed, change.Before), side(color.FgGreen, change.After))
 	}
 	for _, reason := range machine.Reasons {
