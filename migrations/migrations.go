@@ -1,5 +1,5 @@
-// Package migrations holds the database's schema, as goose migrations that run
-// unchanged on SQLite and PostgreSQL. Times are Unix milliseconds, 0 for none.
+// Package migrations holds the database's schema, as goose migrations. The SQL ones
+// run unchanged on SQLite and PostgreSQL. Times are Unix milliseconds, 0 for none.
 package migrations
 
 import "embed"

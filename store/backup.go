@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
+
+	"rollcall/migrations"
 )
 
 // A backup is a SQLite database without the job queue, whichever database it is
@@ -168,10 +170,11 @@ type table struct {
 func (db *database) tables(ctx context.Context) (tables []table, err error) {
 	err = db.view(ctx, func(t *tx) error {
 		type column struct{ table, name, kind string }
+		var args params
+		own := listOf(&args, migrations.Tables())
 		columns, err := all(ctx, t, func(c *column) []any { return []any{&c.table, &c.name, &c.kind} }, `
 			SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c
-			WHERE t.type = 'table' AND t.name NOT LIKE 'river%' AND t.name NOT LIKE 'sqlite%' AND t.name NOT IN ('goose_db_version', 'backup')
-			ORDER BY t.rowid, c.cid`)
+			WHERE t.type = 'table' AND t.name IN `+own+` ORDER BY t.rowid, c.cid`, args...)
 		for _, c := range columns {
 			if len(tables) == 0 || tables[len(tables)-1].name != c.table {
 				tables = append(tables, table{name: c.table})

@@ -45,7 +45,7 @@ type database struct {
 	// beginRead starts a transaction that sees one state. beginWrite also waits until no other writes.
 	beginRead  *sql.TxOptions
 	beginWrite string
-	// listTexts is a query for the table and name of every TEXT column.
+	// listTexts is a query for the table and name of every TEXT column, other programs' included.
 	listTexts string
 	// upgrading wraps a change of the schema.
 	upgrading func(ctx context.Context, upgrade func() error) error
@@ -119,7 +119,7 @@ func transact(ctx context.Context, db *sql.DB, options *sql.TxOptions, work func
 
 // schema returns the migrations and how far the database has come, unless a newer release has taken it further.
 func (db *database) schema(ctx context.Context) (*goose.Provider, int64, error) {
-	schema, err := goose.NewProvider(db.dialect, db.writer, migrations.Files, goose.WithAllowOutofOrder(true))
+	schema, err := goose.NewProvider(db.dialect, db.writer, migrations.Files, goose.WithAllowOutofOrder(true), goose.WithGoMigrations(migrations.InGo(db.dialect)...))
 	if err != nil {
 		return nil, 0, err
 	}

@@ -46,10 +46,27 @@ func (t *tx) FindLines(ctx context.Context, r *rollout.Rollout, search fleet.Log
 		from += ` AND machine <> ''`
 	}
 	if search.Text != "" {
-		from += ` AND ` + args.contains(`LOWER(machine || ' ' || status || ' ' || task || ' ' || text)`, strings.ToLower(search.Text))
+		text := `text`
+		if search.SkipDiffs {
+			text = `CASE WHEN ` + isDiff(r, &args) + ` THEN '' ELSE text END`
+		}
+		from += ` AND ` + args.contains(`LOWER(machine || ' ' || status || ' ' || task || ' ' || `+text+`)`, strings.ToLower(search.Text))
 	}
 	return listing[rollout.Line]{
 		into: lineColumns, fields: lineFields, from: from,
 		key: "sequence", keyOf: func(l rollout.Line) string { return strconv.Itoa(l.Sequence) }, newestFirst: true,
 	}.page(ctx, t, page, args...)
+}
+
+// isDiff returns the condition under which rollout.Line.WithoutDiff hides a line's text.
+func isDiff(r *rollout.Rollout, args *params) string {
+	changed := `status = ` + args.add(rollout.StatusChanged)
+	if r.Job != nil && r.Job.Check {
+		return changed
+	}
+	var starts []string
+	for _, start := range rollout.DiffStarts() {
+		starts = append(starts, `SUBSTR(text, 1, `+strconv.Itoa(len(start))+`) = `+args.add(start))
+	}
+	return changed + ` AND (` + strings.Join(starts, ` OR `) + `)`
 }

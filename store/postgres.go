@@ -22,10 +22,6 @@ const (
 	takeTurn = `SET LOCAL idle_in_transaction_session_timeout = '12s'; SELECT pg_advisory_xact_lock(7265, 1)`
 	// Servers that start together upgrade one after another.
 	takeUpgradeTurn = `SELECT pg_advisory_xact_lock(7265, 2)`
-
-	textColumns = ` FROM information_schema.columns WHERE table_schema = current_schema() AND data_type = 'text' AND table_name NOT LIKE 'river%'`
-	// Lists then come in the same order as from SQLite, whatever the database's locale.
-	sortBytewise = `SELECT format('ALTER TABLE %I ALTER COLUMN %I TYPE TEXT COLLATE "C"', table_name, column_name)` + textColumns + ` AND collation_name IS NULL`
 )
 
 func connectPostgres(ctx context.Context, url string) (*database, error) {
@@ -41,7 +37,7 @@ func connectPostgres(ctx context.Context, url string) (*database, error) {
 	db := &database{
 		writer: stdlib.OpenDB(*config.ConnConfig), readers: stdlib.OpenDB(*config.ConnConfig), closeRest: listeners.Close,
 		dialect: goose.DialectPostgres, beginRead: &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, beginWrite: takeTurn,
-		listTexts: `SELECT table_name, column_name` + textColumns,
+		listTexts: `SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = current_schema() AND data_type = 'text'`,
 	}
 	db.jobs, db.upgrading = riverdatabasesql.NewWithPgxListener(db.readers, listeners), db.upgradingPostgres
 	if err := db.writer.PingContext(ctx); err != nil {
@@ -55,15 +51,6 @@ func (db *database) upgradingPostgres(ctx context.Context, upgrade func() error)
 		if err := t.exec(ctx, takeUpgradeTurn); err != nil {
 			return err
 		}
-		if err := upgrade(); err != nil {
-			return err
-		}
-		statements, err := all(ctx, t, itself[string], sortBytewise)
-		for _, statement := range statements {
-			if err := t.exec(ctx, statement); err != nil {
-				return err
-			}
-		}
-		return err
+		return upgrade()
 	})
 }

@@ -10,8 +10,8 @@ import (
 
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
-	"rollcall/domain/fleet"
 	"rollcall/domain/rollout"
+	"rollcall/migrations"
 )
 
 func (t *tx) SetsWithRollouts(ctx context.Context) ([]document.Key, error) {
@@ -31,16 +31,12 @@ func (t *tx) DeleteVersions(ctx context.Context, replacedBefore time.Time) error
 		document.Key
 		number int
 	}
-	shipped, err := all(ctx, t, fromJSON[fleet.Frozen], `SELECT DISTINCT frozen FROM rollouts`)
+	shipped, err := all(ctx, t, fromJSON[shipment], `SELECT DISTINCT frozen FROM rollouts`)
 	if err != nil {
 		return err
 	}
 	needed := map[version]bool{}
-	for _, frozen := range shipped {
-		for name, number := range frozen.Secrets {
-			needed[version{document.KindSecret.Key("", name), number}] = true
-		}
-	}
+	shipment{Live: shipped}.eachSecret(func(name string, number int) { needed[version{document.KindSecret.Key("", name), number}] = true })
 	old, err := all(ctx, t, func(v *version) []any { return []any{&v.Kind, &v.Environment, &v.Name, &v.number} }, `
 		SELECT kind, environment, name, version FROM document_versions v WHERE version < (
 			SELECT MAX(version) FROM document_versions WHERE kind = v.kind AND environment = v.environment AND name = v.name AND saved_at < $1)`,
@@ -60,7 +56,7 @@ func (t *tx) DeleteEntries(ctx context.Context, before time.Time) error {
 // blobsPerSweep keeps the write that deletes them short.
 const blobsPerSweep = 50_000
 
-// Sweep implements fleet.Store. It takes any hash in any text for a reference,
+// Sweep implements fleet.Store. It takes any hash in any text of our tables for a reference,
 // so a table that is added later cannot have its blobs swept from under it.
 func (s *Store) Sweep(ctx context.Context) error {
 	m := marker{listTexts: s.listTexts, used: map[blob.Hash]bool{}}
@@ -142,9 +138,9 @@ var holdNoHashes = []string{"blobs", "log_lines", "audit_entries", "rollout_mach
 
 func (m marker) roots(ctx context.Context) (hashes []blob.Hash, _ error) {
 	columns, err := all(ctx, m.tx, func(c *[2]string) []any { return []any{&c[0], &c[1]} }, m.listTexts)
-	texts := map[string][]string{}
+	texts, own := map[string][]string{}, migrations.Tables()
 	for _, column := range columns {
-		if table := column[0]; !slices.Contains(holdNoHashes, table) && !strings.HasPrefix(table, "river") {
+		if table := column[0]; slices.Contains(own, table) && !slices.Contains(holdNoHashes, table) {
 			texts[table] = append(texts[table], `COALESCE("`+column[1]+`", '')`)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"rollcall/domain/access"
 	"rollcall/domain/audit"
@@ -40,6 +41,7 @@ func TestStore(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *store.Store){
 		"transactions": testTransactions, "documents": testDocuments, "machines": testMachines, "leases": testLeases,
 		"rollouts": testRollouts, "accounts": testAccounts, "audit": testAudit, "sweep": testSweep, "queue": testQueue,
+		"scrub": testScrub, "past secrets": testPastSecrets, "diffs": testDiffs,
 		"backup": func(t *testing.T, db *store.Store) {
 			for _, newDatabase := range databases {
 				testBackup(t, db, store.Location{Folder: t.TempDir(), URL: newDatabase(t)})
@@ -74,9 +76,10 @@ func must[T any](result T, err error) T {
 	return result
 }
 
-func equal(t *testing.T, got, want any) {
+// equal compares every field, since what a value prints leaves some out.
+func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(fmt.Sprint(want), fmt.Sprint(got)); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateComparable(netip.Addr{}, access.Grant{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -104,7 +107,7 @@ func everyPage[T, K any](list func(paging.Request) (paging.Page[T], error), key 
 
 func testTransactions(t *testing.T, db *store.Store) {
 	ctx, errUndo := t.Context(), errors.New("undo")
-	equal(t, db.Update(ctx, func(tx fleet.Tx) error { return errors.Join(tx.NextGeneration(ctx), errUndo) }), errUndo)
+	equal(t, errors.Is(db.Update(ctx, func(tx fleet.Tx) error { return errors.Join(tx.NextGeneration(ctx), errUndo) }), errUndo), true)
 	check(db.View(ctx, func(tx fleet.Tx) error {
 		equal(t, must(tx.Generation(ctx)), 0)
 		var writers sync.WaitGroup
@@ -130,7 +133,8 @@ func testDocuments(t *testing.T, db *store.Store) {
 		check(tx.AddVersion(ctx, &fleet.Version{Key: key("gone"), Deleted: true, At: moment.Add(time.Hour)}))
 		equal(t, everyPage(func(page paging.Request) (paging.Page[fleet.Version], error) {
 			return tx.CurrentVersions(ctx, document.KindSecret, "", page)
-		}, func(v fleet.Version) string { return fmt.Sprintf("%s%d %d", v.Key.Name, v.Number, v.Sealed) }), "[B1 [0 255] a-c1 [0 255] ab2 [0 255]]")
+		}, func(v fleet.Version) string { return fmt.Sprintf("%s%d %d", v.Key.Name, v.Number, v.Sealed) }),
+			[]string{"B1 [0 255]", "a-c1 [0 255]", "ab2 [0 255]"})
 		history := func(name string) []int {
 			return everyPage(func(page paging.Request) (paging.Page[fleet.Version], error) {
 				return tx.Versions(ctx, key(name), page)
@@ -138,7 +142,7 @@ func testDocuments(t *testing.T, db *store.Store) {
 				func(v fleet.Version) int { return v.Number })
 		}
 		check(tx.DeleteVersions(ctx, moment.Add(time.Minute)))
-		equal(t, [][]int{history("ab"), history("B"), history("gone")}, "[[2] [1] [2 1]]")
+		equal(t, [][]int{history("ab"), history("B"), history("gone")}, [][]int{{2}, {1}, {2, 1}})
 		for _, name := range []string{"gone", "nul\x00", "\xff"} {
 			_, err := tx.Version(ctx, key(name), 0)
 			equal(t, fault.CodeOf(err), fault.NotFound)
@@ -146,8 +150,10 @@ func testDocuments(t *testing.T, db *store.Store) {
 		check(tx.SetReferences(ctx, web, document.References{key("B"): true, key("ab"): true}))
 		check(tx.SetReferences(ctx, web, document.References{key("ab"): false}))
 		equal(t, must(tx.References(ctx, web)), document.References{key("ab"): false})
-		equal(t, must(tx.Referrers(ctx, key("ab"))), "[NodeSet web]")
-		equal(t, must(tx.Environments(ctx)), "[default]")
+		equal(t, must(tx.Referrers(ctx, key("ab"))), []fleet.Referrer{{Key: web, Needed: false}})
+		check(tx.SetReferences(ctx, web, document.References{key("ab"): true}))
+		equal(t, must(tx.Referrers(ctx, key("ab"))), []fleet.Referrer{{Key: web, Needed: true}})
+		equal(t, must(tx.Environments(ctx)), []string{"default"})
 	})
 }
 
@@ -171,16 +177,16 @@ func testMachines(t *testing.T, db *store.Store) {
 	write(t, db, func(ctx context.Context, tx fleet.Tx) {
 		for _, test := range []struct {
 			fleet.Search
-			want string
+			want []string
 		}{
-			{fleet.Search{}, "[Web-3 web-2 web_1]"},
-			{fleet.Search{Order: fleet.ByState, Descending: true}, "[web_1 Web-3 web-2]"},
-			{fleet.Search{Words: []string{"b_"}}, "[web_1]"},
-			{fleet.Search{Words: []string{"web-"}, Groups: []string{"EU"}, Sets: []string{"web"}}, "[Web-3 web-2]"},
-			{fleet.Search{Labels: []string{"rack=web-2"}, States: []fleet.MachineState{fleet.Failed}}, "[web-2]"},
-			{fleet.Search{Conditions: []fleet.Condition{fleet.IsOutdated, fleet.IsUnreachable}}, "[web-2]"},
-			{fleet.Search{Conditions: []fleet.Condition{fleet.IsCurrent, fleet.IsDrifted}}, "[web_1]"},
-			{fleet.Search{Conditions: []fleet.Condition{fleet.IsHeld}}, "[Web-3]"},
+			{fleet.Search{}, []string{"Web-3", "web-2", "web_1"}},
+			{fleet.Search{Order: fleet.ByState, Descending: true}, []string{"web_1", "Web-3", "web-2"}},
+			{fleet.Search{Words: []string{"b_"}}, []string{"web_1"}},
+			{fleet.Search{Words: []string{"web-"}, Groups: []string{"EU"}, Sets: []string{"web"}}, []string{"Web-3", "web-2"}},
+			{fleet.Search{Labels: []string{"rack=web-2"}, States: []fleet.MachineState{fleet.Failed}}, []string{"web-2"}},
+			{fleet.Search{Conditions: []fleet.Condition{fleet.IsOutdated, fleet.IsUnreachable}}, []string{"web-2"}},
+			{fleet.Search{Conditions: []fleet.Condition{fleet.IsCurrent, fleet.IsDrifted}}, []string{"web_1"}},
+			{fleet.Search{Conditions: []fleet.Condition{fleet.IsHeld}}, []string{"Web-3"}},
 		} {
 			if test.Environment = web.Environment; test.Order == "" {
 				test.Order = fleet.ByName
@@ -191,7 +197,8 @@ func testMachines(t *testing.T, db *store.Store) {
 				func(m *fleet.Machine) string { return m.Name }), test.want)
 		}
 		census := must(tx.Statuses(ctx, web.Environment, web.Name))[0].Machines
-		equal(t, []any{census.ByState, census.OutOfDate, census.Drifted, census.Held, census.Unreachable}, "[map[failed:1 new:1 ready:1] 2 1 1 1]")
+		byState := map[fleet.MachineState]int{fleet.Failed: 1, fleet.Fresh: 1, fleet.Ready: 1}
+		equal(t, census, fleet.Census{Total: 3, ByState: byState, OutOfDate: 2, Drifted: 1, Held: 1, Unreachable: 1})
 	})
 }
 
@@ -201,11 +208,13 @@ func testLeases(t *testing.T, db *store.Store) {
 		for i, address := range []string{"10.0.0.10", "10.0.0.9", "10.0.1.0", "a00::1"} {
 			check(tx.PutLeases(ctx, []ipam.Lease{{Address: netip.MustParseAddr(address), Holder: holder, Superseded: i == 0}}))
 		}
-		equal(t, must(tx.LeasesIn(ctx, netip.MustParsePrefix("10.0.0.0/24"))), "[{10.0.0.9 {e m} false} {10.0.0.10 {e m} true}]")
+		equal(t, must(tx.LeasesIn(ctx, netip.MustParsePrefix("10.0.0.0/24"))), []ipam.Lease{
+			{Address: netip.MustParseAddr("10.0.0.9"), Holder: holder}, {Address: netip.MustParseAddr("10.0.0.10"), Holder: holder, Superseded: true},
+		})
 		equal(t, must(tx.DeleteSuperseded(ctx, []ipam.Holder{holder})), 1)
 		equal(t, len(must(tx.LeasesOf(ctx, []ipam.Holder{holder}))), 3)
 		check(tx.DeleteMachine(ctx, "e", "m"))
-		equal(t, must(tx.LeasesOf(ctx, []ipam.Holder{holder})), "[]")
+		equal(t, must(tx.LeasesOf(ctx, []ipam.Holder{holder})), nil)
 	})
 }
 
@@ -224,13 +233,16 @@ func testRollouts(t *testing.T, db *store.Store) {
 		check(tx.PutRolloutMachines(ctx, r, []rollout.Machine{{Name: "b", State: rollout.StatePending}, {Name: "a", State: rollout.StatePending}}))
 		check(tx.PutRolloutMachines(ctx, r, []rollout.Machine{{Name: "b", State: rollout.StateRunning}}))
 		check(errors.Join(tx.LoadMachines(ctx, r), tx.CountMachines(ctx, r)))
-		equal(t, []any{r.Machines[0].Name, r.Counts}, "[b map[pending:1 running:1]]")
-		equal(t, must(tx.RunningMachines(ctx, web.Environment)), must(tx.Visits(ctx, web.Environment, "b", 5)))
+		equal(t, r.Machines, []rollout.Machine{{Name: "b", State: rollout.StateRunning}, {Name: "a", State: rollout.StatePending}})
+		equal(t, r.Counts, map[rollout.State]int{rollout.StatePending: 1, rollout.StateRunning: 1})
+		visits := []fleet.Visit{{NodeSet: web.Name, Version: 3, Machine: r.Machines[0]}}
+		equal(t, must(tx.RunningMachines(ctx, web.Environment)), visits)
+		equal(t, must(tx.Visits(ctx, web.Environment, "b", 5)), visits)
 
 		check(tx.AddLines(ctx, r, []rollout.Line{{Machine: "a", Text: "1"}, {Machine: "b", Text: "2"}}))
 		check(tx.AddLines(ctx, r, []rollout.Line{{Machine: "a", Text: "\x00\xff"}}))
 		lines := must(tx.Lines(ctx, r, fleet.LogQuery{Machine: "a", After: 1, Limit: 5}))
-		equal(t, []any{len(lines), lines[0].Sequence, lines[0].Text}, "[1 3 \uFFFD\uFFFD]")
+		equal(t, lines, []rollout.Line{{Sequence: 3, Machine: "a", Text: "\uFFFD\uFFFD"}})
 	})
 	if db.Update(t.Context(), func(tx fleet.Tx) error { return tx.PutRollout(t.Context(), newRecord(rollout.Waiting)) }) == nil {
 		t.Error("a node set has two rollouts under way")
@@ -246,7 +258,7 @@ func testAccounts(t *testing.T, db *store.Store) {
 			tx.AddSession(ctx, "live", "u", time.Now().Add(time.Hour)), tx.AddSession(ctx, "old", "u", time.Now().Add(-time.Hour))))
 		equal(t, must(tx.SessionUser(ctx, "live")), user)
 		equal(t, must(tx.TokenByHash(ctx, "token")), token)
-		equal(t, []int{must(tx.Tokens(ctx, "", paging.Request{})).Total, must(tx.Tokens(ctx, "other", paging.Request{})).Total}, "[1 0]")
+		equal(t, []int{must(tx.Tokens(ctx, "", paging.Request{})).Total, must(tx.Tokens(ctx, "other", paging.Request{})).Total}, []int{1, 0})
 		_, expired := tx.SessionUser(ctx, "old")
 		check(errors.Join(tx.DeleteUser(ctx, "u"), tx.PutUser(ctx, user)))
 		_, session := tx.SessionUser(ctx, "live")
@@ -265,8 +277,8 @@ func testAudit(t *testing.T, db *store.Store) {
 			check(tx.Record(ctx, entry))
 		}
 		soon := time.Now().Add(time.Hour)
-		for filter, want := range map[audit.Filter]string{
-			{}: "[3 2 1]", {Words: "nodeset"}: "[2 1]", {Words: "WEB set"}: "[1]", {Words: "% É"}: "[2]", {Actor: "b", Until: soon}: "[3 2]", {Since: soon}: "[]",
+		for filter, want := range map[audit.Filter][]int{
+			{}: {3, 2, 1}, {Words: "nodeset"}: {2, 1}, {Words: "WEB set"}: {1}, {Words: "% É"}: {2}, {Actor: "b", Until: soon}: {3, 2}, {Since: soon}: nil,
 		} {
 			equal(t, everyPage(func(page paging.Request) (paging.Page[audit.Entry], error) { return tx.Entries(ctx, filter, page) },
 				func(e audit.Entry) int { return e.ID }), want)
@@ -316,18 +328,15 @@ func testQueue(t *testing.T, db *store.Store) {
 		return nil
 	}))
 	close(woken)
-	equal(t, []string{<-woken, <-woken}, "[web ]")
+	equal(t, []string{<-woken, <-woken}, []string{"web", ""})
 }
 
 func testBackup(t *testing.T, db *store.Store, to store.Location) {
 	ctx, file, blobs := t.Context(), filepath.Join(t.TempDir(), "backup"), blob.Batch{}
 	hash := blobs.Put([]byte{0, 255})
-	state := func(db *store.Store) (state string) {
+	state := func(db *store.Store) (state []any) {
 		write(t, db, func(ctx context.Context, tx fleet.Tx) {
-			for _, m := range must(tx.MachinesOf(ctx, web)) {
-				state += fmt.Sprintln(m.Name, m.Profile, m.State, m.UpToDate, m.Drifted, m.Reachable == nil, m.Hold)
-			}
-			state += fmt.Sprintf("%x %v %d", must(blob.Read(ctx, tx, hash)), must(tx.Version(ctx, web, 0)), must(tx.Generation(ctx)))
+			state = []any{must(tx.MachinesOf(ctx, web)), must(blob.Read(ctx, tx, hash)), must(tx.Version(ctx, web, 0)), must(tx.Generation(ctx))}
 		})
 		return state
 	}

@@ -35,6 +35,9 @@ func (s *Service) Baseline(ctx context.Context, set document.Key) (int, error) {
 				names = append(names, machine.Name)
 			}
 		}
+		if err := s.rememberSecrets(ctx, tx, set); err != nil {
+			return err
+		}
 		if err := putApplied(ctx, tx, compiled, names); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"rollcall/domain/inventory"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
+	"rollcall/domain/secret"
 	"rollcall/domain/value"
 )
 
@@ -123,7 +124,7 @@ func (w *worker) factsLabel(machine string) string {
 }
 
 // saveFacts keeps facts twice: encrypted for runs, which a mask would mislead, and masked for people.
-func (w *worker) saveFacts(ctx context.Context, machine, encoded string, masker *strings.Replacer) {
+func (w *worker) saveFacts(ctx context.Context, machine, encoded string, masker *secret.Masker) {
 	var gathered value.Map
 	if len(encoded) > largestFacts || gathered.UnmarshalJSON([]byte(encoded)) != nil {
 		w.log.add(rollout.Line{At: w.config.Now(), Machine: machine, Text: "Its facts were not kept: they are not JSON, or are larger than 4 MiB."})
@@ -145,7 +146,7 @@ func (w *worker) saveFacts(ctx context.Context, machine, encoded string, masker 
 	}
 }
 
-func masked(content value.Value, masker *strings.Replacer) value.Value {
+func masked(content value.Value, masker *secret.Masker) value.Value {
 	members, items := value.Map{}, []value.Value{}
 	for _, member := range content.Members() {
 		inner := masked(member.Value, masker)

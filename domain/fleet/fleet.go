@@ -56,6 +56,7 @@ type Tx interface {
 	RetentionTx
 	HistoryTx
 	LogTx
+	MaskingTx
 	CommitTx
 	FactTx
 	AddressKeyTx

@@ -31,6 +31,8 @@ type LogSearch struct {
 	Machine string
 	// Text is found in the machine's name, the task, its status or what it said, in any letter case.
 	Text string
+	// SkipDiffs keeps Text from being found in what rollout.Line.WithoutDiff hides.
+	SkipDiffs bool
 }
 
 // HistoryTx searches what has happened.
@@ -51,7 +53,14 @@ func (s *Service) FindVersions(ctx context.Context, query VersionQuery, page pag
 // SearchLog returns one page of a rollout's log, newest first.
 func (s *Service) SearchLog(ctx context.Context, set document.Key, version int, search LogSearch, page paging.Request) (paging.Page[rollout.Line], error) {
 	return view(ctx, s, set, func(tx Tx) (paging.Page[rollout.Line], error) {
-		return tx.FindLines(ctx, &rollout.Rollout{Environment: set.Environment, NodeSet: set.Name, Version: version}, search, page)
+		record, err := tx.Rollout(ctx, set, version)
+		if err != nil {
+			return paging.Page[rollout.Line]{}, err
+		}
+		search.SkipDiffs = search.SkipDiffs || !seesDiffs(ctx, set)
+		found, err := tx.FindLines(ctx, &record.Rollout, search, page)
+		hideDiffs(ctx, &record.Rollout, found.Items)
+		return found, err
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
@@ -111,8 +112,24 @@ func (s *Service) progress(ctx context.Context, set document.Key, version int, q
 		if err != nil {
 			return Progress{}, err
 		}
+		hideDiffs(ctx, &record.Rollout, lines)
 		return Progress{Rollout: &record.Rollout, Lines: lines}, tx.CountMachines(ctx, &record.Rollout)
 	})
+}
+
+// seesDiffs leaves out viewers, since a file can hold secrets that masking does not know.
+func seesDiffs(ctx context.Context, set document.Key) bool {
+	actor := access.ActorOf(ctx)
+	return actor.Can(access.Operator, set) || actor.Can(access.Approver, set)
+}
+
+func hideDiffs(ctx context.Context, r *rollout.Rollout, lines []rollout.Line) {
+	if seesDiffs(ctx, r.Key()) {
+		return
+	}
+	for i, line := range lines {
+		lines[i] = line.WithoutDiff(r.Job != nil && r.Job.Check)
+	}
 }
 
 // logBuffer gathers a worker's lines between writes.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
@@ -25,7 +24,7 @@ type play struct {
 // preparedRun is all that the runner needs, secrets included.
 type preparedRun struct {
 	rollout.Run
-	masker *strings.Replacer
+	masker *secret.Masker
 }
 
 // stage is what a run is built from.
@@ -75,7 +74,10 @@ func (w *worker) prepare(ctx context.Context, p play) (preparedRun, error) {
 	if err != nil {
 		return preparedRun{}, err
 	}
-	return preparedRun{Run: run, masker: secret.NewMasker(append(secrets, w.openVaults(run)...))}, nil
+	if secrets, err = w.allSecrets(ctx, w.set, p.machines, append(secrets, w.openVaults(run)...)...); err != nil {
+		return preparedRun{}, err
+	}
+	return preparedRun{Run: run, masker: secret.Hiding(secrets)}, nil
 }
 
 func (w *worker) readStage(ctx context.Context, tx Tx, p play) (*stage, error) {

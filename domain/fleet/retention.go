@@ -44,6 +44,11 @@ func (s *Service) Prune(ctx context.Context) error {
 }
 
 func (s *Service) pruneHistory(ctx context.Context) error {
+	if s.config.Retention.History > 0 {
+		if err := s.rememberAllSecrets(ctx); err != nil {
+			return err
+		}
+	}
 	sets, err := view(ctx, s, anywhere, func(tx Tx) ([]document.Key, error) { return tx.SetsWithRollouts(ctx) })
 	for _, set := range sets {
 		if err := s.pruneRollouts(ctx, set); err != nil {

@@ -62,6 +62,9 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Now:          config.Now,
 		ClaimTime:    config.ClaimTime,
 	})
+	if err := s.scrub(ctx); err != nil {
+		return err
+	}
 	s.handler = handlers.New(handlers.Config{
 		API:     api.Config{Fleet: s.Fleet, Access: s.Access, Logger: config.Logger},
 		UI:      ui.Config{Fleet: s.Fleet, Access: s.Access, SessionKey: keys.Derive("session cookies"), Demo: config.Demo, Installation: config.installation(uncontained)},
@@ -69,6 +72,18 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Metrics: newMetrics(s.Fleet), Logger: config.Logger, Proxies: proxies, RateLimit: config.RateLimit,
 	})
 	return s.createAdmin(ctx, config.AdminPassword)
+}
+
+// scrub comes before any request is served, so that none can read what it has yet to mask.
+func (s *Server) scrub(ctx context.Context) error {
+	scrubbed, err := s.Fleet.Scrub(ctx)
+	if err != nil || !scrubbed {
+		return err
+	}
+	if err := s.store.Compact(ctx); err != nil {
+		s.logger.WarnContext(ctx, "the database file may still hold earlier secrets in its free space; back it up and restore it", "error", err)
+	}
+	return nil
 }
 
 func (s *Server) newAccess(config Config) (*access.Service, error) {

@@ -11,6 +11,7 @@ from ansible.plugins.callback import CallbackBase
 
 EVENTS_DESCRIPTOR = 3
 SHOWN_FIELDS = ("msg", "stdout", "stderr", "module_stdout", "module_stderr", "censored")
+DIFF_STARTS = ("--- before", "diff skipped: ")
 
 
 def parts(result: Any) -> tuple[Any, Any, Mapping[str, Any]]:
@@ -37,6 +38,16 @@ def describe(task: Any, data: Mapping[str, Any], failed: bool) -> str:
     return "\n".join(line for line in lines if line)
 
 
+def named_diffs(task: Any, data: Mapping[str, Any]) -> list[Any]:
+    """Returns a result's diffs with the name of their file, which Ansible leaves out for a new one."""
+    diffs = data.get("diff") or []
+    invocation = data.get("invocation") or {}
+    places = [data, invocation.get("module_args"), invocation, task.args]
+    names = [place[key] for place in places if isinstance(place, Mapping) for key in ("dest", "path") if place.get(key)]
+    header = {"before_header": names[0]} if names else {}
+    return [{**header, **diff} for diff in (diffs if isinstance(diffs, list) else [diffs]) if isinstance(diff, Mapping)]
+
+
 class CallbackModule(CallbackBase):  # type: ignore[misc]
     CALLBACK_VERSION = 2.0
     CALLBACK_TYPE = "stdout"
@@ -59,13 +70,15 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
             return
         text = "" if status == "skipped" else describe(task, data, status not in ("ok", "changed"))
         if status == "changed" and task.diff:
-            text = self.differences(data) or text
+            text = self.differences(task, data) or text
         self.emit(type="result", machine=host.get_name(), task=task.get_name(), status=status, text=text)
 
-    def differences(self, data: Mapping[str, Any]) -> str:
+    def differences(self, task: Any, data: Mapping[str, Any]) -> str:
         items = [item for item in data.get("results", []) if isinstance(item, Mapping)] or [data]
-        diffs = [item["diff"] for item in items if item.get("changed") and item.get("diff")]
-        return "".join(self._get_diff(diff) for diff in diffs).rstrip()
+        diffs = [diff for item in items if item.get("changed") for diff in named_diffs(task, item)]
+        text = str(self._get_diff(diffs)).rstrip()
+        # Rollcall knows a diff by how it starts, and a module can write its own.
+        return text if not text or text.startswith(DIFF_STARTS) else "--- before\n+++ after\n" + text
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self.at_marker = play.get_name() == self.marker
