@@ -198,7 +198,7 @@ func testMachines(t *testing.T, db *store.Store) {
 		}
 		census := must(tx.Statuses(ctx, web.Environment, web.Name))[0].Machines
 		byState := map[fleet.MachineState]int{fleet.Failed: 1, fleet.Fresh: 1, fleet.Ready: 1}
-		equal(t, census, fleet.Census{Total: 3, ByState: byState, OutOfDate: 2, Drifted: 1, Held: 1, Unreachable: 1})
+		equal(t, census, fleet.Census{Total: 3, ByState: byState, UpToDate: 1, OutOfDate: 2, Drifted: 1, Held: 1, Unreachable: 1, Waiting: 1})
 	})
 }
 
