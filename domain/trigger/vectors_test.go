@@ -185,7 +185,7 @@ func (v vector) run(t *testing.T) result {
 }
 
 // askService is for the vectors about names and rights, where a stand-in would only repeat the expected
-// error. It sends a request that would otherwise start a rollout, and returns the latest version after it.
+// error. The denied request is forced, so that only the refusal keeps it from starting a rollout.
 func (v vector) askService(t *testing.T, name string) (version int, refusal error) {
 	t.Helper()
 	check := func(err error) {
@@ -208,7 +208,7 @@ func (v vector) askService(t *testing.T, name string) (version int, refusal erro
 	if v.Faults.AdmissionDenied {
 		caller = access.WithActor(t.Context(), access.Actor{Name: "viewer", Role: access.Viewer})
 	}
-	_, refusal = service.Instantiate(caller, document.KindNodeSet.Key("", name), fleet.Request{Force: true})
+	_, refusal = service.Instantiate(caller, document.KindNodeSet.Key("", name), fleet.Request{Force: v.Faults.AdmissionDenied})
 	started, err := service.RolloutSummaries(admin, shop, paging.Request{})
 	check(err)
 	return v.Config.LatestVersion + started.Total, refusal
