@@ -17,6 +17,8 @@ import (
 const (
 	// rolloutsAtOnce bounds the runs of Ansible on one server. A rollout that waits takes no place.
 	rolloutsAtOnce = 8
+	// Rollbacks and repairs have a queue of their own, with more places than can be needed.
+	urgentQueue, urgentAtOnce = "urgent", 1000
 	// longestJob only lets River clear away the job of a server that died. A
 	// lapsed claim, not River, is what starts that rollout again.
 	longestJob = 7 * 24 * time.Hour
@@ -49,7 +51,7 @@ func newQueue(ctx context.Context, driver riverdriver.Driver[*sql.Tx], logger *s
 	q, workers := &queue{logger: logger}, river.NewWorkers()
 	river.AddWorker(workers, q)
 	q.client, err = river.NewClient(driver, &river.Config{
-		Queues:        map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: rolloutsAtOnce}},
+		Queues:        map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: rolloutsAtOnce}, urgentQueue: {MaxWorkers: urgentAtOnce}},
 		Workers:       workers,
 		JobTimeout:    longestJob,
 		MaxAttempts:   1,
@@ -81,6 +83,14 @@ func (s *Store) Work(ctx context.Context, advance func(context.Context, document
 }
 
 func (t *tx) Wake(ctx context.Context, set document.Key) error {
-	_, err := t.queue.client.InsertTx(ctx, t.sql, wakeJob{Environment: set.Environment, NodeSet: set.Name}, nil)
+	return t.wake(ctx, set, river.QueueDefault)
+}
+
+func (t *tx) WakeAtOnce(ctx context.Context, set document.Key) error {
+	return t.wake(ctx, set, urgentQueue)
+}
+
+func (t *tx) wake(ctx context.Context, set document.Key, queue string) error {
+	_, err := t.queue.client.InsertTx(ctx, t.sql, wakeJob{Environment: set.Environment, NodeSet: set.Name}, &river.InsertOpts{Queue: queue})
 	return err
 }

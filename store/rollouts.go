@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"rollcall/domain/document"
@@ -16,7 +17,7 @@ const (
 	selectRecords = `SELECT ` + recordFields + ` FROM rollouts`
 	ofSet         = ` WHERE environment = $1 AND node_set = $2`
 	ofRollout     = ofSet + ` AND version = $3`
-	// isActive is spelt as the index one_active_rollout is, so that it is used.
+	// isActive is spelt as the index active_rollouts is, so that it is used.
 	isActive     = `phase IN ('waiting', 'running', 'paused')`
 	selectVisits = `SELECT node_set, version, details FROM rollout_machines WHERE environment = $1`
 )
@@ -64,8 +65,23 @@ func (t *tx) lastRollout(ctx context.Context, set document.Key, below int, forme
 	return record, err
 }
 
+func (t *tx) PastRollouts(ctx context.Context, set document.Key) ([]*fleet.Record, error) {
+	records, err := all(ctx, t, recordColumns, selectRecords+ofSet+` AND NOT is_job ORDER BY version`, set.Environment, set.Name)
+	return slices.DeleteFunc(records, func(record *fleet.Record) bool { return record.Former }), err
+}
+
+func (t *tx) Turns(ctx context.Context, set document.Key) ([]*fleet.Record, error) {
+	records, err := all(ctx, t, recordColumns, selectRecords+ofSet+` AND `+isActive, set.Environment, set.Name)
+	slices.SortFunc(records, func(a, b *fleet.Record) int { return rollout.CompareTurns(&a.Rollout, &b.Rollout) })
+	return records, err
+}
+
 func (t *tx) ActiveRollout(ctx context.Context, set document.Key) (*fleet.Record, error) {
-	return one(ctx, t, recordColumns, nil, selectRecords+ofSet+` AND `+isActive, set.Environment, set.Name)
+	turns, err := t.Turns(ctx, set)
+	if len(turns) == 0 {
+		return nil, err
+	}
+	return turns[0], err
 }
 
 func (t *tx) ActiveRollouts(ctx context.Context) ([]*fleet.Record, error) {
@@ -130,6 +146,10 @@ func (t *tx) PutRolloutMachines(ctx context.Context, r *rollout.Rollout, machine
 			position++
 			return rolloutArgs(r, m.Name, position, millis{&r.CreatedAt}, m.State, asJSON{m})
 		})
+}
+
+func (t *tx) DeleteRolloutMachines(ctx context.Context, r *rollout.Rollout) error {
+	return t.exec(ctx, `DELETE FROM rollout_machines`+ofRollout, rolloutArgs(r)...)
 }
 
 func visitColumns(v *fleet.Visit) []any { return []any{&v.NodeSet, &v.Version, asJSON{&v.Machine}} }

@@ -41,9 +41,26 @@ func (s *Service) Baseline(ctx context.Context, set document.Key) (int, error) {
 		if err := putApplied(ctx, tx, compiled, names); err != nil {
 			return err
 		}
+		if err := noteBaseline(ctx, tx, set); err != nil {
+			return err
+		}
 		return access.Record(ctx, tx, "baseline", set.String(), english.Plural(len(names), "machine", ""))
 	})
 	return len(names), err
+}
+
+// noteBaseline keeps the saved revision as every machine's live one, which leaves no change to approve.
+func noteBaseline(ctx context.Context, tx Tx, set document.Key) error {
+	frozen, err := freeze(ctx, tx, set)
+	if err != nil {
+		return err
+	}
+	state, err := tx.TriggerState(ctx, set)
+	if err != nil {
+		return err
+	}
+	state.Baseline, state.Writers = &frozen, map[string]int{}
+	return tx.PutTriggerState(ctx, set, state)
 }
 
 // reimport makes an imported list of hosts replace the last one and no more. Its

@@ -25,7 +25,8 @@ func (w *worker) runBatch(ctx context.Context, batch []rollout.Machine) error {
 	} else if err != nil {
 		return err
 	}
-	if batch, err = w.begin(ctx, batch); errors.Is(err, errBusy) {
+	batch, err = w.begin(ctx, batch)
+	if w.blocked = errors.Is(err, errBusy); w.blocked {
 		time.Sleep(pollEvery)
 		return nil
 	} else if err != nil || len(batch) == 0 {
@@ -40,14 +41,9 @@ func (w *worker) runBatch(ctx context.Context, batch []rollout.Machine) error {
 }
 
 func (w *worker) playFor(batch []rollout.Machine) play {
-	p := play{revision: w.shipped, playbooks: w.shipped.Playbooks, machines: namesOf(batch), job: w.record.Job}
-	switch {
-	case batch[0].Action == rollout.Remove:
+	p := play{revision: w.shipped, playbooks: jobPlaybooks(w.record.Job, w.frozen, w.shipped), machines: namesOf(batch), job: w.record.Job}
+	if batch[0].Action == rollout.Remove {
 		p.playbooks = []revision.Playbook{*w.shipped.RemovePlaybook}
-	case p.job != nil && p.job.Probe:
-		p.playbooks = []revision.Playbook{rollout.Probe()}
-	case w.record.Frozen.Playbook != nil:
-		p.playbooks = []revision.Playbook{*w.record.Frozen.Playbook}
 	}
 	return p
 }
@@ -123,12 +119,17 @@ func (w *worker) finish(ctx context.Context, batch []rollout.Machine, tally *rol
 			}
 			failWith(record, fmt.Sprintf("Ansible stopped before it reached every machine: %s", cmp.Or(tally.Complaint(), cause)))
 		}
+		if len(w.playFor(batch).playbooks) > 0 { // or no machine was contacted
+			if err := noteFindings(ctx, tx, record, batch, tally, w.shipped); err != nil {
+				return err
+			}
+		}
 		if batch[0].Action != rollout.Remove && (len(record.Policy.Checks) > 0 || record.Policy.Soak.Duration > 0) {
 			record.Trial = &rollout.Trial{Batch: batch[0].Batch}
-		}
-		if len(w.playFor(batch).playbooks) > 0 { // or no machine was contacted
-			if err := noteFindings(ctx, tx, record, batch, tally); err != nil {
-				return err
+			for i := range batch {
+				if batch[i].State == rollout.StateDone {
+					batch[i].State = rollout.StateChecking
+				}
 			}
 		}
 		return putResults(ctx, tx, record, batch, w.shipped)

@@ -8,7 +8,6 @@ import (
 	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
-	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
 )
 
@@ -93,7 +92,7 @@ func (s *Service) Resume(ctx context.Context, set document.Key, version int) (*r
 	})
 }
 
-// Approve consents to a rollout that someone else started. If revision is not
+// Approve consents to a rollout that others started and wrote. If revision is not
 // empty, it must be the one that the rollout ships.
 func (s *Service) Approve(ctx context.Context, set document.Key, version int, revision string) (*rollout.Rollout, error) {
 	return s.control(ctx, set, version, access.Approver, "approve", func(tx Tx, record *Record) error {
@@ -105,6 +104,8 @@ func (s *Service) Approve(ctx context.Context, set document.Key, version int, re
 			return fault.New(fault.Conflict, "Rollout %d of %s needs no further approval.", version, set)
 		case approver == record.Author:
 			return fault.New(fault.Forbidden, "You are the author of this rollout; ask someone else to approve it.")
+		case !record.MayApprove(approver):
+			return fault.New(fault.Forbidden, "You wrote part of this change; ask someone else to approve it.")
 		case revision != "" && revision != record.Revision:
 			return fault.New(fault.Conflict, "Rollout %d of %s ships another revision than the one that you saw; review it again.", version, set)
 		}
@@ -114,67 +115,4 @@ func (s *Service) Approve(ctx context.Context, set document.Key, version int, re
 		}
 		return s.release(ctx, tx, record)
 	})
-}
-
-// Retry runs the unfinished machines of a node set's latest rollout again, with the same version and revision.
-func (s *Service) Retry(ctx context.Context, set document.Key, version int) (*rollout.Rollout, error) {
-	return s.control(ctx, set, version, access.Operator, "retry", func(tx Tx, record *Record) error {
-		if err := tx.LoadMachines(ctx, &record.Rollout); err != nil {
-			return err
-		}
-		if record.Former {
-			return fault.New(fault.Conflict, "Rollout %d belongs to an earlier %s, which was deleted; start a new rollout.", version, set)
-		}
-		if !record.Retryable() {
-			return refuse(record, "retried")
-		}
-		if err := refuseIfOvertaken(ctx, tx, record); err != nil {
-			return err
-		}
-		if err := s.heedDocuments(ctx, tx, record); err != nil {
-			return err
-		}
-		var again []rollout.Machine
-		for _, machine := range record.Machines {
-			if !machine.State.Finished() {
-				machine.State, machine.Message = rollout.StatePending, ""
-				machine.StartedAt, machine.FinishedAt = time.Time{}, time.Time{}
-				again = append(again, machine)
-			}
-		}
-		if err := tx.PutRolloutMachines(ctx, &record.Rollout, again); err != nil {
-			return err
-		}
-		record.FinishedAt = time.Time{}
-		return s.release(ctx, tx, record)
-	})
-}
-
-// heedDocuments holds a retry to what the node set's document allows by now.
-func (s *Service) heedDocuments(ctx context.Context, tx Tx, record *Record) error {
-	current, err := s.currentRevision(ctx, tx, record.Key())
-	if err != nil {
-		return err
-	}
-	shipped, err := s.readRevision(ctx, tx, record.Frozen.Revision)
-	if err != nil {
-		return err
-	}
-	if err := refuseIfNoLongerPool(shipped, current); err != nil {
-		return err
-	}
-	record.DeletesDisks = record.DeletesDisks && current.Pool.DataDisks == document.DisksDelete
-	return refuseIfPaused(ctx, tx, record.Key(), record)
-}
-
-// refuseIfOvertaken keeps a retry from undoing a later rollout, or from running beside one.
-func refuseIfOvertaken(ctx context.Context, tx Tx, record *Record) error {
-	if err := refuseIfActive(ctx, tx, record.Key()); err != nil {
-		return err
-	}
-	latest, err := tx.LastRollout(ctx, record.Key(), paging.Newest)
-	if latest != nil && latest.Version > record.Version {
-		return fault.New(fault.Conflict, "Rollout %d of %s came after this one, and a retry would undo it; start a new rollout.", latest.Version, record.Key())
-	}
-	return err
 }

@@ -92,67 +92,6 @@ func poolChanges(before, after *revision.Revision) []revision.Change {
 	return changes
 }
 
-// RollbackPlan returns what a rollback to a version would change on the machines as they are now.
-func (s *Service) RollbackPlan(ctx context.Context, set document.Key, version int) (Difference, error) {
-	return view(ctx, s, set, func(tx Tx) (Difference, error) {
-		difference := newDifference(set)
-		target, err := rollbackTarget(ctx, tx, set, version)
-		if err != nil {
-			return difference, err
-		}
-		earlier, err := s.readRevision(ctx, tx, target.Frozen.Revision)
-		if err != nil {
-			return difference, err
-		}
-		if earlier.Pool != nil {
-			difference.Pool, err = s.poolChangesTo(ctx, tx, earlier)
-			return difference, err
-		}
-		members, err := tx.MachinesOf(ctx, set)
-		if err != nil {
-			return difference, err
-		}
-		applied, err := appliedMachines(ctx, tx, set)
-		difference.Machines = planRollback(members, applied, machinesIn(earlier))
-		difference.Untouched = len(members) - len(difference.Machines)
-		return difference, err
-	})
-}
-
-func planRollback(members []*Machine, applied, wanted map[string]revision.Machine) []MachinePlan {
-	plans := []MachinePlan{}
-	for _, member := range members {
-		after, wasThere := wanted[member.Name]
-		if !wasThere || member.Retiring() {
-			continue
-		}
-		var changes []revision.Change
-		if before, found := applied[member.Name]; found {
-			// A rollback keeps the current secret values.
-			changes = slices.DeleteFunc(revision.Diff(before, after), func(change revision.Change) bool {
-				return change.Before == document.Mask && change.After == document.Mask
-			})
-		}
-		if len(changes) > 0 || member.Applied.Fingerprint == unknownFingerprint || member.Applied.Host == "" {
-			plans = append(plans, newMachinePlan(member.Name, member.action(), changes...))
-		}
-	}
-	return plans
-}
-
-// poolChangesTo compares the revision of a pool's last rollout with another.
-func (s *Service) poolChangesTo(ctx context.Context, tx Tx, after *revision.Revision) ([]revision.Change, error) {
-	last, err := tx.LastRollout(ctx, after.Key(), paging.Newest)
-	if last == nil {
-		return nil, err
-	}
-	before, err := s.readRevision(ctx, tx, last.Frozen.Revision)
-	if err != nil || before.Pool == nil {
-		return nil, err
-	}
-	return poolChanges(before, after), nil
-}
-
 // LatestVersion returns that of a node set's last rollout, jobs aside, or 0.
 func (s *Service) LatestVersion(ctx context.Context, set document.Key) (int, error) {
 	return view(ctx, s, set, func(tx Tx) (int, error) {

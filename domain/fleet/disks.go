@@ -125,36 +125,46 @@ func (b *poolBatch) freeDisks(ctx context.Context, tx Tx, member *Member) error 
 	return tx.PutSpareDisks(ctx, b.set, spare, b.config.Now())
 }
 
-// guardDisks decides whether a rollout may delete data disks. Both what it ships
-// and the documents of today must say so, and a person must ask for it or approve it.
-func guardDisks(ctx context.Context, tx Tx, record *Record, machines []rollout.Machine, shipped, current *machineclass.Pool, triggered bool) error {
-	unattended := record.Rollback != nil && record.Rollback.Automatic || record.causedBy(causeRepair)
-	if shipped == nil || shipped.DataDisks != document.DisksDelete || current.DataDisks != document.DisksDelete || unattended {
-		return nil
+// noteDisks says on each unfinished machine of a rollout what becomes of its data disks.
+func (r *roster) noteDisks(decided *rollout.Rollout, shipped *machineclass.Pool, deletes bool) {
+	decided.DeletesDisks = false
+	for i := range decided.Machines {
+		visit := &decided.Machines[i]
+		if visit.Motive == "" || visit.State.Finished() {
+			continue
+		}
+		visit.DataDisks, visit.LostDisks = "", nil
+		member := r.named(visit.Name)
+		if visit.Action == rollout.Replace && (member == nil || member.ID != visit.VM) {
+			continue // an earlier attempt has destroyed it
+		}
+		visit.DataDisks = r.fateOfDisks(moveOf(*visit), shipped, deletes)
+		if deletes && visit.Action != rollout.Create && member.hasDisks() {
+			decided.DeletesDisks, visit.LostDisks = true, member.dataDisks()
+		}
 	}
-	r, err := readRoster(ctx, tx, record.Key())
-	if err != nil {
-		return err
+}
+
+func (m *Member) dataDisks() []rollout.Disk {
+	disks := make([]rollout.Disk, len(m.Disks.Disks))
+	for i, disk := range m.Disks.Disks {
+		disks[i] = rollout.Disk{Name: disk.Name, SizeMiB: int64(disk.SizeMiB)}
 	}
-	record.DeletesDisks = slices.ContainsFunc(machines, func(visit rollout.Machine) bool {
-		return (visit.Action == rollout.Replace || visit.Action == rollout.Remove) && r.named(visit.Name).hasDisks()
-	})
-	if record.DeletesDisks && triggered {
-		record.Policy.Approval = "required"
-	}
-	return nil
+	return disks
 }
 
 // fateOfDisks says what a move does with its machine's data disks, or "" if there is nothing to say.
-func (r *roster) fateOfDisks(move pool.Move, wanted *machineclass.Pool) string {
+func (r *roster) fateOfDisks(move pool.Move, wanted *machineclass.Pool, deletes bool) string {
 	member, waits := r.named(move.Name), move.Action == rollout.Replace && wanted.MovesDisks()
 	switch {
 	case move.Action == rollout.Create, !member.hasDisks() && !waits:
 		return ""
 	case !member.hasDisks():
 		return "it is down until its replacement is up, as in every pool that keeps data disks"
-	case wanted.DataDisks == document.DisksDelete:
+	case deletes:
 		return "its data disks are deleted, with all that is on them"
+	case !waits && move.Action == rollout.Replace && len(wanted.In(move.Zone).Class.DataDisks) > 0:
+		return "its data disks are kept as spares, and its replacement gets empty ones"
 	case !waits:
 		return "its data disks are kept as spares"
 	case member.Disks.Reaches(&wanted.In(move.Zone).Class):

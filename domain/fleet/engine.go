@@ -18,6 +18,8 @@ const (
 	pollEvery = 250 * time.Millisecond
 	// wakeAgainAfter keeps a busy queue from filling up with jobs for one rollout.
 	wakeAgainAfter = 10 * time.Second
+	// workerComesWithin is how long a free worker may take to come, before a rollout says that it waits for one.
+	workerComesWithin = 3 * time.Second
 	// renewalsPerClaim lets a few renewals be late before a claim lapses.
 	renewalsPerClaim = 8
 	// writeTimePerMachine is generous, since a step whose write is given up is taken again, and may never fit.
@@ -36,14 +38,9 @@ func (s *Service) wakeRollouts(ctx context.Context) error {
 	due, err := view(ctx, s, anywhere, func(tx Tx) (due []*Record, err error) {
 		active, err := tx.ActiveRollouts(ctx)
 		for _, record := range active {
-			if record.Claim.held() || time.Since(record.WokenAt) < wakeAgainAfter || record.Phase == rollout.Paused && record.Ending == "" {
-				continue
-			}
-			around, err := s.surroundings(ctx, tx, record)
-			if err != nil {
+			if _, isDue, err := s.nextWait(ctx, tx, record); err != nil {
 				return nil, err
-			}
-			if wait := rollout.Gate(&record.Rollout, around); wait == nil || record.Ending != "" || wait.Reason != record.Reason {
+			} else if isDue {
 				due = append(due, record)
 			}
 		}
@@ -55,10 +52,45 @@ func (s *Service) wakeRollouts(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			return s.changeRollout(ctx, tx, record, func() error { return wake(ctx, tx, record) })
+			wait, isDue, err := s.nextWait(ctx, tx, record)
+			if !isDue {
+				return err
+			}
+			return s.changeRollout(ctx, tx, record, func() error {
+				if wait != nil {
+					setWait(&record.Rollout, wait)
+				}
+				return wake(ctx, tx, record)
+			})
 		}))
 	}
 	return err
+}
+
+var noWorker = &rollout.Wait{For: rollout.ForWorker, Reason: "Waiting for a worker: every one is busy with another node set. Cancel a run that hangs to free one."}
+
+// nextWait reports whether a rollout that no worker has needs one, or waits for something else than it says.
+func (s *Service) nextWait(ctx context.Context, tx Tx, record *Record) (wait *rollout.Wait, due bool, err error) {
+	since := time.Since(record.WokenAt)
+	if !record.Phase.Active() || record.Claim.held() || since < workerComesWithin {
+		return nil, false, nil
+	}
+	if record.Ending != "" || record.Phase == rollout.Paused {
+		return nil, record.Ending != "" && since >= wakeAgainAfter, nil
+	}
+	around, err := s.surroundings(ctx, tx, record)
+	if err != nil {
+		return nil, false, err
+	}
+	wait = rollout.Gate(&record.Rollout, around)
+	switch {
+	case wait != nil:
+		return wait, wait.Reason != record.Reason, nil
+	case record.WokenAt.IsZero():
+		return nil, true, nil
+	default:
+		return noWorker, record.Reason != noWorker.Reason || since >= wakeAgainAfter, nil
+	}
 }
 
 // worker carries out one rollout for as long as it has the claim.
@@ -67,9 +99,13 @@ type worker struct {
 	set            document.Key
 	version, epoch int
 	// record is the rollout as of the last decision.
-	record  *Record
+	record *Record
+	// frozen and shipped are what the machines of the current step get.
+	frozen  Frozen
 	shipped *revision.Revision
 	log     logBuffer
+	// blocked is set while another node set's rollout has one of the next batch's machines.
+	blocked bool
 	// gathered is set once a run has asked other hosts for their facts.
 	gathered bool
 	// openedVaults has the text of each ciphertext that an earlier batch opened.
@@ -228,17 +264,16 @@ func (w *worker) leave(ctx context.Context, failure error) error {
 }
 
 // work takes steps until there is none to take for now.
-func (w *worker) work(ctx context.Context) (err error) {
-	if w.shipped, err = view(ctx, w.Service, w.set, func(tx Tx) (*revision.Revision, error) {
-		return w.readRevision(ctx, tx, w.record.Frozen.Revision)
-	}); err != nil {
-		return err
-	}
+func (w *worker) work(ctx context.Context) error {
 	for ctx.Err() == nil {
 		step, proceed, err := w.decide(ctx, rollout.NextBatch)
-		switch {
-		case err != nil || !proceed:
+		if err != nil || !proceed {
 			return err
+		}
+		if err := w.load(ctx, step); err != nil {
+			return err
+		}
+		switch {
 		case w.shipped.Pool != nil:
 			err = w.stepPool(ctx, step)
 		case step.Verify:
@@ -253,6 +288,27 @@ func (w *worker) work(ctx context.Context) (err error) {
 	return context.Cause(ctx)
 }
 
+// load reads the revision of a step's machines.
+func (w *worker) load(ctx context.Context, step rollout.Step) error {
+	batch := step.Batch
+	if step.Verify {
+		batch = onTrial(&w.record.Rollout)
+	}
+	frozen := w.record.Frozen
+	if len(batch) > 0 {
+		frozen = frozen.of(batch[0].Revision)
+	}
+	loaded := frozen.Revision == w.frozen.Revision
+	w.frozen = frozen
+	if loaded {
+		return nil
+	}
+	return w.config.Store.View(ctx, func(tx Tx) (err error) {
+		w.shipped, err = w.readRevision(ctx, tx, frozen.Revision)
+		return err
+	})
+}
+
 // decide puts a plan through the guards, and records the result. Unless it says
 // to proceed, the rollout has ended, waits or is paused, and the claim is given up.
 func (w *worker) decide(ctx context.Context, plan func(*rollout.Rollout) rollout.Step) (step rollout.Step, proceed bool, err error) {
@@ -264,7 +320,15 @@ func (w *worker) decide(ctx context.Context, plan func(*rollout.Rollout) rollout
 		if err != nil {
 			return err
 		}
+		if record.Ending == "" && rollout.Gate(&record.Rollout, around) == nil {
+			if err := w.reconsider(ctx, tx, record); err != nil {
+				return err
+			}
+		}
 		w.record, step = record, rollout.Guard(&record.Rollout, around, plan)
+		if w.blocked && step.Batch != nil {
+			step.Reason = "Waiting until another node set's rollout has finished with a machine that has moved here."
+		}
 		switch {
 		case step.End != "":
 			return w.end(ctx, tx, record, step.End, step.Reason)
@@ -296,4 +360,30 @@ func failWith(record *Record, reason string) {
 	if record.Ending == "" {
 		record.Ending, record.Reason = rollout.Failed, reason
 	}
+}
+
+// reconsider takes back what was decided only where that has become the riskier way: disks are
+// kept if the documents now say so, and a job that waited does not bring back what has been rolled back.
+func (w *worker) reconsider(ctx context.Context, tx Tx, record *Record) error {
+	if record.Job != nil && !record.Begun() {
+		return w.reconsiderJob(ctx, tx, record)
+	}
+	if !record.DeletesDisks {
+		return nil
+	}
+	saved, err := w.currentRevision(ctx, tx, w.set)
+	if err != nil || saved.Pool.DataDisks == document.DisksDelete {
+		return err
+	}
+	shipped, err := w.readRevision(ctx, tx, record.Frozen.Revision)
+	if err != nil {
+		return err
+	}
+	members, err := readRoster(ctx, tx, w.set)
+	if err != nil {
+		return err
+	}
+	members.noteDisks(&record.Rollout, shipped.Pool, false)
+	w.log.add(rollout.Line{At: w.config.Now(), Text: "The pool's document now keeps data disks, so those that are left become spares."})
+	return tx.PutRolloutMachines(ctx, &record.Rollout, record.Machines)
 }

@@ -19,6 +19,19 @@ type Frozen struct {
 	Secrets map[string]int `json:"secrets,omitempty"`
 	// Playbook is that of a job which names one.
 	Playbook *revision.Playbook `json:"playbook,omitempty"`
+	// Live are further revisions, each for the machines that name it.
+	Live []Frozen `json:"live,omitempty"`
+}
+
+// of returns what is shipped to the machines that name a revision, or that name none.
+func (f Frozen) of(revision string) Frozen {
+	for _, live := range f.Live {
+		if string(live.Revision) == revision {
+			live.Playbook = f.Playbook
+			return live
+		}
+	}
+	return f
 }
 
 // freeze returns what a rollout of a node set would ship now.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -102,33 +103,58 @@ func (s *Service) ReleaseMachine(ctx context.Context, environment, name string) 
 	})
 }
 
-func (s *Service) surroundings(ctx context.Context, tx Tx, record *Record) (rollout.Surroundings, error) {
-	freeze, err := tx.Freeze(ctx)
-	if err != nil {
-		return rollout.Surroundings{}, err
+func (s *Service) surroundings(ctx context.Context, tx Tx, record *Record) (around rollout.Surroundings, err error) {
+	around.Now = s.config.Now()
+	if around.Freeze, err = tx.Freeze(ctx); err != nil {
+		return around, err
 	}
-	around := rollout.Surroundings{Now: s.config.Now(), Freeze: freeze}
+	own, err := tx.TriggerState(ctx, record.Key())
+	if err != nil {
+		return around, err
+	}
+	around.Paused = own.Paused
+	if around.Turn, err = turnBefore(ctx, tx, record.Rollout); err != nil {
+		return around, err
+	}
 	for _, name := range record.Policy.After {
 		set := document.KindNodeSet.Key(record.Environment, name)
 		triggers, err := tx.TriggerState(ctx, set)
 		if err != nil {
-			return rollout.Surroundings{}, err
+			return around, err
 		}
 		if triggers.Due && triggers.Suspended == nil {
 			around.Due = append(around.Due, name)
 		}
 		ahead, err := tx.LastRollout(ctx, set, paging.Newest)
-		for ahead != nil && ahead.mends() && ahead.Phase == rollout.Succeeded { // which makes up for no failure before it
+		for ahead != nil && isBeside(&ahead.Rollout) {
 			ahead, err = tx.LastRollout(ctx, set, ahead.Version)
 		}
 		if err != nil {
-			return rollout.Surroundings{}, err
+			return around, err
 		}
 		if ahead != nil {
 			around.Ahead = append(around.Ahead, &ahead.Rollout)
 		}
 	}
 	return around, nil
+}
+
+// isBeside reports whether a rollout says nothing of how the set's last change went: it has shipped none, or only to a few machines.
+func isBeside(r *rollout.Rollout) bool {
+	if kind := r.Kind(); kind == rollout.KindRollout || kind == rollout.KindRollback {
+		return r.Phase == rollout.Succeeded && !r.Good()
+	}
+	return r.Phase == rollout.Succeeded || r.Phase == rollout.Cancelled
+}
+
+// turnBefore returns what goes before a rollout in its node set, or nil. The rollout need not be stored yet.
+func turnBefore(ctx context.Context, tx Tx, r rollout.Rollout) (*rollout.Rollout, error) {
+	r.Version = cmp.Or(r.Version, paging.Newest)
+	first, err := tx.ActiveRollout(ctx, r.Key())
+	if first == nil || first.Version == r.Version || rollout.CompareTurns(&r, &first.Rollout) < 0 {
+		return nil, err
+	}
+	return &first.Rollout, err
 }
 
 // setWait gives a rollout the phase that goes with a wait, or with none. Soaking is part of running.

@@ -1,11 +1,13 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 	"rollcall/domain/trigger"
 )
@@ -18,13 +20,17 @@ type Request struct {
 	Force           bool
 	ExcludeTriggers []string
 	Selection
+	// Revision, if set, is the saved one that was reviewed. The request is stale with any other.
+	Revision string
 }
 
 // instantiation is a request for a rollout while it is being judged.
 type instantiation struct {
 	*Service
-	set       document.Key
-	selection Selection
+	set    document.Key
+	intent Intent
+	// revision is that of the request.
+	revision string
 	// serial is that of the state on which the decision rests.
 	serial   int
 	decision trigger.Decision
@@ -40,31 +46,75 @@ func (s *Service) Instantiate(ctx context.Context, set document.Key, request Req
 	if err := mayChange(ctx, set); err != nil {
 		return nil, err
 	}
-	in := &instantiation{Service: s, set: set, selection: request.Selection}
-	var state TriggerState
-	load := func() (trigger.NodeSet, error) {
-		return view(ctx, s, set, func(tx Tx) (candidate trigger.NodeSet, err error) {
-			var latest map[string]string
-			if state, latest, err = s.readTriggers(ctx, tx, set); err != nil {
-				return candidate, err
-			}
-			return s.candidate(ctx, tx, set.Name, &state, func(from string) (string, error) { return latest[from], nil })
-		})
-	}
-	start := func(decision trigger.Decision) error {
-		in.serial, in.decision = state.Serial, decision
-		if state.compiledWith(decision.Images) {
+	return s.instantiate(ctx, set, request, Intent{All: request.All, Limit: request.Limit})
+}
+
+func (s *Service) instantiate(ctx context.Context, set document.Key, request Request, intent Intent) (*rollout.Rollout, error) {
+	in := &instantiation{Service: s, set: set, intent: intent, revision: request.Revision}
+	request.Force = request.Force || intent.All || len(intent.Limit) > 0
+	err := in.judge(ctx, request, func(newImages bool) error {
+		if !newImages {
 			return s.config.Store.Update(ctx, func(tx Tx) error { return in.startAsCompiled(ctx, tx) })
 		}
-		// The new images also reach node sets that see this one, on which the caller needs no rights.
-		_, err := s.Apply(access.WithActor(ctx, access.Actor{Name: access.ActorOf(ctx).Name, Role: access.Admin}), Edit{target: set, change: in.change})
+		_, err := s.Apply(withEveryRight(ctx), Edit{target: set, change: in.change})
 		return err
-	}
-	force := request.Force || request.All || len(request.Limit) > 0
-	if _, err := trigger.Instantiate(set.Name, trigger.Request{Latest: request.Latest, Force: force, Exclude: request.ExcludeTriggers}, load, start); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	return in.started, nil
+}
+
+// withNewImages returns what a forced rollout would ship if that is not the saved revision, and otherwise nil.
+func (s *Service) withNewImages(ctx context.Context, set document.Key, latest bool) (compiled *revision.Revision, err error) {
+	in := &instantiation{Service: s, set: set}
+	err = in.judge(ctx, Request{Force: true, Latest: latest}, func(newImages bool) error {
+		if !newImages {
+			return nil
+		}
+		plan, err := s.Plan(withEveryRight(ctx), Edit{target: set, change: in.change})
+		if err == nil {
+			compiled = plan.Revisions[set]
+		}
+		return err
+	})
+	return compiled, err
+}
+
+// withEveryRight is for new images, which also reach node sets that see this one, on which the caller needs no rights.
+func withEveryRight(ctx context.Context) context.Context {
+	return access.WithActor(ctx, access.Actor{Name: access.ActorOf(ctx).Name, Role: access.Admin})
+}
+
+// judge puts a request to the triggers, and calls act if they call for a rollout.
+func (in *instantiation) judge(ctx context.Context, request Request, act func(newImages bool) error) error {
+	var state TriggerState
+	load := func() (trigger.NodeSet, error) {
+		return view(ctx, in.Service, in.set, func(tx Tx) (candidate trigger.NodeSet, err error) {
+			var latest map[string]string
+			if state, latest, err = in.readTriggers(ctx, tx, in.set); err != nil {
+				return candidate, err
+			}
+			if err := in.checkRevision(ctx, tx); err != nil {
+				return candidate, err
+			}
+			return in.candidate(ctx, tx, in.set.Name, &state, func(from string) (string, error) { return latest[from], nil })
+		})
+	}
+	asked := trigger.Request{Latest: request.Latest, Force: request.Force, Exclude: request.ExcludeTriggers}
+	_, err := trigger.Instantiate(in.set.Name, asked, load, func(decision trigger.Decision) error {
+		in.serial, in.decision = state.Serial, decision
+		return act(!state.compiledWith(decision.Images))
+	})
+	return err
+}
+
+func (in *instantiation) checkRevision(ctx context.Context, tx Tx) error {
+	head, err := tx.NodeSet(ctx, in.set)
+	if err == nil && in.revision != "" && in.revision != string(head.Revision) {
+		return fault.New(fault.Stale, "%s has been saved again since that revision; review what is pending now.", in.set)
+	}
+	return err
 }
 
 // state returns the stored state, if it is still the one that was judged.
@@ -73,7 +123,7 @@ func (in *instantiation) state(ctx context.Context, tx Tx) (TriggerState, error)
 	if err == nil && state.Serial != in.serial {
 		return state, errRejudge
 	}
-	return state, err
+	return state, cmp.Or(err, in.checkRevision(ctx, tx))
 }
 
 func (in *instantiation) startAsCompiled(ctx context.Context, tx Tx) error {
@@ -81,7 +131,7 @@ func (in *instantiation) startAsCompiled(ctx context.Context, tx Tx) error {
 	if err != nil {
 		return err
 	}
-	in.started, err = in.launch(ctx, tx, in.set, state, in.decision, "", in.selection)
+	in.started, err = in.launch(ctx, tx, in.set, state, in.decision, order{Intent: in.intent})
 	return err
 }
 

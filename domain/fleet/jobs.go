@@ -3,49 +3,130 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/paging"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
-	"rollcall/domain/trigger"
 )
 
 // RunJob runs a playbook once on the named machines of a node set or, for none, on
 // all. It takes the set's lock and obeys its guards, and changes no fingerprint. A
 // dry run of the set's own playbooks also marks the machines that have drifted.
-func (s *Service) RunJob(ctx context.Context, set document.Key, job rollout.Job, limit []string) (started *rollout.Rollout, err error) {
-	err = s.update(ctx, set, func(tx Tx) error {
-		started, err = s.startJob(ctx, tx, set, job, limit, rollout.Cause{Type: trigger.Manual})
-		return err
-	})
-	return started, err
+func (s *Service) RunJob(ctx context.Context, set document.Key, job rollout.Job, limit []string) (*rollout.Rollout, error) {
+	return s.Act(ctx, set, Intent{Kind: rollout.KindJob, Job: &job, Limit: limit})
 }
 
-func (s *Service) startJob(ctx context.Context, tx Tx, set document.Key, job rollout.Job, limit []string, cause rollout.Cause) (*rollout.Rollout, error) {
-	frozen, err := freeze(ctx, tx, set)
-	if err != nil {
-		return nil, err
-	}
+func checkJob(job rollout.Job) error {
 	switch {
 	case job.Probe && (job.Playbook != "" || job.Check || len(job.Tags) > 0 || len(job.ExtraVars) > 0):
-		return nil, fault.New(fault.Invalid, "A probe runs no playbook; ask for it with only a limit.")
+		return fault.New(fault.Invalid, "A probe runs no playbook; ask for it with only a limit.")
 	case job.Playbook == "" && !job.Check && !job.Probe:
-		return nil, fault.New(fault.Invalid, "Name a playbook, or set check for a dry run of the node set's own, or probe to see which machines answer.")
+		return fault.New(fault.Invalid, "Name a playbook, or set check for a dry run of the node set's own, or probe to see which machines answer.")
 	case slices.ContainsFunc(job.Tags, func(tag string) bool { return strings.TrimSpace(tag) == "" || strings.Contains(tag, ",") }):
-		return nil, fault.New(fault.Invalid, "A tag is one word; list each by itself.")
-	case job.Playbook != "":
-		if err := s.freezePlaybook(ctx, tx, &frozen, job.Playbook); err != nil {
-			return nil, err
+		return fault.New(fault.Invalid, "A tag is one word; list each by itself.")
+	}
+	return nil
+}
+
+// jobPlaybooks returns what a job, which may be nil, runs with a revision. The revision's
+// own copy of a playbook comes first, so that a rollback of its text holds for jobs too.
+func jobPlaybooks(job *rollout.Job, frozen Frozen, shipped *revision.Revision) []revision.Playbook {
+	switch {
+	case job != nil && job.Probe:
+		return []revision.Playbook{rollout.Probe()}
+	case frozen.Playbook == nil:
+		return shipped.Playbooks
+	}
+	playbooks := playbooksOf(shipped, frozen.Playbook)
+	i := slices.IndexFunc(playbooks, func(playbook revision.Playbook) bool { return playbook.Name == frozen.Playbook.Name })
+	return playbooks[i : i+1]
+}
+
+// loadPlaybook adds the playbook that a job names to its cargo.
+func (s *Service) loadPlaybook(ctx context.Context, tx Tx, st *standing, o order, c *cargo) error {
+	if o.Job.Playbook == "" {
+		return nil
+	}
+	var own Frozen
+	if o.waited != nil {
+		own = o.waited.Frozen
+	} else {
+		own.Secrets = map[string]int{}
+		if err := s.freezePlaybook(ctx, tx, &own, o.Job.Playbook); err != nil {
+			return err
 		}
 	}
-	record := &Record{Frozen: frozen, Rollout: rollout.Rollout{Message: describeJob(job), Causes: []rollout.Cause{cause}, Job: &job}}
-	if err := s.start(ctx, tx, set, record, Selection{Limit: limit}); err != nil {
-		return nil, err
+	withSecrets := func(frozen *Frozen) {
+		secrets := map[string]int{}
+		maps.Copy(secrets, own.Secrets)
+		maps.Copy(secrets, frozen.Secrets)
+		frozen.Secrets = secrets
 	}
-	return &record.Rollout, nil
+	withSecrets(&c.frozen)
+	for i := range c.frozen.Live {
+		withSecrets(&c.frozen.Live[i])
+	}
+	c.frozen.Playbook = &jobPlaybooks(o.Job, own, c.revision)[0]
+	if o.waited != nil || !st.saved.Policy.NeedsApproval() {
+		return nil
+	}
+	return notePlaybookWriter(ctx, tx, st.set, c)
+}
+
+// notePlaybookWriter names whoever last saved a job's playbook, unless it is one of the set's own or a recent job had it approved.
+func notePlaybookWriter(ctx context.Context, tx Tx, set document.Key, c *cargo) error {
+	playbook := c.frozen.Playbook
+	isSame := func(other revision.Playbook) bool {
+		return other.Name == playbook.Name && other.Digest == playbook.Digest
+	}
+	recent, err := tx.Rollouts(ctx, set, paging.Request{})
+	if err != nil || slices.ContainsFunc(c.revision.Playbooks, isSame) {
+		return err
+	}
+	for _, record := range recent.Items {
+		if record.Approval != nil && record.Frozen.Playbook != nil && isSame(*record.Frozen.Playbook) {
+			return nil
+		}
+	}
+	version, err := tx.Version(ctx, document.KindPlaybook.Key("", playbook.Name), 0)
+	c.playbookWriter = version.Author
+	return err
+}
+
+// reconsiderJob decides a job again if, while it waited, a rollout has changed what is live or a rollback has taken away what it would use.
+func (w *worker) reconsiderJob(ctx context.Context, tx Tx, record *Record) error {
+	latest, err := tx.LastRollout(ctx, w.set, paging.Newest)
+	if latest == nil || record.Decision == nil || record.Job.Probe || !latest.FinishedAt.After(record.CreatedAt) {
+		return err
+	}
+	past, err := w.readPast(ctx, tx, w.set)
+	if err != nil || !past.RolledBack && record.Decision.Ships != rollout.ShipsLive {
+		return err
+	}
+	o := order{Intent: Intent{Kind: rollout.KindJob, Job: record.Job, Limit: namesOf(record.Machines)}, causes: record.Causes, waited: record}
+	if len(o.Limit) == 0 {
+		return nil
+	}
+	resolved, err := w.resolveOrder(ctx, tx, w.set, o)
+	if fault.IsRefusal(err) {
+		failWith(record, err.Error())
+		return nil
+	} else if err != nil {
+		return err
+	}
+	again := resolved.record
+	record.Frozen, record.Revision, record.Digest = again.Frozen, again.Revision, again.Digest
+	record.Decision.Ships, record.Decision.Reason = again.Decision.Ships, again.Decision.Reason
+	record.SetMachines(again.Machines)
+	if err := tx.DeleteRolloutMachines(ctx, &record.Rollout); err != nil {
+		return err
+	}
+	return tx.PutRolloutMachines(ctx, &record.Rollout, record.Machines)
 }
 
 func describeJob(job rollout.Job) string {
@@ -88,22 +169,7 @@ func (s *Service) freezePlaybook(ctx context.Context, tx Tx, frozen *Frozen, nam
 	return d.report.Err()
 }
 
-// CorrectDrift starts a rollout of a node set's drifted machines, or returns nil if it has none.
+// CorrectDrift gives each of a node set's drifted machines its live revision again, or returns nil if it has none.
 func (s *Service) CorrectDrift(ctx context.Context, set document.Key) (*rollout.Rollout, error) {
-	drifted, err := view(ctx, s, set, func(tx Tx) (names []string, err error) {
-		if _, err := tx.NodeSet(ctx, set); err != nil {
-			return nil, err
-		}
-		machines, err := tx.MachinesOf(ctx, set)
-		for _, machine := range machines {
-			if machine.Drifted && !machine.Retiring() {
-				names = append(names, machine.Name)
-			}
-		}
-		return names, cmp.Or(err, mayChange(ctx, set))
-	})
-	if err != nil || len(drifted) == 0 {
-		return nil, err
-	}
-	return s.Instantiate(ctx, set, Request{Force: true, Selection: Selection{Limit: drifted}})
+	return s.Act(ctx, set, Intent{Kind: rollout.KindCorrection})
 }

@@ -9,7 +9,6 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
-	"rollcall/domain/rollout"
 	"rollcall/domain/trigger"
 )
 
@@ -26,6 +25,8 @@ type judgement struct {
 	requested *instantiation
 	// active is the rollout that is under way, if any.
 	active *Record
+	// shipped says that the edit is a scaling, which leaves nothing for a later rollout.
+	shipped bool
 }
 
 // gatherTriggers finds the images with which to compile, which are new ones if their triggers fire.
@@ -119,7 +120,7 @@ func isAutomatic(following document.ImageTrigger) bool { return following.Automa
 
 // givesWay reports whether a trigger may take the place of what is under way: nothing, or a rollout that has yet to begin.
 func givesWay(active *Record) bool {
-	return active == nil || active.Job == nil && active.Phase == rollout.Waiting && active.StartedAt.IsZero()
+	return active == nil || active.GivesWay()
 }
 
 // planTriggers judges the compiled node sets, and says in the plan which of them start a rollout.
@@ -197,12 +198,15 @@ func (s *Service) carryOut(ctx context.Context, tx Tx, d *draft, set *setDraft) 
 	} else if author := access.ActorOf(ctx).Name; !stored.Due || author != SystemName {
 		j.state.Author = author
 	}
+	if err := noteWriters(ctx, tx, d, set); err != nil {
+		return err
+	}
 	if err := tx.PutTriggerState(ctx, set.key, j.state); err != nil {
 		return err
 	}
 	switch in := j.requested; {
 	case in != nil:
-		in.started, err = s.launch(ctx, tx, set.key, j.state, j.decision, "", in.selection)
+		in.started, err = s.launch(ctx, tx, set.key, j.state, j.decision, order{Intent: in.intent})
 	case j.decision.Starts():
 		err = s.launchTriggered(ctx, tx, d, set)
 	}
@@ -220,7 +224,7 @@ func (s *Service) launchTriggered(ctx context.Context, tx Tx, d *draft, set *set
 	} else if !givesWay(active) {
 		return errOvertaken
 	}
-	_, err := s.launch(ctx, tx, set.key, j.state, j.decision, j.state.Author, Selection{triggered: true})
+	_, err := s.launch(ctx, tx, set.key, j.state, j.decision, order{author: j.state.Author, triggered: true})
 	if !fault.IsRefusal(err) {
 		return err
 	}

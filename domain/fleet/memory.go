@@ -29,6 +29,8 @@ type memory struct {
 	revisions cache[blob.Hash, *revision.Revision]
 	// encodings are by revision, for those that this server has saved.
 	encodings cache[blob.Hash, *encoding]
+	// digests are of revisions that the first release shipped. They are small, and so never expire.
+	digests cache[blob.Hash, string]
 }
 
 type storedText struct {

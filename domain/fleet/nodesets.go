@@ -114,8 +114,23 @@ func (s *Service) Pending(ctx context.Context, key document.Key) (NodeSetPlan, e
 			return NodeSetPlan{}, err
 		}
 		plans, err := s.pendingIn(ctx, tx, head, machines)
+		if err != nil {
+			return NodeSetPlan{}, err
+		}
+		saved, err := readShared(ctx, tx, head.Shared)
+		if err != nil {
+			return NodeSetPlan{}, err
+		}
+		named := byName(machines)
+		for i, plan := range plans {
+			if hold := holdOn(named, plan.Name, plan.Successor); hold != nil {
+				plans[i].Skipped = hold.String()
+			} else if machine := named[plan.Name]; machine != nil && machine.Retiring() && saved.RemovePlaybook == nil {
+				plans[i].Skipped = "The node set has no removePlaybook, so it stays until it is forgotten."
+			}
+		}
 		untouched := countUntouched(machines, func(machine *Machine) string { return machine.Name }, plans)
-		return NodeSetPlan{Name: key.Name, Environment: key.Environment, Machines: plans, Untouched: untouched}, err
+		return NodeSetPlan{Name: key.Name, Environment: key.Environment, Machines: plans, Untouched: untouched, Revision: string(head.Revision)}, nil
 	})
 }
 
@@ -154,7 +169,11 @@ func pendingFor(ctx context.Context, tx Tx, machines []*Machine) ([]MachinePlan,
 func refuseIfActive(ctx context.Context, tx Tx, key document.Key) error {
 	active, err := tx.ActiveRollout(ctx, key)
 	if active != nil {
-		return fault.New(fault.Conflict, "Rollout %d of %s is under way; wait for it to end, or cancel it.", active.Version, key)
+		return errUnderWay(active)
 	}
 	return err
+}
+
+func errUnderWay(active *Record) error {
+	return fault.New(fault.Conflict, "Rollout %d of %s is under way; wait for it to end, or cancel it.", active.Version, active.Key())
 }

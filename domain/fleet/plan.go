@@ -55,6 +55,8 @@ type NodeSetPlan struct {
 	StartsRollout bool          `json:"startsRollout"`
 	Machines      []MachinePlan `json:"machines"`
 	Untouched     int           `json:"untouched"`
+	// Revision is the saved one, in the plan of what is pending.
+	Revision string `json:"revision,omitempty"`
 }
 
 // MachinePlan is what is to be done to a machine, and the fields that cause it.
@@ -68,6 +70,10 @@ type MachinePlan struct {
 	Successor string `json:"successor,omitempty"`
 	// DataDisks says what becomes of them.
 	DataDisks string `json:"dataDisks,omitempty"`
+	// LostDisks are those of them that are deleted.
+	LostDisks []rollout.Disk `json:"lostDisks,omitempty"`
+	// Skipped is why the machine is left as it is after all.
+	Skipped string `json:"skipped,omitempty"`
 }
 
 func newMachinePlan(name string, action rollout.Action, changes ...revision.Change) MachinePlan {

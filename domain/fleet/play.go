@@ -87,7 +87,7 @@ func (w *worker) readStage(ctx context.Context, tx Tx, p play) (*stage, error) {
 		return nil, err
 	}
 	for _, seen := range p.revision.Sees {
-		if hash, isOther := w.record.Frozen.Seen[seen.Name]; isOther {
+		if hash, isOther := w.frozen.Seen[seen.Name]; isOther {
 			other, err := w.readRevision(ctx, tx, hash)
 			if err != nil {
 				return nil, err
@@ -118,7 +118,7 @@ func (w *worker) readStage(ctx context.Context, tx Tx, p play) (*stage, error) {
 	if st.current, err = w.readSecrets(ctx, tx, now); err != nil {
 		return nil, err
 	}
-	st.frozen, err = w.readSecrets(ctx, tx, w.record.Frozen)
+	st.frozen, err = w.readSecrets(ctx, tx, w.frozen)
 	return st, err
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -19,71 +18,81 @@ import (
 // begin. The successor ships the same to the same machines, so that it brings
 // along no saved change that nobody has asked to roll out.
 
-// outmoded returns what is under way with another policy than the draft would give it, and that policy. It may return nil.
-func outmoded(ctx context.Context, tx Tx, set *setDraft) (*Record, document.Policy, error) {
+// outmoded returns what is under way or queued with another policy than the draft would give it.
+func outmoded(ctx context.Context, tx Tx, set *setDraft) ([]*Record, error) {
 	if set.after == nil || set.before.Shared == set.head.Shared {
-		return nil, document.Policy{}, nil
+		return nil, nil
 	}
-	active, err := tx.ActiveRollout(ctx, set.key)
-	if active == nil || active.Ending != "" {
-		return nil, document.Policy{}, err
-	}
+	turns, err := tx.Turns(ctx, set.key)
+	return slices.DeleteFunc(turns, func(active *Record) bool {
+		had, _ := json.Marshal(active.Policy) // a policy always encodes
+		has, _ := json.Marshal(newPolicy(active, set))
+		return active.Ending != "" || bytes.Equal(had, has)
+	}), err
+}
+
+func newPolicy(active *Record, set *setDraft) document.Policy {
 	policy := policyFor(&active.Rollout, set.after.Policy)
 	if active.DeletesDisks && active.Policy.NeedsApproval() {
-		policy.Approval = active.Policy.Approval // which guardDisks may have added
+		policy.Approval = active.Policy.Approval // which the deletion of disks may have added
 	}
-	had, hadErr := json.Marshal(active.Policy)
-	has, hasErr := json.Marshal(policy)
-	if err := errors.Join(hadErr, hasErr); err != nil || bytes.Equal(had, has) {
-		return nil, document.Policy{}, err
-	}
-	return active, policy, nil
+	return policy
 }
 
 // planPolicies says what the draft's policies mean for the rollouts that are under way.
 func planPolicies(ctx context.Context, tx Tx, d *draft) error {
 	for _, set := range d.sets {
-		active, _, err := outmoded(ctx, tx, set)
+		records, err := outmoded(ctx, tx, set)
 		if err != nil {
 			return err
-		} else if active == nil || set.judgement.decision.Starts() {
-			continue
 		}
-		at := d.input.Documents[set.key].At("spec", "rollout")
-		if !active.StartedAt.IsZero() {
-			d.report.Warnf(at, "rollout %d of %s has begun, and keeps the policy that it had; cancel it if this one must hold at once", active.Version, set.key.Name)
-			continue
+		for _, active := range records {
+			switch at := d.input.Documents[set.key].At("spec", "rollout"); {
+			case set.judgement.decision.Starts() && active.GivesWay():
+			case active.Begun():
+				d.report.Warnf(at, "rollout %d of %s has begun, and keeps the policy that it had; cancel it if this one must hold at once", active.Version, set.key.Name)
+			default:
+				d.planOf(set.key).StartsRollout = true
+				d.report.Warnf(at, "rollout %d of %s has yet to begin; one that does the same under this policy takes its place", active.Version, set.key.Name)
+			}
 		}
-		d.planOf(set.key).StartsRollout = true
-		d.report.Warnf(at, "rollout %d of %s has yet to begin; one that does the same under this policy takes its place", active.Version, set.key.Name)
 	}
 	return nil
 }
 
 // heedPolicy follows the triggers, whose own rollout has the new policy already.
 func (s *Service) heedPolicy(ctx context.Context, tx Tx, set *setDraft) error {
-	earlier, policy, err := outmoded(ctx, tx, set)
-	if earlier == nil || !earlier.StartedAt.IsZero() {
-		return err
+	records, err := outmoded(ctx, tx, set)
+	for _, stale := range slices.DeleteFunc(records, (*Record).Begun) {
+		earlier, err := tx.Rollout(ctx, set.key, stale.Version) // whose turn may have moved
+		if err != nil {
+			return err
+		}
+		if err := s.restart(ctx, tx, set, earlier); err != nil {
+			return err
+		}
 	}
+	return err
+}
+
+func (s *Service) restart(ctx context.Context, tx Tx, set *setDraft, earlier *Record) error {
 	if err := tx.LoadMachines(ctx, &earlier.Rollout); err != nil {
 		return err
 	}
 	// The author stays, and so still cannot approve. An approval does not: it was given to the earlier policy.
 	successor := &Record{Frozen: earlier.Frozen, Rollout: earlier.Rollout}
-	successor.Version, successor.CreatedAt, successor.Policy = 0, s.config.Now(), policy
+	successor.Version, successor.CreatedAt, successor.Policy = 0, s.config.Now(), newPolicy(earlier, set)
 	successor.Phase, successor.Reason, successor.Wait, successor.Approval = "", "", nil, nil
 	machines, err := s.rebatch(ctx, tx, successor, set.after)
 	if err != nil {
 		return err
 	}
 	phase, reason := earlier.Phase, earlier.Reason
-	if err := s.changeRollout(ctx, tx, earlier, func() error {
-		return s.end(ctx, tx, earlier, rollout.Cancelled, fmt.Sprintf("Rollout %d superseded it, because the rollout policy changed.", earlier.Version+1))
-	}); err != nil {
+	successor.SetMachines(machines)
+	if err := addRollout(ctx, tx, successor); err != nil {
 		return err
 	}
-	if err := addRollout(ctx, tx, successor, machines); err != nil {
+	if err := s.supersede(ctx, tx, earlier, fmt.Sprintf("Rollout %d superseded it, because the rollout policy changed.", successor.Version)); err != nil {
 		return err
 	}
 	if err := s.changeRollout(ctx, tx, successor, func() error {
@@ -110,7 +119,7 @@ func (s *Service) rebatch(ctx context.Context, tx Tx, record *Record, current *r
 	shipped, err := s.readRevision(ctx, tx, record.Frozen.Revision)
 	if err != nil {
 		return nil, err
-	} else if shipped.Pool == nil || record.Job != nil {
+	} else if shipped.Pool == nil || record.Job != nil || record.Kind() == rollout.KindCorrection {
 		return rollout.AssignBatches(machines, record.Policy), nil
 	}
 	if shipped, err = adoptBudgets(ctx, tx, record, shipped, current); err != nil {
@@ -132,7 +141,14 @@ func (s *Service) rebatch(ctx context.Context, tx Tx, record *Record, current *r
 	if err != nil {
 		return nil, err
 	}
-	return append(skipped, r.assignBatches(goalOf(shipped), moves, nodes, record.Policy)...), nil
+	record.SetMachines(append(skipped, r.assignBatches(goalOf(shipped), moves, nodes, record.Policy)...))
+	r.noteDisks(&record.Rollout, shipped.Pool, record.DeletesDisks)
+	if record.Decision != nil {
+		summary := *record.Decision
+		summary.Budget = budgetOf(&record.Rollout, shipped)
+		record.Decision = &summary
+	}
+	return record.Machines, nil
 }
 
 // adoptBudgets has a pool's rollout ship today's maxSurge and maxUnavailable, which the planner reads from its revision.

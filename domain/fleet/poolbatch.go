@@ -35,9 +35,9 @@ func (w *worker) stepPool(ctx context.Context, step rollout.Step) error {
 	case err != nil:
 	case step.Verify:
 		err = w.verify(ctx)
-	case step.Batch[0].Action == rollout.Reconfigure:
+	case step.Batch[0].Action == rollout.Reconfigure && step.Batch[0].Zone != "":
 		err = b.reconfigure(ctx, step.Batch)
-	case step.Batch[0].Zone == "": // a job, or nodes that were listed before the set became a pool
+	case step.Batch[0].Zone == "": // a job, a drift correction, or nodes that were listed before the set became a pool
 		err = w.runBatch(ctx, step.Batch)
 	default:
 		err = b.makeMoves(ctx, step.Batch)

@@ -78,7 +78,7 @@ func (r *roster) difference(before, after *revision.Revision) []MachinePlan {
 		disks string
 	}
 	demandOf := func(goal pool.Goal, move pool.Move, of *revision.Revision) demand {
-		disks := r.fateOfDisks(move, of.Pool)
+		disks := r.fateOfDisks(move, of.Pool, of.Pool.DataDisks == document.DisksDelete)
 		if move.Successor == "" {
 			return demand{Move: move, disks: disks}
 		}
@@ -127,7 +127,7 @@ func (r *roster) explain(move pool.Move, compiled *revision.Revision) MachinePla
 		changes = []revision.Change{{Field: "unfinished rollout"}}
 	}
 	plan := newMachinePlan(move.Name, move.Action, changes...)
-	plan.DataDisks = r.fateOfDisks(move, compiled.Pool)
+	plan.DataDisks = r.fateOfDisks(move, compiled.Pool, compiled.Pool.DataDisks == document.DisksDelete)
 	if plan.Zone = move.Zone; move.Action == rollout.Replace {
 		plan.Successor = move.Successor
 	}
@@ -165,110 +165,4 @@ func (s *Service) pendingOn(ctx context.Context, tx Tx, machine *Machine) (*Mach
 		return &plans[i], err
 	}
 	return nil, err
-}
-
-// selectMoves returns the machines of a pool's rollout, in their batches.
-func selectMoves(ctx context.Context, tx Tx, record *Record, shipped *revision.Revision, selection Selection) ([]rollout.Machine, error) {
-	r, err := readRoster(ctx, tx, record.Key())
-	if err != nil {
-		return nil, err
-	}
-	stored, err := tx.MachinesOf(ctx, record.Key())
-	if err != nil {
-		return nil, err
-	}
-	machines := byName(stored)
-	moves := r.moves(shipped, selection.condemned)
-	if selection.keeps != nil {
-		moves = slices.DeleteFunc(moves, func(move pool.Move) bool { return !selection.keeps(move) })
-	} else {
-		moves = append(moves, r.reconfigurations(shipped, moves, machines, selection)...)
-	}
-	var nodes []pool.Move // listed before the set became a pool
-	for _, machine := range stored {
-		if machine.Retiring() && shipped.RemovePlaybook != nil && record.Rollback == nil && selection.keeps == nil {
-			nodes = append(nodes, pool.Move{Name: machine.Name, Action: rollout.Remove})
-		}
-	}
-	var skipped []rollout.Machine
-	isLeftOut := func(move pool.Move) bool {
-		if len(selection.Limit) > 0 && !slices.Contains(selection.Limit, move.Name) && !slices.Contains(selection.Limit, move.Successor) {
-			return true
-		}
-		hold := holdOn(machines, move.Name, move.Successor)
-		if hold == nil {
-			return false
-		}
-		visit := r.visitOf(move)
-		visit.State, visit.Message = rollout.StateSkipped, hold.String()
-		skipped = append(skipped, visit)
-		return true
-	}
-	for _, name := range selection.Limit {
-		if machines[name] == nil && !slices.ContainsFunc(moves, func(move pool.Move) bool { return move.Successor == name }) {
-			return nil, fault.New(fault.Invalid, "%s has no machine %.80q; correct the limit.", record.Key(), name)
-		}
-	}
-	moves, nodes = slices.DeleteFunc(moves, isLeftOut), slices.DeleteFunc(nodes, isLeftOut)
-	return append(skipped, r.assignBatches(goalOf(shipped), moves, nodes, record.Policy)...), nil
-}
-
-// reconfigurations returns the members that stay, and that playbooks are to run on.
-func (r *roster) reconfigurations(shipped *revision.Revision, moves []pool.Move, machines map[string]*Machine, selection Selection) []pool.Move {
-	moved := map[string]bool{}
-	for _, move := range moves {
-		moved[move.Name], moved[move.Successor] = true, true
-	}
-	staying := r.join(shipped, func(member *Member) bool { return !moved[member.Name] })
-	var runs []pool.Move
-	for _, host := range staying.Inventory.Hosts {
-		machine := machines[host.Name]
-		if selection.All || len(selection.Limit) > 0 || machine.Applied.Fingerprint != staying.Fingerprint(host) && !selection.spares(machine) {
-			runs = append(runs, pool.Move{Name: host.Name, Action: rollout.Reconfigure, Zone: r.named(host.Name).Zone})
-		}
-	}
-	return runs
-}
-
-// assignBatches keeps the planner's order. The canaries are the first machines that get something new.
-func (r *roster) assignBatches(goal pool.Goal, moves, nodes []pool.Move, policy document.Policy) []rollout.Machine {
-	total := len(moves) + len(nodes)
-	size, split := total, 0
-	if policy.BatchSize != nil {
-		size = policy.BatchSize.Of(total)
-	}
-	for i, wanted := 0, policy.Canary.OfRoundedUp(total); i < len(moves) && wanted > 0; i++ {
-		if moves[i].Action != rollout.Remove {
-			split, wanted = i+1, wanted-1
-		}
-	}
-	var visits []rollout.Machine
-	number := 0
-	for part, moves := range [][]pool.Move{moves[:split], moves[split:], nodes} {
-		for _, batch := range pool.Batches(goal, moves, size) {
-			number++
-			for _, move := range batch {
-				visit := r.visitOf(move)
-				visit.Batch, visit.Canary = number, part == 0 && move.Action != rollout.Remove
-				visits = append(visits, visit)
-			}
-		}
-	}
-	return visits
-}
-
-func (r *roster) visitOf(move pool.Move) rollout.Machine {
-	visit := rollout.Machine{Name: move.Name, Action: move.Action, State: rollout.StatePending, Zone: move.Zone, Motive: string(move.Motive)}
-	if move.Action == rollout.Replace {
-		visit.Successor, visit.VM = move.Successor, r.named(move.Name).ID
-	}
-	return visit
-}
-
-func moveOf(visit rollout.Machine) pool.Move {
-	move := pool.Move{Name: visit.Name, Action: visit.Action, Motive: pool.Motive(visit.Motive), Zone: visit.Zone}
-	if visit.Action != rollout.Remove {
-		move.Successor = visit.Subject()
-	}
-	return move
 }

@@ -74,8 +74,12 @@ func (s *Service) readPool(ctx context.Context, tx Tx, set document.Key) (*revis
 	if err != nil {
 		return nil, nil, err
 	} else if current.Pool == nil {
-		return nil, nil, fault.New(fault.NotFound, "%s has listed nodes, and no pool.", set)
+		return nil, nil, errNoPool(set)
 	}
 	r, err := readRoster(ctx, tx, set)
 	return current, r, err
+}
+
+func errNoPool(set document.Key) error {
+	return fault.New(fault.NotFound, "%s has listed nodes, and no pool.", set)
 }

@@ -25,7 +25,7 @@ func putResults(ctx context.Context, tx Tx, record *Record, results []rollout.Ma
 		case result.State == rollout.StateFailed:
 			outcomes = append(outcomes, Outcome{Name: result.Subject(), State: Failed, Message: result.Message})
 		case result.State.Finished() && result.Action != rollout.Remove:
-			finished = append(finished, result.Name)
+			finished = append(finished, result.Subject())
 		case result.State.Finished():
 			if err := retire(ctx, tx, record.Environment, result.Name); err != nil {
 				return err
@@ -86,25 +86,34 @@ func freeSuperseded(ctx context.Context, tx Tx, environment string, names []stri
 	return tx.NextGeneration(ctx)
 }
 
-// noteFindings records which machines answered and, after a dry run of what they should have, which have drifted.
-func noteFindings(ctx context.Context, tx Tx, record *Record, results []rollout.Machine, tally *rollout.Tally) error {
+// noteFindings records which machines answered and, after a dry run of what they have, which have drifted. It marks the results too.
+func noteFindings(ctx context.Context, tx Tx, record *Record, results []rollout.Machine, tally *rollout.Tally, shipped *revision.Revision) error {
 	stored, err := tx.MachinesNamed(ctx, record.Environment, namesOf(results))
 	if err != nil {
 		return err
 	}
-	machines := byName(stored)
-	seeksDrift := record.Job.Inspects() && record.Job.Check && len(record.Job.Tags) == 0
+	machines, hosts := byName(stored), hostsByName(shipped.Inventory)
+	dryRun := record.Job != nil && record.Job.Check
 	reachable, drifted := map[bool][]string{}, map[bool][]string{}
-	for _, result := range results {
+	for i := range results {
+		result := &results[i]
 		machine := machines[result.Name]
 		if machine == nil || result.State != rollout.StateDone && !result.State.Failure() {
 			continue
 		}
 		answered := result.State != rollout.StateUnreachable
 		reachable[answered] = append(reachable[answered], result.Name)
-		if seeksDrift && machine.UpToDate && result.State == rollout.StateDone {
-			changed := tally.Changed(result.Name) > 0
-			drifted[changed] = append(drifted[changed], result.Name)
+		if !dryRun || result.State != rollout.StateDone {
+			continue
+		}
+		result.WouldChange = tally.Changed(result.Name) > 0
+		if !record.Job.Inspects() || machine.Applied.Fingerprint != shipped.Fingerprint(hosts[result.Name]) {
+			continue
+		}
+		// Tags show drift, but not that there is none.
+		result.Drifted = result.WouldChange
+		if result.Drifted || len(record.Job.Tags) == 0 {
+			drifted[result.Drifted] = append(drifted[result.Drifted], result.Name)
 		}
 	}
 	return errors.Join(

@@ -7,14 +7,15 @@ import (
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
+	"rollcall/domain/fault"
 	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
 )
 
 const (
 	pruneEvery = 6 * time.Hour
-	// successesKept lets a node set roll back from its last good rollout to the one before, however old they are.
-	successesKept = 2
+	// milestonesKept lets a node set roll back from the end of its good line to the one before, however old they are.
+	milestonesKept = 2
 )
 
 // Retention is how long the past is kept. Zero is for ever.
@@ -75,7 +76,15 @@ func (s *Service) pruneRollouts(ctx context.Context, set document.Key) error {
 	var deletions []func(Tx) error
 	err := s.config.Store.View(ctx, func(tx Tx) error {
 		records, err := paging.All(func(page paging.Request) (paging.Page[*Record], error) { return tx.Rollouts(ctx, set, page) })
-		for _, r := range expendable(records) {
+		if err != nil {
+			return err
+		}
+		needed, err := s.neededRollouts(ctx, tx, set)
+		for i, record := range records {
+			r := &record.Rollout
+			if err != nil || i == 0 || r.Phase.Active() || needed[r.Version] { // numbering needs the newest
+				continue
+			}
 			past := func(kept time.Duration) bool { return kept > 0 && s.config.Now().Sub(r.FinishedAt) > kept }
 			if past(s.config.Retention.History) {
 				deletions = append(deletions, func(tx Tx) error { return tx.DeleteRollout(ctx, r) })
@@ -97,28 +106,34 @@ func (s *Service) pruneRollouts(ctx context.Context, set document.Key) error {
 	return err
 }
 
-// expendable returns those of a node set's rollouts, given newest first, that
-// nothing needs. Numbering needs the newest; a retry and the triggers, the newest
-// that is no job; and a rollback, the last successful ones and those that it went back to.
-func expendable(records []*Record) (unneeded []*rollout.Rollout) {
-	rollouts, successes, needed := 0, 0, map[int]bool{}
-	for i, record := range records {
-		keep := i == 0 || record.Phase.Active() || needed[record.Version]
-		if record.Job == nil && !record.Former {
-			rollouts++
-			keep = keep || rollouts == 1
-			if record.Phase == rollout.Succeeded && successes < successesKept {
-				keep = true
-				if record.Good() && record.Rollback == nil && !record.mends() {
-					successes++
-				}
-			}
-		}
-		if !keep {
-			unneeded = append(unneeded, &record.Rollout)
-		} else if record.Rollback != nil {
-			needed[record.Rollback.ToVersion] = true
+// neededRollouts returns the versions on which decisions depend: the latest, those that are live on some
+// machine, the end of the good line with all that has happened since, and whatever took those off the line.
+func (s *Service) neededRollouts(ctx context.Context, tx Tx, set document.Key) (map[int]bool, error) {
+	st, err := s.readStanding(ctx, tx, set)
+	if fault.Is(err, fault.NotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	live, err := s.findLive(ctx, tx, st)
+	needed := map[int]bool{st.latest(): true}
+	for _, revision := range live {
+		needed[revision.version] = true
+	}
+	for _, milestone := range st.Line[max(len(st.Line)-milestonesKept, 0):] {
+		needed[milestone.First.Version], needed[milestone.Last.Version], needed[milestone.Saved] = true, true, true
+	}
+	for _, r := range append(st.Beyond, st.Trial, st.Scaling) {
+		if r != nil {
+			needed[r.Version] = true
 		}
 	}
-	return unneeded
+	earlier := false // than a rollback, which would otherwise be back on the line
+	for _, record := range st.records {
+		if earlier && record.Rollback != nil {
+			needed[record.Version], needed[record.Rollback.ToVersion] = true, true
+		}
+		earlier = earlier || needed[record.Version]
+	}
+	return needed, err
 }

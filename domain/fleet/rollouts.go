@@ -37,7 +37,11 @@ type RolloutTx interface {
 	LastRollout(ctx context.Context, set document.Key, below int, phases ...rollout.Phase) (*Record, error)
 	// SuccessBefore is LastRollout for the past: before a Former rollout, it finds a Former one.
 	SuccessBefore(ctx context.Context, r *rollout.Rollout) (*Record, error)
-	// ActiveRollout returns the one that is under way, or nil.
+	// PastRollouts returns all that are no job and not Former, oldest first.
+	PastRollouts(ctx context.Context, set document.Key) ([]*Record, error)
+	// Turns returns those that are under way or queued, in the order of rollout.CompareTurns.
+	Turns(ctx context.Context, set document.Key) ([]*Record, error)
+	// ActiveRollout returns the first of those, or nil.
 	ActiveRollout(ctx context.Context, set document.Key) (*Record, error)
 	ActiveRollouts(ctx context.Context) ([]*Record, error)
 	// PutRollout numbers a record whose version is 0. It leaves the machines alone.
@@ -48,11 +52,14 @@ type RolloutTx interface {
 	// CountMachines fills in only the counts.
 	CountMachines(ctx context.Context, r *rollout.Rollout) error
 	PutRolloutMachines(ctx context.Context, r *rollout.Rollout, machines []rollout.Machine) error
+	DeleteRolloutMachines(ctx context.Context, r *rollout.Rollout) error
 	// RunningMachines returns the machines that rollouts are working on.
 	RunningMachines(ctx context.Context, environment string) ([]Visit, error)
 
 	// Wake queues a call of Service.Advance, if the transaction commits.
 	Wake(ctx context.Context, set document.Key) error
+	// WakeAtOnce is Wake for a call that does not wait until others have ended.
+	WakeAtOnce(ctx context.Context, set document.Key) error
 }
 
 // Rollout returns a rollout with its machines.
@@ -106,10 +113,13 @@ func (s *Service) changeRollout(ctx context.Context, tx Tx, record *Record, chan
 	if err := s.notify(ctx, tx, &before, &record.Rollout); err != nil {
 		return err
 	}
-	if record.Phase == before.Phase {
+	if record.Phase == before.Phase || record.Phase.Active() {
 		return nil
 	}
-	return s.rollBackFailure(ctx, tx, record)
+	if err := s.rollBackFailure(ctx, tx, record); err != nil {
+		return err
+	}
+	return s.passTurn(ctx, tx, record)
 }
 
 // disownRollouts keeps a new node set from going back to what a deleted one of its name shipped. Those rollouts stay as history.
@@ -127,30 +137,34 @@ func disownRollouts(ctx context.Context, tx Tx, set document.Key) error {
 // wake has a worker look at a rollout. Call it within changeRollout.
 func wake(ctx context.Context, tx Tx, record *Record) error {
 	record.WokenAt = time.Now()
+	if record.Urgent() {
+		return tx.WakeAtOnce(ctx, record.Key())
+	}
 	return tx.Wake(ctx, record.Key())
 }
 
-// end closes a rollout. Call it within changeRollout. A machine that was cut short has failed.
+// end closes a rollout. Call it within changeRollout. A machine that was cut short has failed, and one on trial is not done.
 func (s *Service) end(ctx context.Context, tx Tx, record *Record, phase rollout.Phase, reason string) error {
 	if err := tx.LoadMachines(ctx, &record.Rollout); err != nil {
 		return err
 	}
-	var cut []rollout.Machine
+	var cut, unproven []rollout.Machine
 	for _, machine := range record.Machines {
-		if machine.State == rollout.StateRunning {
+		switch {
+		case machine.State == rollout.StateRunning:
 			machine.State, machine.Message, machine.FinishedAt = rollout.StateFailed, "The rollout ended while this machine was running.", s.config.Now()
 			cut = append(cut, machine)
+		case record.OnTrial(machine):
+			machine.State, machine.Message = rollout.StatePending, "Its playbooks ran, but the rollout ended before it had passed its checks and soak."
+			unproven = append(unproven, machine)
 		}
 	}
 	record.Phase, record.Reason, record.FinishedAt = phase, reason, s.config.Now()
-	record.Ending, record.Wait, record.Claim.Until = "", nil, time.Time{}
-	// A retry owes the batch its checks and soak. If it has some of the batch to run, those follow that.
-	if trial := record.Trial; trial != nil && slices.ContainsFunc(record.Machines, func(machine rollout.Machine) bool {
-		return machine.Batch == trial.Batch && !machine.State.Finished()
-	}) {
-		record.Trial = nil
+	record.Ending, record.Wait, record.Trial, record.Claim.Until = "", nil, nil, time.Time{}
+	if err := tx.PutRolloutMachines(ctx, &record.Rollout, slices.Concat(cut, unproven)); err != nil {
+		return err
 	}
-	if err := tx.PutRolloutMachines(ctx, &record.Rollout, cut); err != nil {
+	if err := markUnproven(ctx, tx, record, unproven); err != nil {
 		return err
 	}
 	// Where a pool's move was cut short, the members' phases tell what became of each VM.

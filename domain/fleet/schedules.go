@@ -11,12 +11,9 @@ import (
 	"rollcall/domain/rollout"
 )
 
-const (
-	causeSchedule = "Schedule"
-	// latestStart keeps a job for Sunday night, which a busy node set or a stopped
-	// server has held up, from running on Monday morning.
-	latestStart = time.Hour
-)
+// latestStart keeps a job for Sunday night, which a busy node set or a stopped
+// server has held up, from running on Monday morning.
+const latestStart = time.Hour
 
 // Appointment is the next run of one of a node set's schedules.
 type Appointment struct {
@@ -91,7 +88,11 @@ func (s *Service) keep(ctx context.Context, tx Tx, appointment Appointment, now 
 		return skip("It could not start within an hour of its time.")
 	}
 	author := access.WithActor(ctx, access.Actor{Name: appointment.Author, Role: access.Admin}) // whose rights were checked at saving
-	_, err := s.startJob(author, tx, appointment.Set, job, nil, rollout.Cause{Type: causeSchedule, From: string(schedule.Cron)})
+	err := checkJob(job)
+	if err == nil {
+		causes := []rollout.Cause{{Type: rollout.CauseSchedule, From: string(schedule.Cron)}}
+		_, err = s.start(author, tx, appointment.Set, order{Intent: Intent{Kind: rollout.KindJob, Job: &job}, causes: causes})
+	}
 	if fault.Is(err, fault.Invalid) { // a paused node set, above all
 		return skip(err.Error())
 	}

@@ -1,12 +1,16 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"maps"
+	"slices"
 
+	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
-	"rollcall/domain/inventory"
-	"rollcall/domain/machineclass"
+	"rollcall/domain/pool"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 )
@@ -14,16 +18,17 @@ import (
 // Shipment is what a rollout changes on its machines.
 type Shipment struct {
 	NodeSetPlan
-	// Since is the successful rollout that it is compared with. One that has yet
-	// to start is compared with what its machines have now, and Since is 0.
+	// Since is the last rollout before it that succeeded, or 0 if it has yet to begin. Each machine is compared with what it had.
 	Since int `json:"since,omitempty"`
 	// Superseded says that a retry would not ship what the node set now compiles to.
 	Superseded bool `json:"superseded"`
 	// Overtaken says that a later rollout rules out a retry.
 	Overtaken bool `json:"-"`
+	// Playbook is that of a job which names one.
+	Playbook *revision.Playbook `json:"playbook,omitempty"`
 }
 
-// Shipment returns what a rollout changes.
+// Shipment returns what a rollout changes, as that was decided.
 func (s *Service) Shipment(ctx context.Context, set document.Key, version int) (Shipment, error) {
 	return view(ctx, s, set, func(tx Tx) (shipment Shipment, err error) {
 		record, err := tx.Rollout(ctx, set, version)
@@ -33,64 +38,183 @@ func (s *Service) Shipment(ctx context.Context, set document.Key, version int) (
 		if err := tx.LoadMachines(ctx, &record.Rollout); err != nil {
 			return shipment, err
 		}
-		shipped, err := s.readRevision(ctx, tx, record.Frozen.Revision)
+		shipped, err := s.cargoOf(ctx, tx, record)
 		if err != nil {
 			return shipment, err
 		}
-		earlier, since, err := s.lastShipped(ctx, tx, record)
+		before, err := s.readBefore(ctx, tx, record)
 		if err != nil {
 			return shipment, err
 		}
-		before := machinesIn(earlier)
-		if record.StartedAt.IsZero() && record.Phase.Active() {
-			if before, err = appliedMachines(ctx, tx, set); err != nil {
-				return shipment, err
-			}
-			since = 0
+		shipment.Name, shipment.Environment, shipment.Playbook = set.Name, set.Environment, record.Frozen.Playbook
+		if shipment.Machines, err = explainVisits(ctx, tx, &record.Rollout, before, shipped); err != nil {
+			return shipment, err
 		}
-		shipment = Shipment{NodeSetPlan: planShipment(&record.Rollout, before, shipped), Since: since}
-		explainReplacements(shipment.Machines, earlier.Pool, shipped.Pool)
+		shipment.Untouched = max(len(shipped.revision.Inventory.Hosts)-len(record.Machines), 0)
+		if record.Decision != nil {
+			shipment.Untouched = record.Decision.Untouched
+		}
+		last, err := tx.SuccessBefore(ctx, &record.Rollout)
+		if err != nil {
+			return shipment, err
+		}
+		if last != nil && (record.Begun() || !record.Phase.Active()) {
+			shipment.Since = last.Version
+		}
 		if record.Retryable() {
 			current, err := s.currentRevision(ctx, tx, set)
 			if err != nil && !fault.Is(err, fault.NotFound) {
 				return shipment, err
 			}
-			shipment.Superseded = current != nil && current.Digest() != shipped.Digest()
+			shipment.Superseded = current != nil && current.Digest() != shipped.revision.Digest()
 			shipment.Overtaken = fault.Is(refuseIfOvertaken(ctx, tx, record), fault.Conflict)
 		}
 		return shipment, nil
 	})
 }
 
-// appliedMachines returns a set's machines as their last successful runs left them.
-func appliedMachines(ctx context.Context, tx Tx, set document.Key) (map[string]revision.Machine, error) {
-	machines, err := tx.MachinesOf(ctx, set)
+// cargoOf reads what a stored rollout ships. The record must have its machines.
+func (s *Service) cargoOf(ctx context.Context, tx Tx, record *Record) (_ *cargo, err error) {
+	c := &cargo{source: rollout.ShipsOwn, frozen: record.Frozen}
+	if c.revision, err = s.readRevision(ctx, tx, record.Frozen.Revision); err != nil || len(record.Frozen.Live) == 0 {
+		return c, err
+	}
+	c.source, c.live = rollout.ShipsLive, map[string]*cargo{}
+	for _, visit := range record.Machines {
+		own := &cargo{frozen: record.Frozen.of(visit.Revision)}
+		if own.revision, err = s.readRevision(ctx, tx, own.frozen.Revision); err != nil {
+			return nil, err
+		}
+		c.live[visit.Name] = own
+	}
+	return c, nil
+}
+
+func encodeBefore(before map[string]Snapshot, blobs blob.Batch) (string, error) {
+	encoded, err := json.Marshal(before)
+	return string(blobs.Put(encoded)), err
+}
+
+// readBefore returns what a rollout's machines had when it was decided.
+func (s *Service) readBefore(ctx context.Context, tx Tx, record *Record) (before map[string]Snapshot, err error) {
+	if record.Before == "" {
+		return s.recallBefore(ctx, tx, record)
+	}
+	encoded, err := blob.Read(ctx, tx, blob.Hash(record.Before))
 	if err != nil {
 		return nil, err
 	}
-	var applied []Snapshot
-	for _, machine := range machines {
-		if machine.Applied.Host != "" {
-			applied = append(applied, machine.Applied)
-		}
-	}
-	compiled, err := readSnapshots(ctx, tx, applied...)
-	named := make(map[string]revision.Machine, len(compiled))
-	for _, machine := range compiled {
-		named[machine.Host.Name] = machine
-	}
-	return named, err
+	err = json.Unmarshal(encoded, &before)
+	return before, err
 }
 
-// lastShipped returns the revision and the version of the last rollout that
-// succeeded before another. If there is none, the revision is empty.
-func (s *Service) lastShipped(ctx context.Context, tx Tx, record *Record) (*revision.Revision, int, error) {
-	last, err := tx.SuccessBefore(ctx, &record.Rollout)
-	if last == nil {
-		return &revision.Revision{Inventory: &inventory.Set{}}, 0, err
+// recallBefore is readBefore for a rollout of the first release: it finds the last one that each machine finished.
+func (s *Service) recallBefore(ctx context.Context, tx Tx, record *Record) (map[string]Snapshot, error) {
+	before, wanted := map[string]Snapshot{}, map[string]bool{}
+	for _, visit := range record.Machines {
+		if visit.Action == rollout.Reconfigure || visit.Action == rollout.Replace {
+			wanted[visit.Name] = true
+		}
 	}
-	earlier, err := s.readRevision(ctx, tx, last.Frozen.Revision)
-	return earlier, last.Version, err
+	for earlier := record; len(wanted) > 0; {
+		var err error
+		if earlier, err = tx.LastRollout(ctx, record.Key(), earlier.Version); earlier == nil {
+			return before, err
+		}
+		if err := tx.LoadMachines(ctx, &earlier.Rollout); err != nil {
+			return nil, err
+		}
+		finished := slices.DeleteFunc(earlier.Machines, func(visit rollout.Machine) bool { return visit.State != rollout.StateDone || !wanted[visit.Subject()] })
+		if len(finished) == 0 {
+			continue
+		}
+		shipped, err := s.readRevision(ctx, tx, earlier.Frozen.Revision)
+		if err != nil {
+			return nil, err
+		}
+		hosts := hostsNamed(shipped.Inventory, namesOf(finished))
+		_, snapshots, err := encodeHosts(shipped, hosts, blob.Batch{})
+		if err != nil {
+			return nil, err
+		}
+		for i, host := range hosts {
+			before[host.Name] = snapshots[i]
+			delete(wanted, host.Name)
+		}
+	}
+	return before, nil
+}
+
+// explainVisits gives each of a rollout's machines its change from what it had.
+func explainVisits(ctx context.Context, tx Tx, r *rollout.Rollout, before map[string]Snapshot, shipped *cargo) ([]MachinePlan, error) {
+	names := slices.Collect(maps.Keys(before))
+	snapshots := make([]Snapshot, len(names))
+	for i, name := range names {
+		snapshots[i] = before[name]
+	}
+	stored, err := readSnapshots(ctx, tx, snapshots...)
+	if err != nil {
+		return nil, err
+	}
+	had := make(map[string]revision.Machine, len(names))
+	for i, name := range names {
+		had[name] = stored[i]
+	}
+	gets := map[*revision.Revision]map[string]revision.Machine{}
+	plans := make([]MachinePlan, len(r.Machines))
+	for i, visit := range r.Machines {
+		var changes []revision.Change
+		if old, own := had[visit.Name], shipped.of(visit.Name); old.Host != nil && own != nil && visit.Action != rollout.Remove {
+			if gets[own.revision] == nil {
+				gets[own.revision] = machinesIn(own.revision)
+			}
+			changes = changesOf(visit, old, gets[own.revision][visit.Name], own.revision)
+		}
+		plans[i] = planOfVisit(visit, changes)
+		if before[visit.Name].Fingerprint == unknownFingerprint {
+			plans[i].Reasons = append(plans[i].Reasons, "unfinished run")
+		}
+		if r.Kind() == rollout.KindCorrection {
+			plans[i].Reasons = append(plans[i].Reasons, "drift")
+		}
+	}
+	return plans, nil
+}
+
+// changesOf compares a pool's VMs as stand-ins, since a revision need not list them.
+func changesOf(visit rollout.Machine, old, updated revision.Machine, shipped *revision.Revision) []revision.Change {
+	if shipped.Pool == nil || old.Pool == nil {
+		if updated.Host == nil {
+			return nil
+		}
+		return revision.Diff(old, updated)
+	}
+	zone := cmp.Or(visit.Zone, shipped.Pool.Deployments[0].Zone)
+	if old.Pool.In(zone) == nil || shipped.Pool.In(zone) == nil {
+		return []revision.Change{{Field: "pool.zones", After: zone}}
+	}
+	changes := revision.Diff(old.StandIn(zone), shipped.StandIn(zone))
+	if visit.Action == rollout.Replace {
+		changes = append(shipped.Pool.Outdated(&old.Pool.In(zone).Class), changes...)
+	}
+	return changes
+}
+
+func planOfVisit(visit rollout.Machine, changes []revision.Change) MachinePlan {
+	plan := newMachinePlan(visit.Name, visit.Action, changes...)
+	plan.Zone, plan.Successor = visit.Zone, visit.Successor
+	if visit.State == rollout.StateSkipped {
+		plan.Skipped = visit.Message
+	} else {
+		plan.DataDisks, plan.LostDisks = visit.DataDisks, visit.LostDisks
+	}
+	if reason := map[pool.Motive]string{
+		pool.ForZones: "pool.zones", pool.ForIdentity: "pool.identity", pool.ForReplicas: "pool.replicas",
+		pool.ForRepair: "repair", pool.ForRequest: "requested", pool.ForUnfinished: "unfinished rollout",
+	}[pool.Motive(visit.Motive)]; reason != "" {
+		plan.Reasons = appendNew(plan.Reasons, reason)
+	}
+	return plan
 }
 
 func machinesIn(compiled *revision.Revision) map[string]revision.Machine {
@@ -99,34 +223,4 @@ func machinesIn(compiled *revision.Revision) map[string]revision.Machine {
 		machines[host.Name] = revision.Machine{Revision: compiled, Host: host}
 	}
 	return machines
-}
-
-func planShipment(r *rollout.Rollout, before map[string]revision.Machine, shipped *revision.Revision) NodeSetPlan {
-	after := machinesIn(shipped)
-	plan := NodeSetPlan{Name: r.NodeSet, Environment: r.Environment, Machines: []MachinePlan{}, Untouched: len(after)}
-	for _, machine := range r.Machines {
-		var changes []revision.Change
-		old, was := before[machine.Name]
-		if updated, is := after[machine.Name]; is {
-			if plan.Untouched--; was {
-				changes = revision.Diff(old, updated)
-			}
-		}
-		planned := newMachinePlan(machine.Name, machine.Action, changes...)
-		planned.Zone, planned.Successor = machine.Zone, machine.Successor
-		plan.Machines = append(plan.Machines, planned)
-	}
-	return plan
-}
-
-// explainReplacements gives each machine that is replaced the difference in its zone's class.
-func explainReplacements(machines []MachinePlan, before, after *machineclass.Pool) {
-	if before == nil || after == nil {
-		return
-	}
-	for i, machine := range machines {
-		if old := before.In(machine.Zone); old != nil && machine.Action == rollout.Replace {
-			machines[i].Changes = append(machines[i].Changes, after.Outdated(&old.Class)...)
-		}
-	}
 }

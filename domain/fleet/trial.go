@@ -8,7 +8,7 @@ import (
 	"rollcall/domain/rollout"
 )
 
-// verify checks the batch that is on trial. If that passes, the batch soaks and is then checked again.
+// verify checks the batch that is on trial. If that passes, the batch soaks and is then checked again. Only then is it live.
 func (w *worker) verify(ctx context.Context) error {
 	trial := *w.record.Trial
 	batch := onTrial(&w.record.Rollout)
@@ -27,38 +27,44 @@ func (w *worker) verify(ctx context.Context) error {
 		if err := w.excuse(ctx, tx, failed, excuses); err != nil { // which covers what happened during the last check
 			return err
 		}
-		var sick, unchecked []rollout.Machine
+		var healthy, sick, unchecked []rollout.Machine
 		for _, visit := range batch {
-			if isExcused(visit) {
+			switch complaint := complaints[visit.Subject()]; {
+			case isExcused(visit):
 				visit.State, visit.Message = rollout.StateSkipped, "Its playbooks ran, but not its checks. "+excuses[visit.Subject()]
 				unchecked = append(unchecked, visit)
-			} else if complaint := complaints[visit.Subject()]; complaint != "" {
+			case complaint != "":
 				visit.State, visit.Message = rollout.StateFailed, complaint
 				sick = append(sick, visit)
+			default:
+				visit.State = rollout.StateDone
+				healthy = append(healthy, visit)
 			}
 		}
-		// With no healthy machine, or with nothing to follow and nothing to check, a soak would prove nothing.
-		matters := len(sick)+len(unchecked) < len(batch) && (len(record.Policy.Checks) > 0 || w.record.Count(rollout.StatePending) > 0)
-		if record.Trial = nil; matters && trial.SoakUntil.IsZero() && record.Policy.Soak.Duration > 0 {
-			record.Trial = &rollout.Trial{Batch: trial.Batch, SoakUntil: w.config.Now().Add(record.Policy.Soak.Duration)}
-		}
-		if record.Job == nil {
-			if err := w.markUnproven(ctx, tx, slices.Concat(sick, unchecked)); err != nil {
-				return err
-			}
-		}
-		if err := tx.PutRolloutMachines(ctx, &record.Rollout, unchecked); err != nil {
+		if err := markUnproven(ctx, tx, record, slices.Concat(sick, unchecked)); err != nil {
 			return err
 		}
-		return putResults(ctx, tx, record, sick, nil)
+		if err := tx.PutRolloutMachines(ctx, &record.Rollout, slices.Concat(unchecked, healthy)); err != nil {
+			return err
+		}
+		// With no healthy machine, or with nothing to follow and nothing to check, a soak would prove nothing.
+		matters := len(healthy) > 0 && (len(record.Policy.Checks) > 0 || w.record.Count(rollout.StatePending) > 0)
+		if matters && trial.SoakUntil.IsZero() && record.Policy.Soak.Duration > 0 {
+			record.Trial = &rollout.Trial{Batch: trial.Batch, SoakUntil: w.config.Now().Add(record.Policy.Soak.Duration)}
+			return putResults(ctx, tx, record, sick, nil)
+		}
+		record.Trial = nil
+		healthy, err := stillOurs(ctx, tx, record, healthy)
+		if err != nil {
+			return err
+		}
+		return putResults(ctx, tx, record, slices.Concat(sick, healthy), w.shipped)
 	})
 }
 
 // onTrial returns the machines that a rollout's checks are for.
 func onTrial(r *rollout.Rollout) []rollout.Machine {
-	return slices.DeleteFunc(slices.Clone(r.Machines), func(visit rollout.Machine) bool {
-		return visit.Batch != r.Trial.Batch || visit.State != rollout.StateDone || visit.Action == rollout.Remove
-	})
+	return slices.DeleteFunc(slices.Clone(r.Machines), func(visit rollout.Machine) bool { return !r.OnTrial(visit) })
 }
 
 // excuse adds the reason for each machine that the rollout must leave alone by now.
@@ -73,19 +79,23 @@ func (w *worker) excuse(ctx context.Context, tx Tx, visits []rollout.Machine, ex
 	return err
 }
 
-// markUnproven puts machines out of date, except those that are another node set's by now.
-func (w *worker) markUnproven(ctx context.Context, tx Tx, visits []rollout.Machine) error {
-	stored, err := tx.MachinesNamed(ctx, w.set.Environment, namesOf(visits))
-	if err != nil {
+// markUnproven puts machines out of date, unless a job was all that ran on them.
+func markUnproven(ctx context.Context, tx Tx, record *Record, visits []rollout.Machine) error {
+	visits, err := stillOurs(ctx, tx, record, visits)
+	if err != nil || record.Job != nil {
 		return err
 	}
-	var names []string
-	for _, machine := range stored {
-		if machine.NodeSet == w.set.Name {
-			names = append(names, machine.Name)
-		}
-	}
-	return tx.SetFingerprints(ctx, w.set.Environment, names, unknownFingerprint)
+	return tx.SetFingerprints(ctx, record.Environment, namesOf(visits), unknownFingerprint)
+}
+
+// stillOurs leaves out the machines that are another node set's by now.
+func stillOurs(ctx context.Context, tx Tx, record *Record, visits []rollout.Machine) ([]rollout.Machine, error) {
+	stored, err := tx.MachinesNamed(ctx, record.Environment, namesOf(visits))
+	machines := byName(stored)
+	return slices.DeleteFunc(slices.Clone(visits), func(visit rollout.Machine) bool {
+		machine := machines[visit.Subject()]
+		return machine == nil || machine.NodeSet != record.NodeSet
+	}), err
 }
 
 // checkedElsewhere reports whether another node set may still be running a check's playbook on one of the machines.

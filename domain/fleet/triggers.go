@@ -50,6 +50,11 @@ type TriggerState struct {
 	Author string `json:"author,omitempty"`
 	// Problem is why the triggers last could start no rollout.
 	Problem string `json:"problem,omitempty"`
+
+	// Writers has, for each person who has changed what machines get, the last rollout before they last did. The first release stored none.
+	Writers map[string]int `json:"writers"`
+	// Baseline is the revision that the machines were last declared to have.
+	Baseline *Frozen `json:"baseline,omitempty"`
 }
 
 // shipment is the rollout with which triggers compare.
@@ -95,28 +100,16 @@ func (s *Service) candidate(ctx context.Context, tx Tx, name string, state *Trig
 	return set, nil
 }
 
-// launch starts the rollout that was decided on, and saves the state with it.
-func (s *Service) launch(ctx context.Context, tx Tx, set document.Key, state TriggerState, decision trigger.Decision, author string, selection Selection) (*rollout.Rollout, error) {
-	frozen, err := freeze(ctx, tx, set)
+// launch starts the rollout that the triggers have decided on, and saves their state with it.
+func (s *Service) launch(ctx context.Context, tx Tx, set document.Key, state TriggerState, decision trigger.Decision, o order) (*rollout.Rollout, error) {
+	o.Kind, o.message, o.causes = rollout.KindRollout, decision.Message, decision.Causes
+	started, err := s.start(ctx, tx, set, o)
 	if err != nil {
 		return nil, err
 	}
-	record := &Record{Frozen: frozen, Rollout: rollout.Rollout{Message: decision.Message, Causes: decision.Causes, Author: author}}
-	if err := s.start(ctx, tx, set, record, selection); err != nil {
-		return nil, err
-	}
 	state.Images, state.Problem = decision.Images, ""
-	state.Shipped = &shipment{Version: record.Version, Revision: frozen.Revision, Snapshot: trigger.Snapshot{Digest: state.Digest, Images: decision.Images}}
-	return &record.Rollout, tx.PutTriggerState(ctx, set, state)
-}
-
-// refuseIfPaused lets only the way back from a failure start on a paused node set.
-func refuseIfPaused(ctx context.Context, tx Tx, set document.Key, record *Record) error {
-	state, err := tx.TriggerState(ctx, set)
-	if state.Paused && (record.Rollback == nil || !record.Rollback.Automatic) {
-		return trigger.Paused(set.Name)
-	}
-	return err
+	state.Shipped = &shipment{Version: started.Version, Revision: blob.Hash(started.Revision), Snapshot: trigger.Snapshot{Digest: state.Digest, Images: decision.Images}}
+	return started, tx.PutTriggerState(ctx, set, state)
 }
 
 // suspendTriggers goes with every rollback. It leaves the documents alone, and

@@ -34,7 +34,7 @@ type Message struct {
 // EventOf returns the event in a change to a rollout, if there is one. Probes and
 // searches for drift have none, and neither has going on after a pause or a wait.
 func EventOf(before, after *rollout.Rollout) (event Event, happened bool) {
-	if after.Job.Inspects() {
+	if after.Job.Inspects() && !after.Policy.NeedsApproval() {
 		return "", false
 	}
 	switch changed := after.Phase != before.Phase; after.Phase {

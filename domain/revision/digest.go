@@ -13,17 +13,21 @@ import (
 // trigger. It rests on their fingerprints, so respelling changes nothing, and
 // neither does the rollout policy, which only says how to get there. A pool's
 // digest is the same whichever members it has.
-func (r *Revision) Digest() string {
+func (r *Revision) Digest() string { return r.DigestWith(r.Fingerprint) }
+
+// DigestWith is Digest for a caller who knows the fingerprints of listed nodes already.
+func (r *Revision) DigestWith(fingerprint func(*inventory.Host) string) string {
 	var content []byte
 	if r.Pool != nil {
 		r = r.withStandIns(r.Placeholders())
+		fingerprint = r.Fingerprint
 		for _, deployment := range slices.SortedFunc(slices.Values(r.Pool.Deployments), byZone) {
 			content = appendField(content, "class", deployment.Zone, deployment.Fingerprint)
 		}
 	}
 	hosts := slices.SortedFunc(slices.Values(r.Inventory.Hosts), func(a, b *inventory.Host) int { return strings.Compare(a.Name, b.Name) })
 	for _, host := range hosts {
-		content = appendField(content, "host", host.Name, r.Fingerprint(host))
+		content = appendField(content, "host", host.Name, fingerprint(host))
 	}
 	return fingerprintVersion + digest(content)
 }

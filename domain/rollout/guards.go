@@ -1,8 +1,12 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // Obstacle is what a rollout can wait for.
@@ -15,6 +19,9 @@ const (
 	ForNodeSet  Obstacle = "after"
 	ForWindow   Obstacle = "window"
 	ForSoak     Obstacle = "soak"
+	ForTurn     Obstacle = "turn"
+	ForPause    Obstacle = "paused"
+	ForWorker   Obstacle = "worker"
 )
 
 // Wait is why a rollout takes no step.
@@ -43,6 +50,10 @@ func (f *Freeze) Holds(now time.Time) bool {
 type Surroundings struct {
 	Now    time.Time
 	Freeze *Freeze
+	// Paused says that the node set is.
+	Paused bool
+	// Turn is the node set's rollout or job that goes before this one, or nil.
+	Turn *Rollout
 	// Ahead is the latest rollout of each node set that this one comes after.
 	Ahead []*Rollout
 	// Due names those of these node sets whose triggers have yet to roll out a change.
@@ -56,7 +67,8 @@ func Guard(r *Rollout, around Surroundings, plan func(*Rollout) Step) Step {
 		return Step{End: r.Ending, Reason: r.Reason}
 	}
 	step := plan(r)
-	if step.End == Failed || step.End != "" && r.Trial == nil {
+	unchecked := r.Count(StateChecking) > 0
+	if step.End == Failed && !unchecked || step.End != "" && r.Trial == nil && around.Turn == nil {
 		return step
 	}
 	if wait := Gate(r, around); wait != nil {
@@ -71,24 +83,28 @@ func Guard(r *Rollout, around Surroundings, plan func(*Rollout) Step) Step {
 // Gate returns what keeps a rollout from its next step, or nil.
 func Gate(r *Rollout, around Surroundings) *Wait {
 	// Neither a look nor the way back from a failure should wait for a person or a date.
-	urgent := r.Job.Inspects() || r.Rollback != nil && r.Rollback.Automatic
+	prompt := r.Job.Inspects() || r.RollsBackByItself()
+	// A pause lets a rollout run on, but starts none, and takes none up again.
+	resting := !r.Begun() || r.Phase != Running
 	switch {
 	case r.Trial != nil && around.Now.Before(r.Trial.SoakUntil):
 		return &Wait{ForSoak, r.Trial.SoakUntil, fmt.Sprintf("Batch %d soaks until %s.", r.Trial.Batch, moment(r.Trial.SoakUntil))}
 	case r.Trial != nil:
 		return nil
-	case !urgent && r.AwaitsApproval() && r.DeletesDisks:
-		return &Wait{For: ForApproval, Reason: fmt.Sprintf("It deletes data disks. Waiting until someone other than %s approves it.", r.Author)}
-	case !urgent && r.AwaitsApproval():
-		return &Wait{For: ForApproval, Reason: fmt.Sprintf("Waiting until someone other than %s approves it.", r.Author)}
+	case r.AwaitsApproval() && (!prompt || r.Decision != nil && r.Decision.ActsInDryRun):
+		return unapproved(r)
+	case around.Turn != nil:
+		return &Wait{For: ForTurn, Reason: fmt.Sprintf("Waiting for its turn, after number %d (%s).", around.Turn.Version, around.Turn.Message)}
 	case around.Freeze.Holds(around.Now):
 		return frozen(around.Freeze)
-	case urgent:
+	case around.Paused && resting && !r.RollsBackByItself():
+		return &Wait{For: ForPause, Reason: fmt.Sprintf("Waiting until %s is no longer paused.", r.NodeSet)}
+	case prompt:
 		return nil
 	}
-	if r.StartedAt.IsZero() {
+	if !r.Begun() {
 		for _, ahead := range around.Ahead {
-			if wait := behind(ahead); wait != nil {
+			if wait := behind(r, ahead); wait != nil {
 				return wait
 			}
 		}
@@ -102,6 +118,28 @@ func Gate(r *Rollout, around Surroundings) *Wait {
 	return nil
 }
 
+// CompareTurns orders a node set's active rollouts and jobs: the one that has begun, then the urgent, then as they came.
+func CompareTurns(a, b *Rollout) int {
+	rank := func(r *Rollout) int { return slices.Index([]bool{r.Begun(), r.Urgent(), true}, true) }
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Version, b.Version))
+}
+
+// GivesWay reports whether a newer rollout takes the place of this one. Nobody's job, correction or replacement is dropped so.
+func (r *Rollout) GivesWay() bool {
+	return r.Phase == Waiting && !r.Begun() && slices.Contains([]Kind{KindRollout, KindRollback, KindScale}, r.Kind())
+}
+
+func unapproved(r *Rollout) *Wait {
+	reason := fmt.Sprintf("Waiting until someone other than %s approves it.", english.WordSeries(r.Involved(), "or"))
+	switch {
+	case r.DeletesDisks:
+		reason = "It deletes data disks. " + reason
+	case r.Decision != nil && r.Decision.ActsInDryRun:
+		reason = "Its playbooks may have tasks with check_mode: false, which act even in a dry run. " + reason
+	}
+	return &Wait{For: ForApproval, Reason: reason}
+}
+
 // AwaitsApproval reports whether the rollout needs an approval that it does not have.
 func (r *Rollout) AwaitsApproval() bool { return r.Policy.NeedsApproval() && r.Approval == nil }
 
@@ -113,12 +151,21 @@ func frozen(freeze *Freeze) *Wait {
 	return &Wait{ForFreeze, freeze.Until, fmt.Sprintf("Waiting for the freeze by %s, until %s: %s", freeze.By, end, freeze.Reason)}
 }
 
-func behind(ahead *Rollout) *Wait {
+func behind(r, ahead *Rollout) *Wait {
+	waitFor := func(fate string) *Wait {
+		return &Wait{For: ForNodeSet, Reason: fmt.Sprintf("Waiting until %s, which goes first and %s, is rolled out successfully.", ahead.NodeSet, fate)}
+	}
 	switch {
 	case ahead.Phase.Active():
 		return &Wait{For: ForNodeSet, Reason: fmt.Sprintf("Waiting until rollout %d of %s, which goes first, has succeeded.", ahead.Version, ahead.NodeSet)}
-	case ahead.Phase == Failed || ahead.Rollback != nil && ahead.Rollback.Automatic:
-		return &Wait{For: ForNodeSet, Reason: fmt.Sprintf("Waiting until %s, which goes first and has failed, is rolled out successfully.", ahead.NodeSet)}
+	case ahead.Phase == Failed || ahead.RollsBackByItself():
+		return waitFor("has failed")
+	case r.Kind() != KindRollout: // which brings no change that could depend on the other's
+		return nil
+	case ahead.Phase == Cancelled:
+		return waitFor(fmt.Sprintf("whose rollout %d was cancelled", ahead.Version))
+	case ahead.Rollback != nil && ahead.CreatedAt.After(r.CreatedAt):
+		return waitFor("was rolled back meanwhile")
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,7 +12,7 @@ import (
 
 // AssignBatches numbers the batches from 1, keeping the machines' order. The
 // canary goes first. Removals run another playbook, so they come last, in
-// batches of their own. A machine that is skipped from the start is in none.
+// batches of their own. A batch has one revision. A machine that is skipped from the start is in none.
 func AssignBatches(machines []Machine, policy document.Policy) []Machine {
 	var skipped, staying, leaving []Machine
 	for _, machine := range machines {
@@ -24,6 +25,7 @@ func AssignBatches(machines []Machine, policy document.Policy) []Machine {
 			staying = append(staying, machine)
 		}
 	}
+	slices.SortStableFunc(staying, func(a, b Machine) int { return cmp.Compare(a.Revision, b.Revision) })
 	total := len(staying) + len(leaving)
 	size := total
 	if policy.BatchSize != nil {
@@ -32,11 +34,13 @@ func AssignBatches(machines []Machine, policy document.Policy) []Machine {
 	canaries := min(policy.Canary.OfRoundedUp(total), len(staying))
 	number := 0
 	assign := func(group []Machine, size int, canary bool) {
-		for batch := range slices.Chunk(group, max(size, 1)) {
-			number++
-			for i := range batch {
-				batch[i].Batch, batch[i].Canary = number, canary
+		room := 0
+		for i := range group {
+			if room == 0 || group[i].Revision != group[i-1].Revision {
+				number, room = number+1, max(size, 1)
 			}
+			group[i].Batch, group[i].Canary = number, canary
+			room--
 		}
 	}
 	assign(staying[:canaries], canaries, true)
@@ -67,9 +71,8 @@ func NextBatch(r *Rollout) Step {
 		return Step{End: Failed, Reason: fmt.Sprintf("The canary %s failed, so no other machine was touched.", r.Machines[i].Name)}
 	}
 	failures, budget := r.Count(StateFailed, StateUnreachable), r.Policy.MaxFailures.Of(len(r.Machines))
-	failed := english.Plural(failures, "machine", "") + " failed"
 	if failures > budget {
-		return Step{End: Failed, Reason: fmt.Sprintf("%s, and maxFailures allows %d.", failed, budget)}
+		return Step{End: Failed, Reason: fmt.Sprintf("%s failed, and maxFailures allows %d.", english.Plural(failures, "machine", ""), budget)}
 	}
 	if batch := firstBatch(r, StatePending); len(batch) > 0 {
 		if canaries := newCanaries(r, batch); len(canaries) > 0 {
@@ -78,18 +81,7 @@ func NextBatch(r *Rollout) Step {
 		last := r.Machines[len(r.Machines)-1].Batch
 		return Step{Batch: batch, Reason: fmt.Sprintf("Batch %d of %d has %s.", batch[0].Batch, last, english.Plural(len(batch), "machine", ""))}
 	}
-	switch {
-	case len(r.Machines) == 0:
-		return Step{End: Succeeded, Reason: "Every machine was up to date already."}
-	case failures == len(r.Machines):
-		return Step{End: Failed, Reason: "Every machine failed."}
-	case failures > 0:
-		return Step{End: Succeeded, Reason: fmt.Sprintf("%s, which is within the %d that maxFailures allows.", failed, budget)}
-	case r.Count(StateSkipped) > 0:
-		return Step{End: Succeeded, Reason: fmt.Sprintf("%d done and %d skipped.", r.Count(StateDone), r.Count(StateSkipped))}
-	default:
-		return Step{End: Succeeded, Reason: "Every machine is done."}
-	}
+	return verdict(r, budget)
 }
 
 // newCanaries moves the first of a batch into that of the canaries, if all of those were skipped and so proved nothing.

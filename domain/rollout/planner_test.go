@@ -77,16 +77,21 @@ func TestWhatAGateWaitsFor(t *testing.T) {
 		rollout.Surroundings
 		want rollout.Obstacle
 	}{
-		"a job needs approval":              {rollout.Rollout{Policy: approval, Job: &rollout.Job{Playbook: "p", Check: true}}, rollout.Surroundings{}, rollout.ForApproval},
-		"so does a rollback by hand":        {rollout.Rollout{Policy: approval, Rollback: &rollout.Rollback{}}, rollout.Surroundings{}, rollout.ForApproval},
-		"a dry run does not":                {rollout.Rollout{Policy: approval, Job: &rollout.Job{Check: true}}, rollout.Surroundings{}, ""},
-		"a freeze holds even the way back":  {rollout.Rollout{Policy: approval, Rollback: &rollout.Rollback{Automatic: true}}, freeze, rollout.ForFreeze},
-		"but not the checks of a batch":     {rollout.Rollout{Trial: &rollout.Trial{}}, freeze, ""},
-		"a freeze expires":                  {rollout.Rollout{}, rollout.Surroundings{Freeze: &rollout.Freeze{Until: now}}, ""},
-		"a failure ahead holds":             {rollout.Rollout{}, behind(rollout.Rollout{Phase: rollout.Failed}), rollout.ForNodeSet},
-		"also once that has been undone":    {rollout.Rollout{}, behind(rollout.Rollout{Phase: rollout.Succeeded, Rollback: &rollout.Rollback{Automatic: true}}), rollout.ForNodeSet},
-		"but not a rollout that has begun":  {rollout.Rollout{StartedAt: now}, behind(rollout.Rollout{Phase: rollout.Running}), ""},
-		"a cancellation ahead holds nobody": {rollout.Rollout{}, behind(rollout.Rollout{Phase: rollout.Cancelled}), ""},
+		"a job needs approval":               {rollout.Rollout{Policy: approval, Job: &rollout.Job{Playbook: "p", Check: true}}, rollout.Surroundings{}, rollout.ForApproval},
+		"so does a rollback by hand":         {rollout.Rollout{Policy: approval, Rollback: &rollout.Rollback{}}, rollout.Surroundings{}, rollout.ForApproval},
+		"a dry run does not":                 {rollout.Rollout{Policy: approval, Job: &rollout.Job{Check: true}}, rollout.Surroundings{}, ""},
+		"a freeze holds even the way back":   {rollout.Rollout{Policy: approval, Rollback: &rollout.Rollback{Automatic: true}}, freeze, rollout.ForFreeze},
+		"but not the checks of a batch":      {rollout.Rollout{Trial: &rollout.Trial{}}, freeze, ""},
+		"a freeze expires":                   {rollout.Rollout{}, rollout.Surroundings{Freeze: &rollout.Freeze{Until: now}}, ""},
+		"a failure ahead holds":              {rollout.Rollout{}, behind(rollout.Rollout{Phase: rollout.Failed}), rollout.ForNodeSet},
+		"also once that has been undone":     {rollout.Rollout{}, behind(rollout.Rollout{Phase: rollout.Succeeded, Rollback: &rollout.Rollback{Automatic: true}}), rollout.ForNodeSet},
+		"but not a rollout that has begun":   {rollout.Rollout{StartedAt: now}, behind(rollout.Rollout{Phase: rollout.Running}), ""},
+		"a cancellation ahead holds":         {rollout.Rollout{}, behind(rollout.Rollout{Phase: rollout.Cancelled}), rollout.ForNodeSet},
+		"but no rollback":                    {rollout.Rollout{Rollback: &rollout.Rollback{}}, behind(rollout.Rollout{Phase: rollout.Cancelled}), ""},
+		"a rollback ahead holds what waited": {rollout.Rollout{}, behind(rollout.Rollout{Phase: rollout.Succeeded, Rollback: &rollout.Rollback{}, CreatedAt: now}), rollout.ForNodeSet},
+		"a pause holds what has not begun":   {rollout.Rollout{Phase: rollout.Running}, rollout.Surroundings{Paused: true}, rollout.ForPause},
+		"and what has stopped":               {rollout.Rollout{Phase: rollout.Waiting, StartedAt: now}, rollout.Surroundings{Paused: true}, rollout.ForPause},
+		"but not what is running":            {rollout.Rollout{Phase: rollout.Running, StartedAt: now}, rollout.Surroundings{Paused: true}, ""},
 	} {
 		test.Now = now
 		var got rollout.Obstacle

@@ -36,10 +36,11 @@ func (p Phase) Active() bool { return p == Waiting || p == Running || p == Pause
 // State is how far one machine has come in a rollout.
 type State string
 
-// The states of a machine in a rollout.
+// The states of a machine in a rollout. One that is checking has come through its playbooks, and has yet to pass the checks.
 const (
 	StatePending     State = "pending"
 	StateRunning     State = "running"
+	StateChecking    State = "checking"
 	StateDone        State = "done"
 	StateFailed      State = "failed"
 	StateUnreachable State = "unreachable"
@@ -83,7 +84,14 @@ type Rollout struct {
 	Reason string `json:"reason,omitempty"`
 	Author string `json:"author"`
 	// Revision identifies what is shipped.
-	Revision   string          `json:"revision"`
+	Revision string `json:"revision"`
+	// Digest is the same for revisions that give machines the same.
+	Digest string `json:"digest,omitempty"`
+	// Before points to what its machines had when it was decided.
+	Before string `json:"before,omitempty"`
+	// Decision is nil in rollouts that the first release stored.
+	Decision *Summary `json:"decision,omitempty"`
+
 	CreatedAt  time.Time       `json:"createdAt"`
 	StartedAt  time.Time       `json:"startedAt,omitzero"`
 	FinishedAt time.Time       `json:"finishedAt,omitzero"`
@@ -157,12 +165,26 @@ type Machine struct {
 	StartedAt  time.Time `json:"startedAt,omitzero"`
 	FinishedAt time.Time `json:"finishedAt,omitzero"`
 
+	// Revision is set if the machine gets another than the rollout's, namely its live one.
+	Revision string `json:"revision,omitempty"`
+	// WouldChange is what a dry run found. Drifted says that it did so with the machine's live configuration.
+	WouldChange bool `json:"wouldChange,omitempty"`
+	Drifted     bool `json:"drifted,omitempty"`
+
 	// The rest is for pools. Zone is that of the new VM, if there is one, and Motive why the machine comes or goes.
 	Zone   string `json:"zone,omitempty"`
 	Motive string `json:"motive,omitempty"`
 	// A replacement destroys the VM with this ID, and builds the machine Successor.
 	VM        string `json:"vm,omitempty"`
 	Successor string `json:"successor,omitempty"`
+	// DataDisks says what becomes of them, and LostDisks names those that are deleted.
+	DataDisks string `json:"dataDisks,omitempty"`
+	LostDisks []Disk `json:"lostDisks,omitempty"`
+}
+
+// Touched reports whether the rollout has done anything to the machine.
+func (m Machine) Touched() bool {
+	return m.State != StatePending && m.State != StateSkipped || !m.FinishedAt.IsZero()
 }
 
 // Subject returns the machine that the playbooks run on: the successor, if there is one.
@@ -190,8 +212,16 @@ func (r *Rollout) Count(states ...State) int {
 	return total
 }
 
-// Good reports whether the rollout has proved its revision, which a trial on some machines does not.
-func (r *Rollout) Good() bool { return r.Phase == Succeeded && (!r.Limited || r.Exhaustive) }
+// OnTrial reports whether a machine has come through its playbooks, and has yet to pass its checks or its soak.
+func (r *Rollout) OnTrial(m Machine) bool {
+	return r.Trial != nil && m.Batch == r.Trial.Batch && m.Action != Remove && (m.State == StateChecking || m.State == StateDone)
+}
+
+// Good reports whether the rollout has proved its revision. A trial on some machines does not, nor does one that skipped them all.
+func (r *Rollout) Good() bool {
+	skippedAll := r.Count(StateSkipped) > 0 && r.Count(StateDone) == 0
+	return r.Phase == Succeeded && (!r.Limited || r.Exhaustive) && !skippedAll
+}
 
 // Retryable reports whether the rollout has ended with something left to do.
 func (r *Rollout) Retryable() bool {

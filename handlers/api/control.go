@@ -1,16 +1,19 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
+	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
 )
 
 type instantiateRequest struct {
-	Latest          *bool    `json:"latest,omitempty" default:"true"`
+	Latest          *bool    `json:"latest,omitempty" default:"true" doc:"With a revision it is false by default, since a newer image was not reviewed."`
+	Revision        string   `json:"revision,omitempty" doc:"The revision that pending gave. If the saved one is another by now, the answer is 412."`
 	Force           bool     `json:"force,omitempty"`
 	ExcludeTriggers []string `json:"excludeTriggers,omitempty"`
 	All             bool     `json:"all,omitempty" doc:"Runs every machine, up to date or not."`
@@ -19,6 +22,11 @@ type instantiateRequest struct {
 
 type approvalRequest struct {
 	Revision string `json:"revision,omitempty" doc:"The revision that the approver saw. Any other is refused with 409."`
+}
+
+type intended struct {
+	Named
+	fields[fleet.Intent]
 }
 
 // started is a new rollout, or 204 for none.
@@ -36,6 +44,15 @@ func startedOrNot(r *rollout.Rollout, err error) (*started, error) {
 
 func (a *api) controlRoutes() {
 	route(a, http.StatusCreated, "POST /nodesets/{name}/instantiate", "Start a rollout, or answer 204 if nothing calls for one", a.instantiate)
+	answer(a, http.StatusOK, "POST /nodesets/{name}/decide", "Say what an action would ship and do, without acting", func(ctx context.Context, in *intended) (*fleet.Decision, error) {
+		return a.Fleet.Decide(ctx, in.nodeSet(), in.body)
+	})
+	route(a, http.StatusCreated, "POST /nodesets/{name}/act", "Carry out an action, or answer 412 if its decision is no longer the one given", func(ctx context.Context, in *intended) (*started, error) {
+		return startedOrNot(a.Fleet.Act(ctx, in.nodeSet(), in.body))
+	})
+	answer(a, http.StatusOK, "GET /nodesets/{name}/good-line", "List the revisions that reached the whole set, oldest first", func(ctx context.Context, in *Named) (paging.Page[*rollout.Rollout], error) {
+		return whole(a.Fleet.GoodLine(ctx, in.nodeSet()))
+	})
 	for _, action := range []struct {
 		name, summary string
 		do            func(context.Context, document.Key, int) (*rollout.Rollout, error)
@@ -69,7 +86,7 @@ func (a *api) instantiate(ctx context.Context, in *struct {
 }) (*started, error) {
 	body := in.body
 	return startedOrNot(a.Fleet.Instantiate(ctx, in.nodeSet(), fleet.Request{
-		Latest: body.Latest == nil || *body.Latest, Force: body.Force, ExcludeTriggers: body.ExcludeTriggers,
+		Latest: *cmp.Or(body.Latest, new(body.Revision == "")), Revision: body.Revision, Force: body.Force, ExcludeTriggers: body.ExcludeTriggers,
 		Selection: fleet.Selection{All: body.All, Limit: body.Limit},
 	}))
 }

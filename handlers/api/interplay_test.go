@@ -101,7 +101,7 @@ func TestANodeSetInheritsNothingFromADeletedNamesake(t *testing.T) {
 	s.Do("POST /nodesets/web/rollouts/2/retry", "").Want(http.StatusConflict, "was deleted")
 	want(t, "version", s.RollOut("web", rollout.Failed).Version, 3)
 	s.Do("GET /nodesets/web/rollouts/3/log", "").Want(http.StatusOK, "nothing to roll back to")
-	s.Do("POST /nodesets/web/rollback", `{}`).Want(http.StatusUnprocessableEntity, "no earlier rollout")
+	s.Do("POST /nodesets/web/rollback", `{}`).Want(http.StatusConflict, "no earlier rollout")
 	s.Do("POST /nodesets/web/rollback", `{"toVersion": 1}`).Want(http.StatusUnprocessableEntity, "was deleted")
 	s.Do("GET /nodesets/web/rollouts/2/plan", "").Want(http.StatusOK, `"since":1`)
 }

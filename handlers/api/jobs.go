@@ -12,6 +12,7 @@ import (
 type jobRequest struct {
 	rollout.Job
 	Limit []string `json:"limit,omitempty" doc:"The machines to run on. By default, all."`
+	Queue bool     `json:"queue,omitempty" doc:"Lets the job wait its turn. Without it, a busy node set gives 409."`
 }
 
 func (a *api) jobRoutes() {
@@ -19,9 +20,9 @@ func (a *api) jobRoutes() {
 		Named
 		fields[jobRequest]
 	}) (*rollout.Rollout, error) {
-		return a.Fleet.RunJob(ctx, in.nodeSet(), in.body.Job, in.body.Limit)
+		return a.Fleet.Act(ctx, in.nodeSet(), fleet.Intent{Kind: rollout.KindJob, Job: &in.body.Job, Limit: in.body.Limit, Queue: in.body.Queue})
 	})
-	route(a, http.StatusCreated, "POST /nodesets/{name}/correct-drift", "Roll out to the machines that have drifted, or answer 204 if none has", func(ctx context.Context, in *Named) (*started, error) {
+	route(a, http.StatusCreated, "POST /nodesets/{name}/correct-drift", "Give the machines that have drifted their live revision again, or answer 204 if none has", func(ctx context.Context, in *Named) (*started, error) {
 		return startedOrNot(a.Fleet.CorrectDrift(ctx, in.nodeSet()))
 	})
 	answer(a, http.StatusOK, "GET /nodesets/{name}/schedules", "List when each schedule runs next", func(ctx context.Context, in *Named) (paging.Page[fleet.Appointment], error) {

@@ -168,7 +168,7 @@ func TestRollbackRerunsTheEarlierRevisionWithCurrentSecrets(t *testing.T) {
 	}
 	s.Apply(doc("Secret", "db", `values: {password: first}`), playbook("site", "echo {{ release }} {{ password }} >> runs"), release("1"))
 	s.RollOut("web", rollout.Succeeded)
-	s.Do("POST /nodesets/web/rollback", "").Want(http.StatusUnprocessableEntity, "no earlier rollout")
+	s.Do("POST /nodesets/web/rollback", "").Want(http.StatusConflict, "no earlier rollout")
 	s.Apply(doc("Secret", "db", `values: {password: second}`), release("2"))
 	s.RollOut("web", rollout.Succeeded)
 
