@@ -59,10 +59,13 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    staticcheck:
+      dot-import-whitelist: [rollcall/domain/fleet/fleettest]
     revive:
       enable-default-rules: true
       rules:
         - {name: unused-parameter, disabled: true} # a name documents a parameter that an interface imposes
+        - {name: dot-imports, arguments: [{allowedPackages: [rollcall/domain/fleet/fleettest]}]} # the words that tests of rules are written in
         - {name: context-as-argument, arguments: [{allowTypesBefore: "*testing.T,testing.TB"}]}
   exclusions:
     presets: [std-error-handling]

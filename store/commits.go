@@ -31,5 +31,22 @@ func (t *tx) SharedInUse(ctx context.Context) ([]blob.Hash, error) {
 }
 
 func (t *tx) AllFrozen(ctx context.Context) ([]fleet.Frozen, error) {
-	return all(ctx, t, fromJSON[fleet.Frozen], `SELECT DISTINCT frozen FROM rollouts`)
+	shipped, err := all(ctx, t, fromJSON[fleet.Frozen], `SELECT DISTINCT frozen FROM rollouts`)
+	if err != nil {
+		return nil, err
+	}
+	states, err := all(ctx, t, fromJSON[fleet.TriggerState], `SELECT details FROM trigger_states`)
+	for _, state := range states {
+		if state.Baseline != nil {
+			shipped = append(shipped, *state.Baseline)
+		}
+	}
+	return withLive(shipped), err
+}
+
+func withLive(shipped []fleet.Frozen) []fleet.Frozen {
+	for _, frozen := range shipped {
+		shipped = append(shipped, frozen.Live...)
+	}
+	return shipped
 }

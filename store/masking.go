@@ -7,6 +7,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"rollcall/domain/document"
+	"rollcall/domain/fleet"
 	"rollcall/domain/notification"
 	"rollcall/domain/rollout"
 )
@@ -14,25 +15,14 @@ import (
 // linesPerMasking keeps each write short.
 const linesPerMasking = 500
 
-// shipment is the part of a fleet.Frozen that names Secrets.
-type shipment struct {
-	Secrets map[string]int `json:"secrets"`
-	Live    []shipment     `json:"live"`
-}
-
-func (s shipment) eachSecret(visit func(name string, version int)) {
-	for name, version := range s.Secrets {
-		visit(name, version)
-	}
-	for _, further := range s.Live {
-		further.eachSecret(visit)
-	}
-}
-
 func (t *tx) ShippedSecrets(ctx context.Context, set document.Key) (map[string]int, error) {
-	shipped, err := all(ctx, t, fromJSON[shipment], `SELECT DISTINCT frozen FROM rollouts`+ofSet, set.Environment, set.Name)
+	shipped, err := all(ctx, t, fromJSON[fleet.Frozen], `SELECT DISTINCT frozen FROM rollouts`+ofSet, set.Environment, set.Name)
 	newest := map[string]int{}
-	shipment{Live: shipped}.eachSecret(func(name string, version int) { newest[name] = max(newest[name], version) })
+	for _, frozen := range withLive(shipped) {
+		for name, version := range frozen.Secrets {
+			newest[name] = max(newest[name], version)
+		}
+	}
 	return newest, err
 }
 

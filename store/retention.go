@@ -31,12 +31,16 @@ func (t *tx) DeleteVersions(ctx context.Context, replacedBefore time.Time) error
 		document.Key
 		number int
 	}
-	shipped, err := all(ctx, t, fromJSON[shipment], `SELECT DISTINCT frozen FROM rollouts`)
+	shipped, err := t.AllFrozen(ctx)
 	if err != nil {
 		return err
 	}
 	needed := map[version]bool{}
-	shipment{Live: shipped}.eachSecret(func(name string, number int) { needed[version{document.KindSecret.Key("", name), number}] = true })
+	for _, frozen := range shipped {
+		for name, number := range frozen.Secrets {
+			needed[version{document.KindSecret.Key("", name), number}] = true
+		}
+	}
 	old, err := all(ctx, t, func(v *version) []any { return []any{&v.Kind, &v.Environment, &v.Name, &v.number} }, `
 		SELECT kind, environment, name, version FROM document_versions v WHERE version < (
 			SELECT MAX(version) FROM document_versions WHERE kind = v.kind AND environment = v.environment AND name = v.name AND saved_at < $1)`,

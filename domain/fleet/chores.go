@@ -21,7 +21,6 @@ func (s *Service) chores() []chore {
 		{"release memory", rememberFor / 4, s.memory.release},
 		{"judge pools afresh", 24 * time.Hour, s.rejudgePools},
 		{"run schedules", time.Second, s.runSchedules},
-		{"judge triggers", time.Second / 2, s.judgeDueTriggers},
 	}
 }
 
@@ -34,6 +33,7 @@ type tour struct {
 
 func (s *Service) tours() []tour {
 	return []tour{
+		{"judge triggers", time.Second / 2, s.dueJudgements},
 		{"announce new members", time.Second, s.dueAnnouncements},
 		{"watch clouds", cmp.Or(s.config.SurveyEvery, defaultSurveyEvery), s.dueClouds},
 		{"follow registries", time.Second / 2, s.dueLookups},

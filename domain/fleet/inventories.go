@@ -77,7 +77,12 @@ func (s *Service) RevealMachineVars(ctx context.Context, environment, name strin
 			variable.Value = value.String(text)
 		}
 	}
-	vars, err := s.MachineVars(ctx, environment, name)
+	vars, err := viewMachine(ctx, s, environment, name, func(tx Tx, now *Machine) ([]inventory.Explained, error) {
+		if now.NodeSet != machine.NodeSet { // on which the right to reveal was checked
+			return nil, fault.New(fault.Conflict, "%s has just moved to %s; ask again.", name, now.Set())
+		}
+		return explainVars(ctx, tx, now)
+	})
 	for i := range vars {
 		reveal(&vars[i].Var)
 		for j := range vars[i].Shadowed {

@@ -101,7 +101,7 @@ func notePlaybookWriter(ctx context.Context, tx Tx, set document.Key, c *cargo) 
 // reconsiderJob decides a job again if, while it waited, a rollout has changed what is live or a rollback has taken away what it would use.
 func (w *worker) reconsiderJob(ctx context.Context, tx Tx, record *Record) error {
 	latest, err := tx.LastRollout(ctx, w.set, paging.Newest)
-	if latest == nil || record.Decision == nil || record.Job.Probe || !latest.FinishedAt.After(record.CreatedAt) {
+	if latest == nil || record.Decision == nil || record.Job.Probe || latest.FinishedAt.Before(record.CreatedAt) {
 		return err
 	}
 	past, err := w.readPast(ctx, tx, w.set)

@@ -189,13 +189,15 @@ func (s *Service) Machine(ctx context.Context, environment, name string) (*Machi
 
 // MachineVars returns a machine's variables by name, masked, with their sources and what they hide.
 func (s *Service) MachineVars(ctx context.Context, environment, name string) ([]inventory.Explained, error) {
-	return viewMachine(ctx, s, environment, name, func(tx Tx, machine *Machine) ([]inventory.Explained, error) {
-		compiled, err := readSnapshots(ctx, tx, machine.Desired)
-		if err != nil {
-			return nil, err
-		}
-		return compiled[0].Inventory.Explain(compiled[0].Host), nil
-	})
+	return viewMachine(ctx, s, environment, name, func(tx Tx, machine *Machine) ([]inventory.Explained, error) { return explainVars(ctx, tx, machine) })
+}
+
+func explainVars(ctx context.Context, tx Tx, machine *Machine) ([]inventory.Explained, error) {
+	compiled, err := readSnapshots(ctx, tx, machine.Desired)
+	if err != nil {
+		return nil, err
+	}
+	return compiled[0].Inventory.Explain(compiled[0].Host), nil
 }
 
 // MachinePending returns what a rollout would do to a machine, or nil if it is up to date.

@@ -106,9 +106,5 @@ func (p pins) addStored(ctx context.Context, tx Tx) error {
 }
 
 func playbooksInGit(compiled *revision.Revision) []revision.Playbook {
-	playbooks := slices.Concat(compiled.Playbooks, compiled.CheckPlaybooks)
-	if compiled.RemovePlaybook != nil {
-		playbooks = append(playbooks, *compiled.RemovePlaybook)
-	}
-	return slices.DeleteFunc(playbooks, func(playbook revision.Playbook) bool { return playbook.Git == nil })
+	return slices.DeleteFunc(playbooksOf(compiled, nil), func(playbook revision.Playbook) bool { return playbook.Git == nil })
 }

@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"time"
 
@@ -166,9 +165,9 @@ func recompiling(key document.Key) Edit {
 	}}
 }
 
-// judgeDueTriggers takes up the changes that had to wait for a rollout to end.
-func (s *Service) judgeDueTriggers(ctx context.Context) error {
-	ready, err := view(ctx, s, anywhere, func(tx Tx) (ready []document.Key, err error) {
+// dueJudgements takes up the changes that had to wait for a rollout to end.
+func (s *Service) dueJudgements(ctx context.Context) ([]visit, error) {
+	return view(ctx, s, anywhere, func(tx Tx) (visits []visit, err error) {
 		due, err := tx.DueTriggers(ctx)
 		for _, set := range due {
 			state, stateErr := tx.TriggerState(ctx, set)
@@ -177,17 +176,11 @@ func (s *Service) judgeDueTriggers(ctx context.Context) error {
 				return nil, err
 			}
 			if active == nil || !state.compiledWith(state.Images) {
-				ready = append(ready, set)
+				visits = append(visits, visit{set.String(), func(ctx context.Context) error { return s.recompile(ctx, recompiling(set)) }})
 			}
 		}
-		return ready, err
+		return visits, err
 	})
-	for _, set := range ready {
-		if failure := s.recompile(ctx, recompiling(set)); failure != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", set, failure))
-		}
-	}
-	return err
 }
 
 // recompile applies a chore's edit of a node set. If that is refused, it shows why
