@@ -39,7 +39,8 @@ func (t *tx) DeleteMember(ctx context.Context, environment, name string) error {
 }
 
 func (t *tx) SetStanding(ctx context.Context, m *fleet.Machine) error {
-	return t.changeAlike(ctx, `UPDATE machines SET result = $3, message = $4, reachable = $5`+isMachine, m.Environment, []string{m.Name}, m.State, m.Message, m.Reachable)
+	return t.changeAlike(ctx, `UPDATE machines SET result = $3, message = $4, reachable = $5`+isMachine,
+		m.Environment, []string{m.Name}, m.State, m.Message, m.Reachable)
 }
 
 func (t *tx) UnannouncedPools(ctx context.Context) ([]document.Key, error) {

@@ -46,7 +46,8 @@ func unmetByKeptDisks(sets []pool.DiskSet, wanted *machineclass.Pool) []string {
 		for _, asked := range deployment.Class.DataDisks {
 			if made, exists := set.Disk(asked.Name); exists && made.Kept(asked) != asked {
 				sentences = appendNew(sentences, fmt.Sprintf(
-					"a kept data disk never shrinks or moves, so %s will be %s where it exists, and only new ones %s; to start afresh with empty disks, set dataDisks to delete",
+					"a kept data disk never shrinks or moves, so %s will be %s where it exists, and only new ones %s; "+
+						"to start afresh with empty disks, set dataDisks to delete",
 					asked.Name, made.Kept(asked).Extent(), asked.Extent()))
 			}
 		}

@@ -204,7 +204,8 @@ func (s *scaling) obstacle(removing bool) error {
 			describe(broken), s.Floor())
 	}
 	idle := those(s.members, func(m Member) bool { return m.Held && !m.ready() && m.Phase != Vacant })
-	return s.refusal("%s, and not in service, and maxSurge allows %s. Release the hold, or raise maxSurge.", onHold(idle), english.Plural(s.Ceiling(), "VM", "VMs"))
+	return s.refusal("%s, and not in service, and maxSurge allows %s. Release the hold, or raise maxSurge.",
+		onHold(idle), english.Plural(s.Ceiling(), "VM", "VMs"))
 }
 
 // onHold says that members are on hold, naming the first few.
