@@ -17,10 +17,10 @@ func testMembers(t *testing.T, db *store.Store) {
 		for _, member := range must(tx.MembersOf(ctx, web)) {
 			held[member.Name] = member.Held
 		}
-		equal(t, held, "map[Web-3:true web_1:false]")
+		equal(t, held, map[string]bool{"Web-3": true, "web_1": false})
 
 		machine := must(tx.Machine(ctx, web.Environment, "web_1"))
-		for reachable, want := range map[*bool]string{new(false): "[2 1]", nil: "[1 1]"} {
+		for reachable, want := range map[*bool][]int{new(false): {2, 1}, nil: {1, 1}} {
 			machine.Reachable = reachable
 			check(tx.SetStanding(ctx, machine))
 			census := must(tx.Statuses(ctx, web.Environment, web.Name))[0].Machines
