@@ -73,7 +73,6 @@ type roster struct {
 	set     document.Key
 	members []*Member
 	leases  []ipam.Lease
-	held    map[string]bool
 }
 
 func readRoster(ctx context.Context, tx Tx, set document.Key) (*roster, error) {
@@ -82,19 +81,12 @@ func readRoster(ctx context.Context, tx Tx, set document.Key) (*roster, error) {
 		return nil, err
 	}
 	slices.SortFunc(members, func(a, b *Member) int { return pool.CompareNames(a.Name, b.Name) })
-	holders, names := make([]ipam.Holder, len(members)), make([]string, len(members))
+	holders := make([]ipam.Holder, len(members))
 	for i, member := range members {
-		holders[i], names[i] = ipam.Holder{Environment: set.Environment, Machine: member.Name}, member.Name
+		holders[i] = ipam.Holder{Environment: set.Environment, Machine: member.Name}
 	}
-	r := &roster{set: set, members: members, held: map[string]bool{}}
-	if r.leases, err = tx.LeasesOf(ctx, holders); err != nil {
-		return nil, err
-	}
-	machines, err := tx.MachinesNamed(ctx, set.Environment, names)
-	for _, machine := range machines {
-		r.held[machine.Name] = machine.Hold != nil
-	}
-	return r, err
+	leases, err := tx.LeasesOf(ctx, holders)
+	return &roster{set: set, members: members, leases: leases}, err
 }
 
 // named returns nil for a name that no member has.
@@ -139,7 +131,6 @@ func (r *roster) judged(wanted *machineclass.Pool, condemned map[string]pool.Mot
 	members := make([]pool.Member, len(r.members))
 	for i, member := range r.members {
 		members[i] = member.Member
-		members[i].Held = r.held[member.Name]
 		members[i].Class, members[i].Condemned = wanted.Fingerprint(member.classIn(wanted)), condemned[member.ID]
 	}
 	return members
