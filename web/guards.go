@@ -1,8 +1,10 @@
 package web
 
 import (
+	"context"
 	"time"
 
+	"rollcall/domain/access"
 	"rollcall/domain/rollout"
 	"rollcall/domain/trigger"
 )
@@ -26,6 +28,26 @@ var obstacleWords = map[rollout.Obstacle]string{
 	rollout.ForNodeSet:  "A node set that goes first",
 	rollout.ForWindow:   "The next maintenance window",
 	rollout.ForSoak:     "The end of the soak",
+	rollout.ForTurn:     "Its turn, after another rollout or job of the node set",
+	rollout.ForWorker:   "A free worker",
+	rollout.ForPause:    "The node set to be unpaused",
+}
+
+func approvable(r *rollout.Rollout) bool {
+	return r.Phase.Active() && r.Ending == "" && r.AwaitsApproval()
+}
+
+// whyNotApprove is empty if the reader may approve a rollout.
+func whyNotApprove(ctx context.Context, r *rollout.Rollout) string {
+	switch reader := actor(ctx); {
+	case reader.Name == r.Author:
+		return "You cannot approve your own change: you started it."
+	case !r.MayApprove(reader.Name):
+		return "You cannot approve your own change: you wrote part of it."
+	case !reader.Can(access.Approver, r.Key()):
+		return "You cannot approve this: it takes the approver's role on " + r.NodeSet + "."
+	}
+	return ""
 }
 
 // hasGuards reports whether there is more to say of a rollout than its progress does.

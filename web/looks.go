@@ -108,12 +108,13 @@ var phaseLooks = map[rollout.Phase]Look{
 
 // rolloutStates are in the order of a progress bar.
 var rolloutStates = []rollout.State{
-	rollout.StateDone, rollout.StateFailed, rollout.StateUnreachable, rollout.StateRunning, rollout.StateSkipped, rollout.StatePending,
+	rollout.StateDone, rollout.StateFailed, rollout.StateUnreachable, rollout.StateChecking, rollout.StateRunning, rollout.StateSkipped, rollout.StatePending,
 }
 
 var stateLooks = map[rollout.State]Look{
 	rollout.StatePending:     {Idle, "circle-dashed", "Pending"},
 	rollout.StateRunning:     {Busy, "loader-circle", "Running"},
+	rollout.StateChecking:    {Busy, "activity", "Checking"},
 	rollout.StateDone:        {Good, "circle-check", "Done"},
 	rollout.StateFailed:      failed,
 	rollout.StateUnreachable: noAnswer,
@@ -132,6 +133,7 @@ var actionLooks = []actionLook{
 	{Look{Bad, "refresh-cw", "Replace"}, rollout.Replace, "replaced"},
 	{Look{Good, "circle-plus", "Add"}, rollout.Create, "added"},
 	{Look{Warn, "wrench", "Reconfigure"}, rollout.Reconfigure, "reconfigured"},
+	{Look{Busy, "play", "Run on"}, rollout.Visit, "visited"},
 }
 
 func actionRank(action rollout.Action) int {

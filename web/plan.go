@@ -24,11 +24,15 @@ const (
 
 // Summary says what a plan does: "3 replaced, 40 reconfigured, 957 untouched".
 func Summary(sets ...fleet.NodeSetPlan) string {
-	counts, untouched := map[rollout.Action]int{}, 0
+	counts, skipped, untouched := map[rollout.Action]int{}, 0, 0
 	for _, set := range sets {
 		untouched += set.Untouched
 		for _, machine := range set.Machines {
-			counts[machine.Action]++
+			if machine.Skipped != "" {
+				skipped++
+			} else {
+				counts[machine.Action]++
+			}
 		}
 	}
 	var parts []string
@@ -36,6 +40,9 @@ func Summary(sets ...fleet.NodeSetPlan) string {
 		if counts[look.action] > 0 {
 			parts = append(parts, number(counts[look.action])+" "+look.participle)
 		}
+	}
+	if skipped > 0 {
+		parts = append(parts, number(skipped)+" skipped")
 	}
 	if len(parts) == 0 {
 		return "No machine changes"
@@ -50,6 +57,33 @@ type changeGroup struct {
 	changes []revision.Change
 	// reasons are those that no change shows.
 	reasons []string
+	// skipped is why nothing is done to them after all.
+	skipped    string
+	dataDisks  string
+	successors []string
+}
+
+func (g *changeGroup) look() Look {
+	look := lookOfAction(g.action)
+	if g.skipped != "" {
+		look = Look{Idle, "lock", "Skip"}
+	}
+	return Look{look.Tone, look.Icon, look.Label + " " + number(len(g.names))}
+}
+
+func (g *changeGroup) diskFate() string {
+	if len(g.names) > 1 {
+		return "For each, " + g.dataDisks + "."
+	}
+	return capital(g.dataDisks) + "."
+}
+
+// rank puts the skipped before the harmless, which a long plan cuts short.
+func (g *changeGroup) rank() int {
+	if g.skipped != "" {
+		return actionRank(rollout.Create)
+	}
+	return actionRank(g.action)
 }
 
 // groupChanges returns the destructive groups first, and then the largest.
@@ -57,18 +91,24 @@ func groupChanges(machines []fleet.MachinePlan) []*changeGroup {
 	var groups []*changeGroup
 	known := map[string]*changeGroup{}
 	for _, machine := range machines {
-		key := fmt.Sprintf("%s %q %q", machine.Action, machine.Changes, machine.Reasons)
+		if machine.Skipped != "" {
+			machine = fleet.MachinePlan{Name: machine.Name, Skipped: machine.Skipped}
+		}
+		key := fmt.Sprintf("%s %q %q %q %q", machine.Action, machine.Changes, machine.Reasons, machine.Skipped, machine.DataDisks)
 		if known[key] == nil {
 			reasons := slices.DeleteFunc(slices.Clone(machine.Reasons), func(reason string) bool {
 				return slices.ContainsFunc(machine.Changes, func(change revision.Change) bool { return change.Field == reason })
 			})
-			known[key] = &changeGroup{action: machine.Action, changes: machine.Changes, reasons: reasons}
+			known[key] = &changeGroup{action: machine.Action, changes: machine.Changes, reasons: reasons, skipped: machine.Skipped, dataDisks: machine.DataDisks}
 			groups = append(groups, known[key])
 		}
 		known[key].names = append(known[key].names, machine.Name)
+		if machine.Successor != "" && machine.Successor != machine.Name {
+			known[key].successors = append(known[key].successors, machine.Successor)
+		}
 	}
 	slices.SortStableFunc(groups, func(a, b *changeGroup) int {
-		return cmp.Or(cmp.Compare(actionRank(a.action), actionRank(b.action)), cmp.Compare(len(b.names), len(a.names)))
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(len(b.names), len(a.names)))
 	})
 	return groups
 }

@@ -90,18 +90,6 @@ func budgetInWords(wanted *machineclass.Pool) string {
 		number(max(wanted.Replicas-unavailable, 0)), number(wanted.Replicas+surge))
 }
 
-func scalingInWords(status *fleet.PoolStatus, replicas int) string {
-	switch change := replicas - len(status.Members); {
-	case replicas < status.Min || replicas > status.Max:
-		return fmt.Sprintf("This pool has %s to %s machines. To go beyond, change those limits on the Edit tab.", number(status.Min), number(status.Max))
-	case change > 0:
-		return "This builds " + Count(change, "new VM") + ". The others are left alone."
-	case change < 0:
-		return "This drains and destroys " + Count(-change, "VM") + ". The others are left alone."
-	}
-	return "The pool has " + Count(replicas, "VM") + " now."
-}
-
 func cloudURL(ctx context.Context, cloud string, below ...string) string {
 	return DocumentURL(ctx, document.KindCloud.Key("", cloud), below...)
 }
@@ -109,19 +97,4 @@ func cloudURL(ctx context.Context, cloud string, below ...string) string {
 // Troubled reports whether a pool needs a person for a reason that no rollout shows.
 func Troubled(status *fleet.PoolStatus) bool {
 	return status.Problem != "" || status.Repair != "" || len(status.Unexplained) > 0
-}
-
-func replacementInWords(wanted *machineclass.Pool) string {
-	hasDisks := len(wanted.Deployments[0].Class.DataDisks) > 0
-	switch surge, _ := wanted.Budget(); {
-	case hasDisks && wanted.DataDisks == document.DisksKeep:
-		return "Its data disks move to the new VM, and the machine is down meanwhile."
-	case hasDisks:
-		return "Its data disks are deleted. " + budgetInWords(wanted)
-	case wanted.Identity == document.IdentityStable:
-		return "It keeps its name and addresses, so it is down until the new VM is ready."
-	case surge == 0:
-		return "The pool has no surge, so it is one machine short until the new VM is ready."
-	}
-	return budgetInWords(wanted)
 }

@@ -24,7 +24,7 @@ const (
 // RolloutView is all that a rollout's page shows.
 type RolloutView struct {
 	*rollout.Rollout
-	// Shipment is nil for a job.
+	// Shipment is nil while a large rollout is running.
 	Shipment *fleet.Shipment
 	// Listed is one page of the machines.
 	Listed paging.Page[rollout.Machine]
@@ -57,9 +57,39 @@ func titleOf(r *rollout.Rollout) string {
 	return noun + " " + strconv.Itoa(r.Version)
 }
 
+func shipmentTitle(r *rollout.Rollout) string {
+	if r.Job != nil {
+		return "What it runs"
+	}
+	return "What it changes"
+}
+
 // reasonOf is the sentence that stands beside a rollout's phase.
 func reasonOf(r *rollout.Rollout) string {
 	return cmp.Or(r.Reason, number(r.Count(rollout.StateDone))+" of "+Count(r.Count(), "machine")+" done.")
+}
+
+// unproven counts the machines whose playbooks have run, and that have yet to pass their checks or soak.
+func unproven(r *rollout.Rollout) (count int) {
+	for _, machine := range r.Machines {
+		soaking := machine.State == rollout.StateDone && r.Trial != nil && machine.Batch == r.Trial.Batch
+		if soaking || machine.State == rollout.StateChecking {
+			count++
+		}
+	}
+	return count
+}
+
+// proven counts the machines that are done for good.
+func proven(r *rollout.Rollout) int {
+	return r.Count(rollout.StateDone, rollout.StateChecking) - unproven(r)
+}
+
+func lookInRollout(machine rollout.Machine) Look {
+	if machine.Drifted && machine.State == rollout.StateDone {
+		return drifted
+	}
+	return stateLooks[machine.State]
 }
 
 func causesOf(r *rollout.Rollout) string {
@@ -156,8 +186,13 @@ type stage struct {
 	x, width          string
 }
 
+// stageStates are in the order in which they speak for a stage.
+var stageStates = []rollout.State{
+	rollout.StateRunning, rollout.StateChecking, rollout.StateFailed, rollout.StateUnreachable, rollout.StatePending, rollout.StateDone,
+}
+
 func (s *stage) look() Look {
-	for _, state := range []rollout.State{rollout.StateRunning, rollout.StateFailed, rollout.StateUnreachable, rollout.StatePending, rollout.StateDone} {
+	for _, state := range stageStates {
 		if s.counts[state] > 0 {
 			return stateLooks[state]
 		}

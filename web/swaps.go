@@ -46,7 +46,7 @@ func swapsOf(r *rollout.Rollout, members []fleet.PoolMember) (zones []*zoneSwaps
 		}
 	}
 	slices.SortFunc(zones, func(a, b *zoneSwaps) int { return cmp.Compare(a.zone, b.zone) })
-	urgency := []rollout.State{rollout.StateDone, rollout.StatePending, rollout.StateUnreachable, rollout.StateFailed, rollout.StateRunning}
+	urgency := []rollout.State{rollout.StateDone, rollout.StatePending, rollout.StateUnreachable, rollout.StateFailed, rollout.StateChecking, rollout.StateRunning}
 	for _, zone := range zones {
 		if len(zone.swaps) > vmsPerZone {
 			slices.SortStableFunc(zone.swaps, func(a, b swap) int { return slices.Index(urgency, b.state) - slices.Index(urgency, a.state) })

@@ -24,6 +24,13 @@ func anyOverruled(images []fleet.ImageTriggerStatus) bool {
 	return slices.ContainsFunc(images, func(image fleet.ImageTriggerStatus) bool { return image.Overruled })
 }
 
+func tagsOf(images []fleet.ImageTriggerStatus) (tags []string) {
+	for _, image := range images {
+		tags = append(tags, image.From)
+	}
+	return slices.Compact(tags)
+}
+
 func scheduleInWords(schedule document.Schedule) string {
 	switch {
 	case schedule.Probe:

@@ -210,6 +210,32 @@ func TestWaitingGivesTheOutcomeAsAnExitStatus(t *testing.T) {
 	s.rollcall("get rollouts web", 0, "2        failed")
 }
 
+func TestRolloutAndRollbackPrintWhatTheyCarryOut(t *testing.T) {
+	t.Parallel()
+	s := newSession(t)
+	release := func(name, nodes string) {
+		s.Apply(documenttest.YAML(document.KindNodeSet, "web", "template: {vars: {release: "+name+"}}, nodes: {"+nodes+"}"))
+	}
+	release("one", "a: {}, b: {}, c: {}")
+	s.rollcall("rollout web --wait", 0, "+ create a, b, c")
+	s.rollcall("rollout rollback web --dry-run", 1)
+	release("two", "a: {}, b: {}")
+	s.Do("PUT /machines/b/hold", `{"reason": "new fan"}`).Want(http.StatusNoContent)
+	s.rollcall("get pending web", 0, "* skip b", "new fan")
+
+	shown := s.rollcall("rollout web --dry-run", 0, "~ reconfigure a\n", `"one" → "two"`, "* skip b", "new fan", "This does not remove c.")
+	s.rollcall("rollout web --dry-run -o json", 0, `"ships": "saved"`)
+	s.rollcall("rollout web --dry-run --force=false", 1, "leave out --force=false")
+	s.Do("GET /nodesets/web/rollouts/2", "").Want(http.StatusNotFound)
+	if result := s.rollcall("rollout web --wait", 0, shown); !strings.HasPrefix(result, "Rollout 2 of NodeSet web: succeeded, 1 done, 1 skipped.") {
+		t.Errorf("the result is %q", result)
+	}
+
+	shown = s.rollcall("rollout rollback web --dry-run", 0, `"two" → "one"`)
+	s.Do("GET /nodesets/web/rollouts/3", "").Want(http.StatusNotFound)
+	s.rollcall("rollout rollback web --wait", 0, shown, "Rollout 3 of NodeSet web: succeeded")
+}
+
 func TestCompletionOffersTheServersNames(t *testing.T) {
 	t.Parallel()
 	s := newSession(t)

@@ -13,6 +13,7 @@ import (
 	"rollcall/domain/dialect"
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
+	"rollcall/domain/paging"
 	"rollcall/handlers/upload"
 )
 
@@ -125,7 +126,7 @@ func (c *call) followUp(plan *fleet.Plan, w waiting) error {
 	for _, set := range plan.NodeSets {
 		switch {
 		case set.StartsRollout && w.wait:
-			latest, err := c.findRollout(set.Environment, set.Name)
+			latest, err := c.findNewest(set.Environment, set.Name)
 			if err == nil {
 				latest, err = c.await(latest, &w)
 			}
@@ -142,4 +143,20 @@ func (c *call) followUp(plan *fleet.Plan, w waiting) error {
 		}
 	}
 	return failure
+}
+
+// findNewest returns a node set's newest rollout that is no job. It may be queued behind the one that has the turn.
+func (c *call) findNewest(environment, set string) (rolloutAnswer, error) {
+	for request := client.Get(environment, nodeSetsList, set, "rollouts").With("limit", "1"); ; {
+		page, err := client.Call[paging.Page[rolloutAnswer]](c.Context(), c.server, request)
+		switch {
+		case err != nil:
+			return rolloutAnswer{}, err
+		case len(page.Value.Items) > 0 && page.Value.Items[0].Value.Job == nil:
+			return page.Value.Items[0], nil
+		case page.Value.Next == nil:
+			return rolloutAnswer{}, fmt.Errorf("%s has had no rollout; start one with rollcall rollout %[1]s", set)
+		}
+		request = request.With("cursor", *page.Value.Next)
+	}
 }

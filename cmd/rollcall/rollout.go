@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rollcall/cmd/rollcall/client"
+	"rollcall/domain/document"
 	"rollcall/domain/fleet"
 	"rollcall/domain/rollout"
 )
@@ -21,6 +23,7 @@ type rolloutAnswer = client.Answer[rollout.Rollout]
 type rolloutCommands struct {
 	remote
 	waiting
+	dryRun bool
 }
 
 func rolloutCommand() *cobra.Command {
@@ -61,7 +64,7 @@ func (r *rolloutCommands) command(use, short string, mostArgs int, run func(*cal
 func (r *rolloutCommands) reporting(use, short string, mostArgs int, get func(*call, []string) (rolloutAnswer, error)) *cobra.Command {
 	command := r.command(use, short, mostArgs, func(c *call, args []string) error {
 		answer, err := get(c, args)
-		if err != nil {
+		if err != nil || r.dryRun {
 			return err
 		}
 		if answer.JSON == nil {
@@ -77,21 +80,45 @@ func (r *rolloutCommands) reporting(use, short string, mostArgs int, get func(*c
 }
 
 func (r *rolloutCommands) start(use, short string) *cobra.Command {
-	var request struct {
-		Force bool     `json:"force"`
-		All   bool     `json:"all"`
-		Limit []string `json:"limit,omitempty"`
-	}
-	command := r.reporting(use, short, 1, func(c *call, args []string) (rolloutAnswer, error) {
-		if c.Flags().Changed("limit") && len(request.Limit) == 0 {
+	var force bool
+	intent := fleet.Intent{Kind: rollout.KindRollout}
+	command := r.deciding(use, short, 1, func(c *call, args []string) (rolloutAnswer, error) {
+		switch {
+		case c.Flags().Changed("limit") && len(intent.Limit) == 0:
 			return rolloutAnswer{}, errors.New("--limit is empty; name machines, or leave it out to run all that are out of date")
+		case force || intent.All || len(intent.Limit) > 0:
+			return r.carryOut(c, args[0], intent)
+		case r.dryRun:
+			return rolloutAnswer{}, errors.New("--dry-run shows a rollout that is started by hand; leave out --force=false")
 		}
-		return c.post(request, args[0], "instantiate")
+		return post[rollout.Rollout](c, map[string]bool{"force": false}, args[0], "instantiate")
 	})
-	command.Flags().BoolVar(&request.Force, "force", true, "start one whether or not a trigger calls for it")
-	command.Flags().BoolVar(&request.All, "all", false, "run every machine, up to date or not")
-	command.Flags().StringSliceVar(&request.Limit, "limit", nil, "run these machines, up to date or not, and no others")
+	command.Flags().BoolVar(&force, "force", true, "start one whether or not a trigger calls for it")
+	command.Flags().BoolVar(&intent.All, "all", false, "run every machine, up to date or not")
+	command.Flags().StringSliceVar(&intent.Limit, "limit", nil, "run these machines, up to date or not, and no others")
 	return command
+}
+
+// deciding is reporting for a command that calls carryOut.
+func (r *rolloutCommands) deciding(use, short string, mostArgs int, get func(*call, []string) (rolloutAnswer, error)) *cobra.Command {
+	command := r.reporting(use, short, mostArgs, get)
+	command.Flags().BoolVar(&r.dryRun, "dry-run", false, "print what it would do, and start nothing")
+	return command
+}
+
+// carryOut prints what an action would do, and starts exactly that. Only for --dry-run is the decision the result.
+func (r *rolloutCommands) carryOut(c *call, set string, intent fleet.Intent) (rolloutAnswer, error) {
+	decision, err := post[fleet.Decision](c, intent, set, "decide")
+	if err != nil {
+		return rolloutAnswer{}, err
+	}
+	key := document.KindNodeSet.Key(cmp.Or(c.environment, document.DefaultEnvironment), set)
+	if r.dryRun {
+		return rolloutAnswer{}, c.show(decision, func() { c.out.Decision(key, &decision.Value) })
+	}
+	c.log.Decision(key, &decision.Value)
+	intent.Decision = decision.Value.ID
+	return post[rollout.Rollout](c, intent, set, "act")
 }
 
 func (r *rolloutCommands) onRollout(use, short string, do func(*call, rolloutAnswer) (rolloutAnswer, error)) *cobra.Command {
@@ -106,20 +133,22 @@ func (r *rolloutCommands) onRollout(use, short string, do func(*call, rolloutAns
 
 func (r *rolloutCommands) action(name, short string) *cobra.Command {
 	return r.onRollout(name+" NODESET [VERSION]", short, func(c *call, found rolloutAnswer) (rolloutAnswer, error) {
-		return c.post(struct{}{}, found.Value.NodeSet, "rollouts", strconv.Itoa(found.Value.Version), name)
+		return post[rollout.Rollout](c, struct{}{}, found.Value.NodeSet, "rollouts", strconv.Itoa(found.Value.Version), name)
 	})
 }
 
 func (r *rolloutCommands) rollback() *cobra.Command {
-	return r.reporting("rollback NODESET [VERSION]", "Ship an earlier rollout again; by default the last that succeeded", 2, func(c *call, args []string) (rolloutAnswer, error) {
-		request := map[string]int{}
+	const short = "Ship an earlier rollout again; by default the last good one before the latest change"
+	return r.deciding("rollback NODESET [VERSION]", short, 2, func(c *call, args []string) (rolloutAnswer, error) {
+		intent := fleet.Intent{Kind: rollout.KindRollback}
 		if len(args) > 1 {
 			version, err := strconv.Atoi(args[1])
-			if request["toVersion"] = version; err != nil || version < 1 {
+			if err != nil || version < 1 {
 				return rolloutAnswer{}, fmt.Errorf("%.40q is not the number of a rollout; rollcall get rollouts %s lists them", args[1], args[0])
 			}
+			intent.ToVersion = version
 		}
-		return c.post(request, args[0], "rollback")
+		return r.carryOut(c, args[0], intent)
 	})
 }
 
@@ -149,13 +178,13 @@ func (r *rolloutCommands) baseline() *cobra.Command {
 }
 
 // post sends a body to a route below a node set.
-func (c *call) post(body any, path ...string) (answer rolloutAnswer, err error) {
+func post[T any](c *call, body any, path ...string) (answer client.Answer[T], err error) {
 	request := client.Send(http.MethodPost, c.environment, append([]string{nodeSetsList}, path...)...)
 	request.Header.Set("Content-Type", "application/json")
 	if request.Body, err = json.Marshal(body); err != nil {
 		return answer, err
 	}
-	return client.Call[rollout.Rollout](c.Context(), c.server, request)
+	return client.Call[T](c.Context(), c.server, request)
 }
 
 // findRollout returns the rollout that a node set and a version name or, without a version, the latest.

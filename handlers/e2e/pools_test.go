@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -85,28 +86,64 @@ func TestChangingAMachineTypeAndFollowingTheReplacement(t *testing.T) {
 	p.audit()
 }
 
-func TestScalingAPoolAndReplacingOneMachine(t *testing.T) {
+func TestScalingAndReplacingDoWhatTheirDialogsSay(t *testing.T) {
 	t.Parallel()
-	s, vcenter := startPool(t)
+	s, vcenter := startServer(t), vcsimtest.Start(t)
+	save := func(disks string) {
+		s.Apply(vcenter.CloudYAML(), documenttest.YAML(document.KindApplication, "db", "storage: {data: 10G}"),
+			documenttest.YAML(document.KindNodeSet, "web", `template: {applications: [db]}, pool: {cloud: lab, zones: [east-a, east-b],
+			  machineType: small, image: {name: ubuntu, version: "24.04"}, min: 2, max: 5, dataDisks: `+disks+`}`))
+	}
+	save("delete")
+	s.RollOut("web", rollout.Succeeded)
 	p := signIn(t, s, "admin")
 	p.open("/nodesets/web")
 	p.press("Scale")
 	p.fill("Machines", "3")
-	p.sees(p.front(), "This builds 1 new VM.")
-	p.audit()
+	p.sees(p.front(), "1 added, 2 untouched", "web-east-a-2")
 	p.press("Scale pool")
 	p.sees(p.row("web-east-a-2"), "None", "Built")
 	s.Await("web", 2, rollout.Succeeded)
+	wantVMs(t, vcenter, "web-east-a-1/2 web-east-a-2/2 web-east-b-1/2")
 
+	disks := map[string]string{}
+	for _, name := range vcenter.Names() {
+		disks[name] = vcenter.DiskFiles(name)[1]
+	}
+	p.open("/nodesets/web")
+	p.press("Scale")
+	p.fill("Machines", "2")
+	p.sees(p.role("list", "Disks that are deleted"), "db/data/0 (10 GiB)")
+	named, err := p.role("list", "Disks that are deleted").InnerText()
+	p.must(err)
+	p.audit()
+	// The server asks for the tick even if the browser does not.
+	p.tolerate("status of 422")
+	p.evaluate(`document.querySelector("#decision [required]").required = false`)
+	p.press("Scale pool")
+	p.sees(p.front(), "Nothing was started. Tick the box")
+	p.click(p.field("Delete these disks and all that is on them"))
+	p.press("Scale pool")
+	p.sees(p.panel("What it changes"), named)
+	s.Await("web", 3, rollout.Succeeded)
+	for name, file := range disks {
+		if lost := strings.Contains(named, name); vcenter.HasFile(file) == lost || slices.Contains(vcenter.Names(), name) == lost {
+			t.Errorf("the dialog said %q; there are %v, and that %s's disk exists is %t", named, vcenter.Names(), name, vcenter.HasFile(file))
+		}
+	}
+
+	save("keep")
 	p.open("/machines/web-east-b-1")
 	p.sees(p.panel("Virtual machine"), "east-b", "small, ubuntu 24.04")
-	p.audit()
 	p.press("Replace")
-	p.sees(p.front(), "1 VM is destroyed", "at least 3 stay available")
+	p.sees(p.front(), "1 replaced, 1 untouched", "web-east-b-1 with web-east-b-2", "move", "1 unavailable")
+	p.audit()
 	p.press("Replace this machine")
 	p.sees(p.row("web-east-b-1"), "Destroyed", "Built")
-	s.Await("web", 3, rollout.Succeeded)
-	wantVMs(t, vcenter, "web-east-a-1/2 web-east-a-2/2 web-east-b-2/2")
+	s.Await("web", 4, rollout.Succeeded)
+	if got := vcenter.DiskFiles("web-east-b-2")[1]; got != disks["web-east-b-1"] || slices.Contains(vcenter.Names(), "web-east-b-1") {
+		t.Errorf("there are %v, and the new VM has the disk %s, want %s", vcenter.Names(), got, disks["web-east-b-1"])
+	}
 }
 
 func TestWhatIsWrongInACloudIsShown(t *testing.T) {

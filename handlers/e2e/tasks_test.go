@@ -74,6 +74,7 @@ func TestFromAnEmptyServerToARollout(t *testing.T) {
 	p.press("Save")
 
 	p.press("Test connection")
+	p.press("Test 3 machines")
 	p.reads("Connection test 1 of app", "3 done", "Succeeded")
 	p.follow("app")
 	p.sees(p.row("app-3"), "Out of date", "Reachable", "Never run")

@@ -82,9 +82,9 @@ func TestRollingAnImageBack(t *testing.T) {
 	p.sees(p.panel("From rollout 1 to rollout 2"), "2 reconfigured", "app:2")
 	p.open("/nodesets/shop/rollouts/2")
 	p.press("Roll back")
-	p.sees(p.role("dialog", "Roll shop back to rollout 1?"), "2 reconfigured", "cannot undo what a playbook does not manage")
+	p.sees(p.role("dialog", "Roll shop back?"), "2 reconfigured", "cannot undo what a playbook does not manage")
 	p.audit()
-	p.click(within(p.role("dialog", "Roll shop back to rollout 1?"), "button", "Roll back"))
+	p.click(within(p.role("dialog", "Roll shop back?"), "button", "Roll back"))
 	p.reads("Rollback 3 of shop", "cannot undo")
 	s.Await("shop", 3, rollout.Succeeded)
 
@@ -144,9 +144,12 @@ func TestRunningAJob(t *testing.T) {
 	p.fill("Machines", "app-2")
 	p.fill("Tags", "now")
 	p.fill("Extra variables", "service: nginx")
+	p.sees(p.front(), "1 visited, 1 untouched", "> restarted")
 	p.audit()
 	p.press("Run job")
 	p.reads("Job 1 of app", "1 done")
+	p.sees(p.panel("What it runs"), "> restarted")
+	p.audit()
 	if got := fmt.Sprintf("%q %q", hosts.Read("app-1", "restarted"), hosts.Read("app-2", "restarted")); got != `"" "nginx\n"` {
 		t.Errorf("the hosts have %s", got)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet"
 	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
 	"rollcall/domain/source"
@@ -15,23 +16,30 @@ import (
 )
 
 func (h *handler) jobRoutes(r chi.Router) {
-	r.Get("/nodesets/{name}/job", h.page(h.jobDialog))
-	r.Post("/nodesets/{name}/job", h.action(h.runJob))
-	r.Post("/nodesets/{name}/dry-run", h.action(h.dryRun))
-	r.Get("/nodesets/{name}/drift", h.page(h.driftDialog))
-	r.Post("/nodesets/{name}/drift", h.action(h.correctDrift))
+	h.starts(r, "/nodesets/{name}/job", starter{readJob, h.jobDialog})
+	h.starts(r, "/nodesets/{name}/dry-run", plainStarter(jobIntent(rollout.Job{Check: true})))
+	h.starts(r, "/nodesets/{name}/probe", plainStarter(jobIntent(rollout.Job{Probe: true})))
+	h.starts(r, "/nodesets/{name}/drift", plainStarter(fleet.Intent{Kind: rollout.KindCorrection}))
 }
 
-func (h *handler) jobDialog(r *http.Request) (templ.Component, error) {
+// jobIntent is for a job that waits for its turn, if the node set is busy.
+func jobIntent(job rollout.Job, limit ...string) fleet.Intent {
+	return fleet.Intent{Kind: rollout.KindJob, Job: &job, Limit: limit, Queue: true}
+}
+
+func (h *handler) jobDialog(r *http.Request, review web.Review) (templ.Component, error) {
 	status, err := h.Fleet.Status(r.Context(), setOf(r))
 	if err != nil {
 		return nil, err
 	}
 	playbooks, err := h.Fleet.Catalogue(r.Context(), document.KindPlaybook, "", paging.Request{Limit: paging.MaxLimit})
-	return web.JobDialog(setOf(r), status.Machines.Total, playbooks.Items), err
+	return web.JobDialog(setOf(r), status.Machines.Total, playbooks.Items, review), err
 }
 
-func (h *handler) runJob(r *http.Request) (done, error) {
+func readJob(r *http.Request) ([]web.Proposal, error) {
+	if opening(r) {
+		return nil, nil
+	}
 	job := rollout.Job{Playbook: r.PostFormValue("playbook"), Tags: wordsIn(r, "tags"), Check: r.PostForm.Has("check")}
 	var report fault.Report
 	for i, tree := range source.Read(source.File{Name: "Extra variables", Content: []byte(r.PostFormValue("vars"))}, &report) {
@@ -39,24 +47,5 @@ func (h *handler) runJob(r *http.Request) (done, error) {
 			report.Errorf(source.TopOf(tree), "expected one mapping of names to values")
 		}
 	}
-	if report.Failed() {
-		return done{}, report.Err()
-	}
-	started, err := h.Fleet.RunJob(r.Context(), setOf(r), job, wordsIn(r, "machines"))
-	return h.started(r, started, err)
-}
-
-func (h *handler) dryRun(r *http.Request) (done, error) {
-	started, err := h.Fleet.RunJob(r.Context(), setOf(r), rollout.Job{Check: true}, nil)
-	return h.started(r, started, err)
-}
-
-func (h *handler) driftDialog(r *http.Request) (templ.Component, error) {
-	status, err := h.Fleet.Status(r.Context(), setOf(r))
-	return web.DriftDialog(setOf(r), status.Machines), err
-}
-
-func (h *handler) correctDrift(r *http.Request) (done, error) {
-	started, err := h.Fleet.CorrectDrift(r.Context(), setOf(r))
-	return h.started(r, started, err)
+	return propose(r, jobIntent(job, wordsIn(r, "machines")...)), report.Err()
 }

@@ -22,8 +22,8 @@ func (h *handler) machineRoutes(r chi.Router) {
 	r.Get("/machines/{name}", h.machineTab(web.OverviewTab, h.machineOverview))
 	r.Post("/machines/{name}/forget", h.action(h.forgetMachine))
 	r.Post("/machines/{name}/forget-host-key", h.action(h.forgetHostKey))
-	r.Get("/selection/{action}", h.page(h.selectionDialog))
-	r.Post("/selection/{action}", h.action(h.actOnSelection))
+	r.Get("/selection/{action}", h.serveSelection)
+	r.Post("/selection/{action}", h.serveSelection)
 }
 
 // machineTab serves one tab of the machine that the path names. Its label is one of web's machineTabs.

@@ -11,7 +11,6 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
-	"rollcall/domain/rollout"
 	"rollcall/domain/stream"
 	"rollcall/handlers/download"
 	"rollcall/web"
@@ -24,9 +23,7 @@ func (h *handler) nodeSetRoutes(r chi.Router) {
 	r.Get("/nodesets/{name}", h.tab(document.KindNodeSet, web.OverviewTab, h.nodeSetOverview))
 	r.Get("/nodesets/{name}/inventory", h.tab(document.KindNodeSet, "Inventory", h.inventoryTab))
 	r.Get("/nodesets/{name}/inventory/download", h.downloadInventory)
-	r.Get("/nodesets/{name}/roll-out", h.page(h.rollOutDialog))
-	r.Post("/nodesets/{name}/roll-out", h.action(h.rollOut))
-	r.Post("/nodesets/{name}/probe", h.action(h.probe))
+	h.starts(r, "/nodesets/{name}/roll-out", starter{h.readRollOut, h.rollOutDialog})
 }
 
 func setOf(r *http.Request) document.Key { return keyOf(r, document.KindNodeSet) }
@@ -49,6 +46,9 @@ func (h *handler) nodeSetOverview(r *http.Request, subject web.Subject) (_ templ
 		return nil, err
 	}
 	if set.Machines, err = h.machinesOf(ctx, subject.Key.Name, machinesOnOverview); err != nil {
+		return nil, err
+	}
+	if set.Queued, err = h.queuedBehind(ctx, set.Status.Latest); err != nil {
 		return nil, err
 	}
 	set.Panels, err = h.panels(r, subject)
@@ -97,46 +97,4 @@ func (h *handler) downloadInventory(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	download.File{Name: written.FileName, MediaType: written.MediaType, Content: written.content}.ServeHTTP(w, r)
-}
-
-func (h *handler) rollOutDialog(r *http.Request) (templ.Component, error) {
-	compiled, err := h.Fleet.Revision(r.Context(), setOf(r), 0)
-	if err != nil {
-		return nil, err
-	}
-	triggers, err := h.Fleet.Triggers(r.Context(), setOf(r))
-	if err != nil {
-		return nil, err
-	}
-	plan, err := h.Fleet.Pending(r.Context(), setOf(r))
-	return web.RollOutDialog(compiled, plan, triggers), err
-}
-
-func (h *handler) rollOut(r *http.Request) (done, error) {
-	compiled, err := h.Fleet.Revision(r.Context(), setOf(r), 0)
-	if err != nil {
-		return done{}, err
-	}
-	if compiled.Digest() != r.PostFormValue("reviewed") {
-		return done{}, fault.New(fault.Stale, "The node set has changed since this plan was shown. Close this, and press Roll out to review it again.")
-	}
-	latest, err := h.takesLatest(r)
-	if err != nil {
-		return done{}, err
-	}
-	started, err := h.Fleet.Instantiate(r.Context(), setOf(r), fleet.Request{Latest: latest, Force: true, Selection: fleet.Selection{All: r.PostForm.Has("all")}})
-	return h.started(r, started, err)
-}
-
-func (h *handler) probe(r *http.Request) (done, error) {
-	started, err := h.Fleet.RunJob(r.Context(), setOf(r), rollout.Job{Probe: true}, nil)
-	return h.started(r, started, err)
-}
-
-// started leads to a rollout's page.
-func (h *handler) started(r *http.Request, started *rollout.Rollout, err error) (done, error) {
-	if started == nil {
-		return done{web.DocumentURL(r.Context(), setOf(r)), "Nothing calls for a rollout."}, err
-	}
-	return done{to: web.RolloutURL(r.Context(), started)}, err
 }

@@ -19,10 +19,8 @@ import (
 func (h *handler) poolRoutes(r chi.Router) {
 	r.Get("/nodesets/{name}/classes", h.tab(document.KindNodeSet, "Classes", h.classesTab))
 	r.Get("/nodesets/{name}/classes/download", h.downloadClasses)
-	r.Get("/nodesets/{name}/scale", h.page(h.scaleDialog))
-	r.Post("/nodesets/{name}/scale", h.action(h.scale))
-	r.Get("/machines/{name}/replace", h.page(h.replaceDialog))
-	r.Post("/machines/{name}/replace", h.action(h.replaceMachine))
+	h.starts(r, "/nodesets/{name}/scale", starter{h.readScale, h.scaleDialog})
+	h.starts(r, "/machines/{name}/replace", starter{h.readReplace, plainDialog})
 	r.Post("/clouds/{name}/test", h.page(h.testCloud))
 	r.Post("/clouds/{name}/unexplained/{id}/remove", h.action(h.removeUnexplainedVM))
 }
@@ -64,25 +62,24 @@ func (h *handler) troubledPools(r *http.Request, _ []fleet.Status) (templ.Compon
 	return web.TroubledPools(troubled), nil
 }
 
-func (h *handler) scaleDialog(r *http.Request) (templ.Component, error) {
-	status, err := h.Fleet.Pool(r.Context(), setOf(r))
-	if err != nil {
-		return nil, err
-	}
+func (h *handler) readScale(r *http.Request) ([]web.Proposal, error) {
 	replicas, err := strconv.Atoi(r.FormValue("replicas"))
-	if err != nil { // nothing is typed yet
+	if err != nil && !opening(r) {
+		return nil, fault.New(fault.Invalid, "Say how many machines the pool should have, as a whole number.")
+	}
+	if err != nil {
+		status, err := h.Fleet.Pool(r.Context(), setOf(r))
+		if err != nil {
+			return nil, err
+		}
 		replicas = status.Replicas
 	}
-	return web.ScaleDialog(setOf(r), status, replicas), nil
+	return propose(r, fleet.Intent{Kind: rollout.KindScale, Replicas: &replicas}), nil
 }
 
-func (h *handler) scale(r *http.Request) (done, error) {
-	replicas, err := strconv.Atoi(r.PostFormValue("replicas"))
-	if err != nil {
-		return done{}, fault.New(fault.Invalid, "Say how many machines the pool should have, as a whole number.")
-	}
-	started, err := h.Fleet.Scale(r.Context(), setOf(r), replicas)
-	return h.started(r, started, err)
+func (h *handler) scaleDialog(r *http.Request, review web.Review) (templ.Component, error) {
+	status, err := h.Fleet.Pool(r.Context(), setOf(r))
+	return web.ScaleDialog(status, review), err
 }
 
 func (h *handler) swapsPanel(r *http.Request, shown *rollout.Rollout) (templ.Component, error) {
@@ -114,27 +111,12 @@ func (h *handler) vmPanel(r *http.Request, machine *fleet.Machine) (templ.Compon
 	return web.VMPanel(machine, status.Members[index]), nil
 }
 
-func (h *handler) replaceDialog(r *http.Request) (templ.Component, error) {
+func (h *handler) readReplace(r *http.Request) ([]web.Proposal, error) {
 	machine, err := h.Fleet.Machine(r.Context(), environmentOf(r), param(r, "name"))
 	if err != nil {
 		return nil, err
 	}
-	compiled, err := h.Fleet.Revision(r.Context(), machine.Set(), 0)
-	if err != nil {
-		return nil, err
-	}
-	if compiled.Pool == nil {
-		return nil, fault.New(fault.Conflict, "%s is a listed node; only the VMs of a pool can be replaced.", machine.Name)
-	}
-	return web.ReplaceDialog(machine.Name, compiled.Pool), nil
-}
-
-func (h *handler) replaceMachine(r *http.Request) (done, error) {
-	started, err := h.Fleet.ReplaceMachine(r.Context(), environmentOf(r), param(r, "name"))
-	if err != nil {
-		return done{}, err
-	}
-	return done{to: web.RolloutURL(r.Context(), started)}, nil
+	return []web.Proposal{{Set: machine.Set(), Intent: fleet.Intent{Kind: rollout.KindReplace, Machine: machine.Name}}}, nil
 }
 
 func (h *handler) cloudPanels(r *http.Request, cloud web.Subject) (templ.Component, error) {

@@ -17,38 +17,23 @@ import (
 	"rollcall/web"
 )
 
-// comparedChoices is how many of the latest rollouts the comparison offers. Its address takes any.
+// comparedChoices is how many of the latest rollouts a comparison or a rollback offers. Their addresses take any.
 const comparedChoices = 200
 
 func (h *handler) rollbackRoutes(r chi.Router) {
-	r.Get("/nodesets/{name}/rollback", h.page(h.rollbackDialog))
-	r.Post("/nodesets/{name}/rollback", h.action(h.rollBack))
+	h.starts(r, "/nodesets/{name}/rollback", starter{readRollback, h.rollbackDialog})
 	r.Get("/nodesets/{name}/compare", h.tab(document.KindNodeSet, "Rollouts", h.comparison))
 }
 
-func (h *handler) rollbackDialog(r *http.Request) (templ.Component, error) {
+func readRollback(r *http.Request) ([]web.Proposal, error) {
 	to, err := numberOf(r.FormValue("to"))
-	if err != nil {
-		return nil, err
-	}
-	if to == 0 {
-		target, err := h.Fleet.RollbackTarget(r.Context(), setOf(r))
-		if target == nil {
-			return nil, cmp.Or(err, fault.New(fault.Conflict, "%s has no earlier rollout that succeeded, so there is nothing to go back to.", setOf(r).Name))
-		}
-		to = target.Version
-	}
-	plan, err := h.Fleet.RollbackPlan(r.Context(), setOf(r), to)
-	return web.RollbackDialog(setOf(r), to, plan), err
+	return propose(r, fleet.Intent{Kind: rollout.KindRollback, ToVersion: to, EarlierSecrets: r.PostForm.Has("earlier-secrets")}), err
 }
 
-func (h *handler) rollBack(r *http.Request) (done, error) {
-	to, err := numberOf(r.PostFormValue("to"))
-	if err != nil {
-		return done{}, err
-	}
-	started, err := h.Fleet.Rollback(r.Context(), setOf(r), fleet.RollbackRequest{ToVersion: to, EarlierSecrets: r.PostForm.Has("earlier-secrets")})
-	return h.started(r, started, err)
+func (h *handler) rollbackDialog(r *http.Request, review web.Review) (templ.Component, error) {
+	line, err := h.Fleet.GoodLine(r.Context(), setOf(r))
+	slices.Reverse(line)
+	return web.RollbackDialog(line[:min(len(line), comparedChoices)], review), err
 }
 
 // comparison compares, by default, the latest rollout with the one before it.

@@ -40,7 +40,7 @@ func (h *handler) rolloutRoutes(r chi.Router) {
 	r.Post(one+"/pause", h.control(h.Fleet.Pause))
 	r.Post(one+"/resume", h.control(h.Fleet.Resume))
 	r.Post(one+"/cancel", h.control(h.Fleet.Cancel))
-	r.Post(one+"/retry", h.control(h.Fleet.Retry))
+	h.starts(r, one+"/retry", starter{readRetry, h.retryDialog})
 	r.Post(one+"/approve", func(w http.ResponseWriter, r *http.Request) {
 		h.control(func(ctx context.Context, set document.Key, version int) (*rollout.Rollout, error) {
 			return h.Fleet.Approve(ctx, set, version, r.FormValue("revision"))
@@ -56,7 +56,10 @@ func (h *handler) control(act func(context.Context, document.Key, int) (*rollout
 			return done{}, err
 		}
 		changed, err := act(r.Context(), setOf(r), version)
-		return h.started(r, changed, err)
+		if err != nil {
+			return done{}, err
+		}
+		return done{to: web.RolloutURL(r.Context(), changed)}, nil
 	})
 }
 
@@ -85,6 +88,17 @@ func activeThenNewest(r *rollout.Rollout) string {
 // sortable writes a number that is not negative so that texts sort as numbers do.
 func sortable(number int64) string { return fmt.Sprintf("%019d", number) }
 
+// queuedBehind returns a node set's other rollouts and jobs that have not ended, oldest first.
+func (h *handler) queuedBehind(ctx context.Context, latest *rollout.Rollout) ([]*rollout.Rollout, error) {
+	if latest == nil || !latest.Phase.Active() {
+		return nil, nil
+	}
+	newest, err := h.Fleet.RolloutSummaries(ctx, latest.Key(), paging.Request{Limit: pageSize})
+	queued := slices.DeleteFunc(newest.Items, func(other *rollout.Rollout) bool { return !other.Phase.Active() || other.Version == latest.Version })
+	slices.Reverse(queued)
+	return queued, err
+}
+
 func (h *handler) rolloutsTab(r *http.Request, subject web.Subject) (templ.Component, error) {
 	rollouts, err := h.Fleet.RolloutSummaries(r.Context(), subject.Key, pageOf(r))
 	return web.Rollouts(rollouts, false), err
@@ -99,7 +113,7 @@ func (h *handler) rolloutPage(r *http.Request) (templ.Component, error) {
 	if view.Rollout, err = h.Fleet.Rollout(r.Context(), setOf(r), version); err != nil {
 		return nil, err
 	}
-	if view.Job == nil && (view.Phase != rollout.Running || view.Count() <= mostComparedLive) {
+	if view.Phase != rollout.Running || view.Count() <= mostComparedLive {
 		shipment, err := h.Fleet.Shipment(r.Context(), setOf(r), version)
 		if view.Shipment = &shipment; err != nil {
 			return nil, err
@@ -124,9 +138,13 @@ func listedMachines(r *http.Request, machines []rollout.Machine) (paging.Page[ro
 		positions[m.Name] = sortable(int64(i))
 	}
 	if r.FormValue("only") != "" {
-		machines = slices.DeleteFunc(slices.Clone(machines), func(m rollout.Machine) bool { return !m.State.Failure() && m.State != rollout.StateRunning })
+		machines = slices.DeleteFunc(slices.Clone(machines), func(m rollout.Machine) bool { return !notable(m) })
 	}
 	return cutRanked(r, machines, func(m rollout.Machine) string { return m.Name }, func(m rollout.Machine) string { return positions[m.Name] })
+}
+
+func notable(machine rollout.Machine) bool {
+	return machine.Drifted || machine.State.Failure() || machine.State == rollout.StateRunning || machine.State == rollout.StateChecking
 }
 
 // logOf returns the log that a request asks for. By default that of a failed rollout is its first failure's.

@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"context"
 	"maps"
 	"net/http"
 	"slices"
@@ -46,82 +45,51 @@ func (h *handler) selectionOf(r *http.Request) (selection, error) {
 	return selected, nil
 }
 
-func (h *handler) selectionDialog(r *http.Request) (templ.Component, error) {
-	selected, err := h.selectionOf(r)
-	if err != nil {
-		return nil, err
+func (h *handler) serveSelection(w http.ResponseWriter, r *http.Request) {
+	switch action := web.SelectionAction(param(r, "action")); {
+	case action == web.RollOutSelection:
+		h.serveStarter(h.onSelection(fleet.Intent{Kind: rollout.KindRollout}))(w, r)
+	case action == web.ProbeSelection:
+		h.serveStarter(h.onSelection(jobIntent(rollout.Job{Probe: true})))(w, r)
+	case opening(r):
+		h.page(func(r *http.Request) (templ.Component, error) {
+			_, err := h.selectionOf(r)
+			return web.SelectionDialog(action, r.Form["machine"], web.Review{}), err
+		})(w, r)
+	default:
+		h.action(h.actOnSelection)(w, r)
 	}
-	action := web.SelectionAction(param(r, "action"))
-	var plans []fleet.NodeSetPlan
-	if action == web.RollOutSelection {
-		for _, set := range selected.sets() {
-			plan, err := h.planLimited(r.Context(), set, selected[set])
-			if err != nil {
-				return nil, err
-			}
-			plans = append(plans, plan)
-		}
-	}
-	return web.SelectionDialog(action, r.Form["machine"], plans), nil
 }
 
-// planLimited returns what a rollout would do that is limited to some machines of a set.
-func (h *handler) planLimited(ctx context.Context, set document.Key, names []string) (fleet.NodeSetPlan, error) {
-	status, err := h.Fleet.Status(ctx, set)
-	if err != nil {
-		return fleet.NodeSetPlan{}, err
+// onSelection starts one rollout or job for each node set of the selection.
+func (h *handler) onSelection(intent fleet.Intent) starter {
+	return starter{
+		read: func(r *http.Request) (proposals []web.Proposal, err error) {
+			selected, err := h.selectionOf(r)
+			for _, set := range selected.sets() {
+				intent.Limit = selected[set]
+				proposals = append(proposals, web.Proposal{Set: set, Intent: intent})
+			}
+			return proposals, err
+		},
+		dialog: func(r *http.Request, review web.Review) (templ.Component, error) {
+			return web.SelectionDialog(web.SelectionAction(param(r, "action")), r.Form["machine"], review), nil
+		},
 	}
-	plan := fleet.NodeSetPlan{Name: set.Name, Environment: set.Environment, Untouched: status.Machines.Total - len(names)}
-	for _, name := range names {
-		pending, err := h.Fleet.MachinePending(ctx, set.Environment, name)
-		if err != nil {
-			return plan, err
-		}
-		if pending == nil {
-			pending = &fleet.MachinePlan{Name: name, Action: rollout.Reconfigure, Reasons: []string{"up to date already"}}
-		}
-		plan.Machines = append(plan.Machines, *pending)
-	}
-	return plan, nil
 }
 
 func (h *handler) actOnSelection(r *http.Request) (done, error) {
 	ctx, environment := r.Context(), environmentOf(r)
 	switch web.SelectionAction(param(r, "action")) {
-	case web.RollOutSelection:
-		return h.startEach(r, func(set document.Key, names []string) (*rollout.Rollout, error) {
-			return h.Fleet.Instantiate(ctx, set, fleet.Request{Force: true, Selection: fleet.Selection{Limit: names}})
-		})
-	case web.ProbeSelection:
-		return h.startEach(r, func(set document.Key, names []string) (*rollout.Rollout, error) {
-			return h.Fleet.RunJob(ctx, set, rollout.Job{Probe: true}, names)
-		})
 	case web.HoldSelection:
 		return changeEach(r, "is:held", "now on hold", func(name string) error {
 			return h.Fleet.HoldMachine(ctx, environment, name, r.PostFormValue("reason"))
 		})
 	case web.ReleaseSelection:
 		return changeEach(r, "", "released", func(name string) error { return h.Fleet.ReleaseMachine(ctx, environment, name) })
+	default:
+		return done{}, fault.New(fault.NotFound, "There is no such action; reload the page.")
 	}
-	return done{}, fault.New(fault.NotFound, "There is no such action; reload the page.")
-}
-
-// startEach starts one rollout for each node set of the selection.
-func (h *handler) startEach(r *http.Request, start func(document.Key, []string) (*rollout.Rollout, error)) (done, error) {
-	selected, err := h.selectionOf(r)
-	if err != nil {
-		return done{}, err
-	}
-	var started *rollout.Rollout
-	for i, set := range selected.sets() {
-		if started, err = start(set, selected[set]); err != nil {
-			return done{}, partly(r, err, i, "node set")
-		}
-	}
-	if len(selected) == 1 && started != nil {
-		return done{to: web.RolloutURL(r.Context(), started)}, nil
-	}
-	return done{web.URL(r.Context(), "rollouts"), "Started in " + web.Count(len(selected), "node set") + "."}, nil
 }
 
 func changeEach(r *http.Request, filter, outcome string, change func(name string) error) (done, error) {

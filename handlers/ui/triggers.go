@@ -2,12 +2,10 @@ package ui
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
-	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/source"
 	"rollcall/web"
@@ -79,20 +77,4 @@ func (h *handler) resumeTriggersDialog(r *http.Request) (templ.Component, error)
 func (h *handler) resumeTriggers(r *http.Request) (done, error) {
 	_, err := h.Fleet.ResumeTriggers(r.Context(), setOf(r))
 	return done{web.DocumentURL(r.Context(), setOf(r)), "The triggers of " + setOf(r).Name + " are on again."}, err
-}
-
-// takesLatest reports whether to take the tags' images, as the roll-out dialog does
-// unless it was told not to. It refuses if they are no longer those that it showed.
-func (h *handler) takesLatest(r *http.Request) (bool, error) {
-	if r.PostForm.Has("image") && !r.PostForm.Has("latest") {
-		return false, nil
-	}
-	triggers, err := h.Fleet.Triggers(r.Context(), setOf(r))
-	if err != nil {
-		return false, err
-	}
-	if !slices.EqualFunc(triggers.Behind(), r.PostForm["image"], func(image fleet.ImageTriggerStatus, shown string) bool { return image.Latest == shown }) {
-		return false, fault.New(fault.Stale, "A tag has moved since this plan was shown. Close this, and press Roll out to review it again.")
-	}
-	return true, nil
 }

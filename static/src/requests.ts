@@ -59,3 +59,15 @@ on("htmx:beforeRequest", "[data-live]", (region, event) => {
 });
 
 on("htmx:afterSwap", "#dialog, #interruption", (slot) => slot.querySelector("dialog")?.showModal());
+
+// A decision cannot be confirmed between an edit of its fields and the answer to that.
+function allowConfirming(fields: HTMLElement, allowed: boolean): void {
+  fields.closest("form")?.querySelector("#decision button:not([type])")?.toggleAttribute("disabled", !allowed);
+}
+on("input", "[data-decides]", (fields) => {
+  htmx.trigger(fields, "htmx:abort");
+  allowConfirming(fields, false);
+});
+for (const type of ["htmx:afterOnLoad", "htmx:sendError"]) {
+  on(type, "[data-decides]", (fields) => allowConfirming(fields, true));
+}

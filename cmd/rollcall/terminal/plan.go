@@ -51,7 +51,9 @@ func (t *Terminal) Plan(plan *fleet.Plan, heading string) {
 		fmt.Fprintln(t.out)
 		t.NodeSet(set)
 		for _, machine := range set.Machines {
-			counts[machine.Action]++
+			if machine.Skipped == "" {
+				counts[machine.Action]++
+			}
 		}
 	}
 	var summary []string
@@ -71,7 +73,10 @@ func (t *Terminal) NodeSet(set fleet.NodeSetPlan) {
 	var firsts []fleet.MachinePlan
 	alike := map[string][]string{}
 	likeness := func(machine fleet.MachinePlan) string {
-		return fmt.Sprintf("%s %q %q", machine.Action, machine.Reasons, machine.Changes)
+		if machine.Skipped != "" {
+			return "skip " + machine.Skipped
+		}
+		return fmt.Sprintf("%s %q %q %q %v", machine.Action, machine.Reasons, machine.Changes, machine.DataDisks, machine.LostDisks)
 	}
 	for _, machine := range set.Machines {
 		key := likeness(machine)
@@ -85,8 +90,14 @@ func (t *Terminal) NodeSet(set fleet.NodeSetPlan) {
 		if harmless := machine.Action != rollout.Remove && machine.Action != rollout.Replace; harmless && len(names) > namedAlike {
 			names = append(names[:namedAlike:namedAlike], fmt.Sprintf("and %d more", len(names)-namedAlike))
 		}
+		if machine.Skipped != "" {
+			t.action("skip", strings.Join(names, ", "))
+			fmt.Fprintln(t.out, "      "+Plain(machine.Skipped))
+			continue
+		}
 		t.action(string(machine.Action), strings.Join(names, ", "))
 		t.changes(machine)
+		t.disks(machine)
 	}
 }
 

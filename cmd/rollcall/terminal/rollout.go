@@ -15,6 +15,10 @@ const (
 	clearLine = "\r\x1b[K"
 )
 
+var states = []rollout.State{
+	rollout.StateDone, rollout.StateSkipped, rollout.StateFailed, rollout.StateUnreachable, rollout.StateChecking, rollout.StateRunning, rollout.StatePending,
+}
+
 // Progress shows how far a rollout has come: in place on a screen, and in a log as a line for each change.
 func (t *Terminal) Progress(r *rollout.Rollout) {
 	failures := r.Count(rollout.StateFailed, rollout.StateUnreachable)
@@ -25,6 +29,9 @@ func (t *Terminal) Progress(r *rollout.Rollout) {
 	line := fmt.Sprintf("[%s%s] %d/%d %s", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), ended, r.Count(), r.Phase)
 	if failures > 0 {
 		line += fmt.Sprintf(", %d failed", failures)
+	}
+	if checking := r.Count(rollout.StateChecking); checking > 0 {
+		line += fmt.Sprintf(", %d checking", checking)
 	}
 	if r.Reason != "" && r.Phase.Active() {
 		line += ": " + Plain(r.Reason)
@@ -71,7 +78,7 @@ func (t *Terminal) Rollout(r *rollout.Rollout) {
 // Counts says how many of a rollout's machines are in each state.
 func Counts(r *rollout.Rollout) string {
 	var counts []string
-	for _, state := range []rollout.State{rollout.StateDone, rollout.StateSkipped, rollout.StateFailed, rollout.StateUnreachable, rollout.StateRunning, rollout.StatePending} {
+	for _, state := range states {
 		if r.Count(state) > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", r.Count(state), state))
 		}
