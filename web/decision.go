@@ -90,17 +90,17 @@ func (r Review) destructive() bool {
 	})
 }
 
-// question is the title of a dialog that has no fields.
-func (p Proposal) question() string {
+// question returns the title of a dialog that has no fields, and what its action is.
+func (p Proposal) question() (title, about string) {
 	switch intent := p.Intent; {
 	case intent.Kind == rollout.KindCorrection:
-		return "Correct the drift of " + p.Set.Name + "?"
+		return "Correct the drift of " + p.Set.Name + "?", "The playbooks run again where a dry run found something to change."
 	case intent.Kind == rollout.KindReplace:
-		return "Replace " + intent.Machine + "?"
+		return "Replace " + intent.Machine + "?", "The VM is destroyed with its system disk, and a new one is built."
 	case intent.Job.Probe:
-		return "Test the connection to " + p.Set.Name + "?"
+		return "Test the connection to " + p.Set.Name + "?", "This shows which machines answer."
 	default:
-		return "Make a dry run of " + p.Set.Name + "?"
+		return "Make a dry run of " + p.Set.Name + "?", "The playbooks run in Ansible's check mode, to show what they would change."
 	}
 }
 
@@ -142,5 +142,5 @@ func lossesOf(machines []fleet.MachinePlan) (losses []*loss, disks int) {
 }
 
 func limitsInWords(budget *rollout.Budget) string {
-	return fmt.Sprintf("At a time, up to %s extra and %s unavailable.", Count(budget.Surge, "VM"), number(budget.Unavailable))
+	return fmt.Sprintf("At most %s and %s unavailable at a time.", Count(budget.Surge, "extra VM"), number(budget.Unavailable))
 }

@@ -9,6 +9,7 @@ import (
 	"rollcall/domain/fleet"
 	"rollcall/domain/machineclass"
 	"rollcall/domain/pool"
+	"rollcall/domain/rollout"
 )
 
 // vmsPerZone keeps a pool's pictures small at any size.
@@ -84,10 +85,9 @@ func availability(status *fleet.PoolStatus, wanted *machineclass.Pool) string {
 	return fmt.Sprintf("%s available, of %s wanted.", Count(status.Available, "machine"), number(wanted.Replicas))
 }
 
-func budgetInWords(wanted *machineclass.Pool) string {
-	surge, unavailable := wanted.Budget()
+func budgetInWords(replicas int, budget *rollout.Budget) string {
 	return fmt.Sprintf("While machines are replaced, at least %s stay available and at most %s exist.",
-		number(max(wanted.Replicas-unavailable, 0)), number(wanted.Replicas+surge))
+		number(max(replicas-budget.Unavailable, 0)), number(replicas+budget.Surge))
 }
 
 func cloudURL(ctx context.Context, cloud string, below ...string) string {

@@ -170,6 +170,8 @@ func failuresOf(machines []rollout.Machine) (failures []*failure) {
 // stageOf names the part of a rollout that a machine is in.
 func stageOf(machine rollout.Machine) string {
 	switch {
+	case machine.Batch == 0 && machine.State == rollout.StateSkipped:
+		return "Left out"
 	case machine.Canary:
 		return "Canary"
 	case machine.Zone != "":

@@ -49,6 +49,24 @@ func TestADialogThatHasGoneStaleShowsTheNewDecision(t *testing.T) {
 	p.reads("web-3 is forgotten")
 }
 
+func TestTickingEarlierSecretsDecidesAgain(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	for _, value := range []string{"first-not-real", "second-not-real"} {
+		s.Apply(documenttest.YAML(document.KindSecret, "db", "values: {password: "+value+"}"),
+			documenttest.YAML(document.KindNodeSet, "web", "template: {varsFrom: [{secret: db}]}, nodes: {web-1: {}}"))
+		s.RollOut("web", rollout.Succeeded)
+	}
+	p := signIn(t, s, "admin")
+	p.open("/nodesets/web/rollouts/2")
+	p.press("Roll back")
+	p.sees(p.front(), "would run no machine")
+	p.click(p.field("Also go back to the secret values of that time"))
+	p.sees(p.front(), "1 reconfigured", "password")
+	p.click(within(p.role("dialog", "Roll web back?"), "button", "Roll back"))
+	p.reads("Rollback 3 of web", "with the secret values of that time")
+}
+
 func TestChoosingWhereToRollBackTo(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/document/documenttest"
 	"rollcall/domain/rollout"
@@ -31,6 +32,13 @@ func TestASelectionStartsNothingIfOneOfItsDecisionsIsStale(t *testing.T) {
 	v.want(v.post("/selection/roll-out", confirm()), http.StatusSeeOther)
 	s.Await("db", 1, rollout.Succeeded)
 	s.Await("web", 2, rollout.Succeeded)
+
+	saved, err := s.Fleet.Revision(access.WithActor(t.Context(), access.Actor{Name: "admin", Role: access.Admin}), document.KindNodeSet.Key("default", "web"), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	v.want(v.post("/nodesets/web/roll-out", url.Values{"reviewed": {saved.Digest()}, "all": {""}}), http.StatusSeeOther)
+	s.Await("web", 3, rollout.Succeeded)
 }
 
 func TestAJobQueuesAndItsApproverSeesThePlaybook(t *testing.T) {

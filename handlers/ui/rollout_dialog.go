@@ -16,10 +16,16 @@ func (h *handler) readRollOut(r *http.Request) ([]web.Proposal, error) {
 		return h.suggestRollOut(r)
 	}
 	// Saved edits ship only if they were shown, so here a form that names no decision is out of date.
-	if !r.PostForm.Has(web.DecisionField) {
+	if !r.PostForm.Has(web.DecisionField) && !h.namesSavedRevision(r) {
 		r.PostForm.Set(web.DecisionField, "")
 	}
 	return propose(r, fleet.Intent{Kind: rollout.KindRollout, All: r.PostForm.Has("all"), Latest: r.PostForm.Has("latest")}), nil
+}
+
+// namesSavedRevision is for the first release's form, which has a digest in place of a decision. That says nothing of tags.
+func (h *handler) namesSavedRevision(r *http.Request) bool {
+	saved, err := h.Fleet.Revision(r.Context(), setOf(r), 0)
+	return err == nil && saved.Digest() == r.PostFormValue("reviewed") && !r.PostForm.Has("latest")
 }
 
 // suggestRollOut takes the tags' images, unless one was rolled back or replaced by hand. With nothing new, it runs every machine again.

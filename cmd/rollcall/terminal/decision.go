@@ -20,7 +20,7 @@ func (t *Terminal) Decision(set document.Key, d *fleet.Decision) {
 		t.changes(fleet.MachinePlan{Changes: d.Pool})
 	}
 	if d.Budget != nil {
-		fmt.Fprintf(t.out, "At a time, up to %d extra and %d unavailable.\n", d.Budget.Surge, d.Budget.Unavailable)
+		fmt.Fprintf(t.out, "At most %d extra and %d unavailable at a time.\n", d.Budget.Surge, d.Budget.Unavailable)
 	}
 	if len(d.Retiring) > 0 {
 		fmt.Fprintf(t.out, "This does not remove %s. Give the node set a removePlaybook, or forget each with rollcall delete machine NAME.\n",
