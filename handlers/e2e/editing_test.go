@@ -138,6 +138,6 @@ func TestActingOnASelection(t *testing.T) {
 	p.click(p.role("checkbox", "Select web-1"))
 	p.press("Roll out")
 	p.sees(p.role("dialog", "Roll out: 1 machine"), "1 added, 1 untouched")
-	p.press("Roll out")
+	p.press("Roll out to 1 machine")
 	p.reads("Rollout 1 of web", "1 done")
 }
