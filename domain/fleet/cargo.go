@@ -196,7 +196,7 @@ func (c *cargo) explain(st *standing, o order) string {
 	case c.source == rollout.ShipsLive:
 		return "Each machine's live revision is used, and no saved change that is not rolled out."
 	case c.source == rollout.ShipsGood:
-		return fmt.Sprintf("It ships the revision of rollout %d, the last that succeeded, and no saved change that is not rolled out.", c.from)
+		return fmt.Sprintf("It ships the last good revision, as rollout %d left it, and no saved change that is not rolled out.", c.from)
 	case c.source == rollout.ShipsEarlier && o.EarlierSecrets:
 		return fmt.Sprintf("It ships the revision of rollout %d, with the secret values of that time.", c.from)
 	case c.source == rollout.ShipsEarlier:

@@ -256,7 +256,7 @@ func (d *decider) summarize(superseded []*Record) {
 			summary.Untouched--
 		}
 	}
-	summary.Budget = budgetOf(&d.record.Rollout, d.cargo.revision)
+	summary.Budget, summary.Pool = budgetOf(&d.record.Rollout, d.cargo.revision), d.cargo.poolChanges
 	if d.cargo.source == rollout.ShipsSaved {
 		summary.Writers = d.writers()
 	}

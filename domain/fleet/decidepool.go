@@ -121,9 +121,9 @@ func (d *decider) decideDisks() {
 	}
 }
 
-// budgetOf returns nil unless VMs come or go.
+// budgetOf returns nil unless VMs are replaced.
 func budgetOf(r *rollout.Rollout, shipped *revision.Revision) *rollout.Budget {
-	if shipped.Pool == nil || !slices.ContainsFunc(r.Machines, func(visit rollout.Machine) bool { return visit.Motive != "" }) {
+	if shipped.Pool == nil || !slices.ContainsFunc(r.Machines, func(visit rollout.Machine) bool { return visit.Action == rollout.Replace }) {
 		return nil
 	}
 	surge, unavailable := goalOf(shipped).Budget()

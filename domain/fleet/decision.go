@@ -66,8 +66,6 @@ type Decision struct {
 	ToVersion int `json:"toVersion,omitempty"`
 	// Machines include those that are skipped.
 	Machines []MachinePlan `json:"machines"`
-	// Pool is what changes for a pool as a whole.
-	Pool []revision.Change `json:"pool,omitempty"`
 	// Wait is what it would wait for first.
 	Wait *rollout.Wait `json:"waiting,omitempty"`
 	// Playbook is that of a job which names one.
@@ -231,7 +229,7 @@ func (s *Service) resolveOrder(ctx context.Context, tx Tx, set document.Key, o o
 // present puts a resolution as people read it.
 func (s *Service) present(ctx context.Context, tx Tx, r *resolution) (*Decision, error) {
 	record := r.record
-	decision := &Decision{ID: r.id(), Revision: record.Revision, Summary: *record.Decision, Playbook: record.Frozen.Playbook, Pool: r.cargo.poolChanges}
+	decision := &Decision{ID: r.id(), Revision: record.Revision, Summary: *record.Decision, Playbook: record.Frozen.Playbook}
 	if record.Rollback != nil {
 		decision.ToVersion = record.Rollback.ToVersion
 	}

@@ -59,7 +59,7 @@ func (s *Service) rollbackTarget(ctx context.Context, tx Tx, st *standing, o ord
 		target := st.WayBack(strayed || o.failed != nil)
 		if target == nil {
 			return nil, fault.New(fault.Conflict,
-				"%s has no earlier rollout that reached all its machines, so there is nothing to roll back to; correct its documents and roll out, or give toVersion.", st.set)
+				"%s has no earlier rollout that reached all its machines, so there is nothing to roll back to; correct its documents and roll out.", st.set)
 		}
 		return st.record(target.Version), nil
 	}

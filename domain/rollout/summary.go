@@ -1,6 +1,10 @@
 package rollout
 
-import "slices"
+import (
+	"slices"
+
+	"rollcall/domain/revision"
+)
 
 // Kind is the action that a rollout carries out.
 type Kind string
@@ -53,7 +57,9 @@ type Summary struct {
 	Untouched int    `json:"untouched"`
 	// Retiring have left the node set, and stay until they are forgotten, since it has no removePlaybook.
 	Retiring []string `json:"retiring,omitempty"`
-	Budget   *Budget  `json:"budget,omitempty"`
+	// Budget is set if VMs are replaced, and Pool is what changes for a pool as a whole.
+	Budget *Budget           `json:"budget,omitempty"`
+	Pool   []revision.Change `json:"pool,omitempty"`
 	// Writers saved part of the change.
 	Writers []string `json:"writers,omitempty"`
 	// ActsInDryRun says that a task may run for real, although this is a dry run.
