@@ -108,6 +108,7 @@ func testPastSecrets(t *testing.T, db *store.Store) {
 	must(s.Baseline(s.ctx, web))
 	s.apply(password("db", "also-replaced"))
 	s.apply(password("db", "current"))
+	must(s.Baseline(s.ctx, web)) // until which the earlier value is live, and kept
 	s.now = s.now.Add(2 * time.Hour)
 	check(s.Prune(s.ctx))
 	s.store(newRecord(rollout.Succeeded), rollout.Line{Text: "at-baseline pruned also-replaced current"})

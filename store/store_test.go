@@ -244,9 +244,16 @@ func testRollouts(t *testing.T, db *store.Store) {
 		lines := must(tx.Lines(ctx, r, fleet.LogQuery{Machine: "a", After: 1, Limit: 5}))
 		equal(t, lines, []rollout.Line{{Sequence: 3, Machine: "a", Text: "\uFFFD\uFFFD"}})
 	})
-	if db.Update(t.Context(), func(tx fleet.Tx) error { return tx.PutRollout(t.Context(), newRecord(rollout.Waiting)) }) == nil {
-		t.Error("a node set has two rollouts under way")
-	}
+	write(t, db, func(ctx context.Context, tx fleet.Tx) {
+		urgent := newRecord(rollout.Waiting)
+		urgent.Rollback = &rollout.Rollback{ToVersion: 1}
+		check(errors.Join(tx.PutRollout(ctx, newRecord(rollout.Waiting)), tx.PutRollout(ctx, urgent)))
+		var turns []int
+		for _, record := range must(tx.Turns(ctx, web)) {
+			turns = append(turns, record.Version)
+		}
+		equal(t, turns, []int{5, 3, 4})
+	})
 }
 
 func testAccounts(t *testing.T, db *store.Store) {
