@@ -8,6 +8,7 @@ import (
 	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/revision"
 )
 
 // Baseline records every node of a set as up to date, without running anything,
@@ -41,7 +42,7 @@ func (s *Service) Baseline(ctx context.Context, set document.Key) (int, error) {
 		if err := putApplied(ctx, tx, compiled, names); err != nil {
 			return err
 		}
-		if err := noteBaseline(ctx, tx, set); err != nil {
+		if err := noteBaseline(ctx, tx, compiled); err != nil {
 			return err
 		}
 		return access.Record(ctx, tx, "baseline", set.String(), english.Plural(len(names), "machine", ""))
@@ -49,8 +50,9 @@ func (s *Service) Baseline(ctx context.Context, set document.Key) (int, error) {
 	return len(names), err
 }
 
-// noteBaseline keeps the saved revision as every machine's live one, which leaves no change to approve.
-func noteBaseline(ctx context.Context, tx Tx, set document.Key) error {
+// noteBaseline keeps the saved revision as every machine's live one. Where rollouts need approval, its writers stay: a baseline is none.
+func noteBaseline(ctx context.Context, tx Tx, saved *revision.Revision) error {
+	set := saved.Key()
 	frozen, err := freeze(ctx, tx, set)
 	if err != nil {
 		return err
@@ -59,7 +61,10 @@ func noteBaseline(ctx context.Context, tx Tx, set document.Key) error {
 	if err != nil {
 		return err
 	}
-	state.Baseline, state.Writers = &frozen, map[string]int{}
+	state.Baseline = &frozen
+	if !saved.Policy.NeedsApproval() {
+		state.Writers = map[string]int{}
+	}
 	return tx.PutTriggerState(ctx, set, state)
 }
 

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -28,8 +29,8 @@ type cargo struct {
 	touched map[string]bool
 	// poolChanges is how a pool differs from what was last shipped to it.
 	poolChanges []revision.Change
-	// playbookWriter has saved a job's playbook since it was last approved.
-	playbookWriter string
+	// playbookWriters have saved a job's playbook since it was last approved.
+	playbookWriters []string
 	// blobs has a revision that is not stored yet.
 	blobs blob.Batch
 }
@@ -156,19 +157,32 @@ func (s *Service) loadAdapted(ctx context.Context, tx Tx, st *standing, o order,
 	if adapted.Pool == nil || st.saved.Pool == nil {
 		return c.replace(adapted)
 	}
-	if o.Replicas != nil {
-		adapted.Pool = adapted.Pool.Scaled(*o.Replicas)
-	} else if st.Scaling != nil && st.Scaling.Version > earlier.Version {
-		scaled, err := s.readRevision(ctx, tx, st.record(st.Scaling.Version).Frozen.Revision)
-		if err != nil {
-			return err
-		}
-		adapted.Pool = adapted.Pool.Scaled(scaled.Pool.Replicas)
+	replicas, err := s.replicasFor(ctx, tx, st, earlier.Version, adapted.Pool.Replicas)
+	if err != nil {
+		return err
 	}
+	adapted.Pool = adapted.Pool.Scaled(*cmp.Or(o.Replicas, &replicas))
 	if st.saved.Pool.DataDisks != document.DisksDelete {
 		adapted.Pool.DataDisks = st.saved.Pool.DataDisks
 	}
 	return c.replace(adapted)
+}
+
+// replicasFor returns the count with which a rollout's revision ships again. A scaling that did not succeed can only raise it: when in doubt, keep.
+func (s *Service) replicasFor(ctx context.Context, tx Tx, st *standing, version, replicas int) (int, error) {
+	for _, scaling := range []*rollout.Rollout{st.Scaling, st.Resizing} {
+		if scaling == nil || scaling.Version <= version {
+			continue
+		}
+		scaled, err := s.readRevision(ctx, tx, st.record(scaling.Version).Frozen.Revision)
+		if err != nil {
+			return 0, err
+		}
+		if scaling.Phase == rollout.Succeeded || scaled.Pool.Replicas > replicas {
+			replicas = scaled.Pool.Replicas
+		}
+	}
+	return replicas, nil
 }
 
 // comparePools finds what changes for a pool as a whole, since its last rollout that began.

@@ -6,7 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"rollcall/domain/document"
+	"github.com/dustin/go-humanize/english"
+
 	"rollcall/domain/fault"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
@@ -81,8 +82,22 @@ func (d *decider) newRecord() *Record {
 	if len(r.Causes) == 0 {
 		r.Causes = []rollout.Cause{cause}
 	}
-	r.Policy = policyFor(&r, d.saved.Policy)
+	r.Decision.Writers = d.writersOfCargo()
+	r.Policy = r.PolicyFrom(d.saved.Policy)
 	return &Record{Rollout: r, Frozen: c.frozen}
+}
+
+// writersOfCargo returns who wrote whatever ships and has neither been approved nor reached the whole set.
+func (d *decider) writersOfCargo() []string {
+	var writers []string
+	baselined := slices.ContainsFunc(slices.Collect(maps.Values(d.cargo.live)), func(live *cargo) bool { return live.from == 0 })
+	switch from := d.past.record(d.cargo.from); {
+	case d.cargo.source == rollout.ShipsSaved || baselined:
+		writers = d.writers()
+	case from != nil && from.Decision != nil && from.Approval == nil && !from.Good():
+		writers = slices.Clone(from.Decision.Writers)
+	}
+	return appendNew(writers, d.cargo.playbookWriters...)
 }
 
 // mayActInDryRun looks at every revision that the job might use.
@@ -99,26 +114,6 @@ func (d *decider) mayActInDryRun() bool {
 	return false
 }
 
-// policyFor returns the part of a node set's policy that applies to a rollout.
-func policyFor(r *rollout.Rollout, policy document.Policy) document.Policy {
-	if r.Job.Inspects() {
-		// One machine that does not answer should not hide how the others stand.
-		inspection := document.Policy{BatchSize: policy.BatchSize, MaxFailures: document.Amount{Number: 100, Percent: true}}
-		// A scheduled check runs only what is live, and so has been approved.
-		if r.Decision != nil && r.Decision.ActsInDryRun && !r.CausedBy(rollout.CauseSchedule) {
-			inspection.Approval = policy.Approval
-		}
-		return inspection
-	}
-	if r.Job != nil && r.Job.Check {
-		policy.Checks, policy.Soak = nil, document.Duration{}
-	}
-	if r.RollsBackByItself() {
-		policy.Canary, policy.Soak, policy.Approval = document.Amount{}, document.Duration{}, ""
-	}
-	return policy
-}
-
 func refuseIfNoLongerPool(shipped, saved *revision.Revision) error {
 	if shipped.Pool != nil && saved.Pool == nil {
 		return fault.New(fault.Conflict, "%s was a pool then, and has listed nodes now; restore its document first.", saved.Key())
@@ -133,11 +128,13 @@ func (d *decider) makeWay() (superseded []*Record, err error) {
 		return nil, fault.New(fault.Conflict, "%s has %d jobs waiting; cancel some, or try again later.", d.set, len(d.active))
 	}
 	for _, other := range d.active {
-		supersedes := o.Kind == rollout.KindRollout || o.Kind == rollout.KindRollback
+		supersedes := other.GivesWay() && other.Revision != d.record.Revision && (o.Kind == rollout.KindRollout || o.Kind == rollout.KindRollback)
+		// Whatever else has yet to begin would bring back what a rollback takes away.
+		undone := o.Kind == rollout.KindRollback && other.Rollback == nil && !other.Begun() && other.Phase != rollout.Running
 		switch {
 		case o.Queue || o.waited != nil:
 		case o.Job == nil && other.Job != nil && !other.Begun():
-		case supersedes && other.GivesWay() && other.Revision != d.record.Revision:
+		case supersedes || undone:
 			superseded = append(superseded, other)
 			if d.record.Author == SystemName && other.AwaitsApproval() {
 				d.record.Author = other.Author // whose change it carries, and who still must not approve that
@@ -183,7 +180,22 @@ func (d *decider) choose(o order) ([]rollout.Machine, error) {
 	for _, machine := range d.removable() {
 		consider(machine, true)
 	}
-	return rollout.AssignBatches(visits, d.record.Policy), nil
+	return rollout.AssignBatches(append(visits, d.newcomers()...), d.record.Policy), nil
+}
+
+// newcomers returns the machines that a rollback cannot take back, since they joined later.
+func (d *decider) newcomers() (visits []rollout.Machine) {
+	if d.order.Kind != rollout.KindRollback {
+		return nil
+	}
+	earlier := hostsByName(d.cargo.revision.Inventory)
+	for _, machine := range d.machines {
+		if earlier[machine.Name] == nil && !machine.Retiring() && machine.Applied.Fingerprint != "" && !d.spares(machine) {
+			message := fmt.Sprintf("It joined after rollout %d, so it keeps what it has.", d.cargo.from)
+			visits = append(visits, rollout.Machine{Name: machine.Name, Action: machine.action(), State: rollout.StateSkipped, Message: message})
+		}
+	}
+	return visits
 }
 
 func (d *decider) errNoMachine(name string) error {
@@ -231,14 +243,14 @@ func (d *decider) leavesNoneOut() bool {
 	}
 	due, _ := d.choose(order{Intent: Intent{Kind: rollout.KindRollout}}) // which only a limit makes fail
 	return !slices.ContainsFunc(due, func(visit rollout.Machine) bool {
-		return !chosen[visit.Name] && visit.State != rollout.StateSkipped && visit.Action != rollout.Remove
+		return !chosen[visit.Name] && visit.Action != rollout.Remove
 	})
 }
 
 func (d *decider) idleRollback() error {
-	if held := d.record.Machines; len(held) > 0 {
-		return fault.New(fault.Conflict, "A rollback to version %d would run no machine: only %s would change, and that is on hold. Release it first.",
-			d.cargo.from, rollout.Some(namesOf(held)))
+	if skipped := d.record.Machines; len(skipped) > 0 {
+		return fault.New(fault.Conflict, "A rollback to version %d would run no machine: it would skip %s. %s",
+			d.cargo.from, english.Plural(len(skipped), "machine", ""), skipped[0].Name+": "+skipped[0].Message)
 	}
 	remedy := "choose another version"
 	if !d.order.EarlierSecrets && !maps.Equal(d.cargo.frozen.Secrets, d.past.record(d.cargo.from).Frozen.Secrets) {
@@ -257,12 +269,6 @@ func (d *decider) summarize(superseded []*Record) {
 		}
 	}
 	summary.Budget, summary.Pool = budgetOf(&d.record.Rollout, d.cargo.revision), d.cargo.poolChanges
-	if d.cargo.source == rollout.ShipsSaved {
-		summary.Writers = d.writers()
-	}
-	if writer := d.cargo.playbookWriter; writer != "" {
-		summary.Writers = appendNew(summary.Writers, writer)
-	}
 	for _, other := range superseded {
 		summary.Reason += fmt.Sprintf(" It supersedes rollout %d, which has not begun.", other.Version)
 	}
@@ -278,11 +284,11 @@ func (st *standing) untouchedBy(r *rollout.Rollout) int {
 }
 
 // appliedTo returns what a rollout's machines have now. A job changes nothing of that.
-func (st *standing) appliedTo(r *rollout.Rollout) map[string]Snapshot {
-	applied := map[string]Snapshot{}
+func (st *standing) appliedTo(r *rollout.Rollout) map[string]prior {
+	applied := map[string]prior{}
 	for _, visit := range r.Machines {
 		if machine := st.named[visit.Name]; r.Job == nil && machine != nil && machine.Applied.Host != "" {
-			applied[visit.Name] = machine.Applied
+			applied[visit.Name] = prior{Snapshot: machine.Applied, Attempted: st.attempted[visit.Name]}
 		}
 	}
 	return applied

@@ -83,7 +83,7 @@ type resolution struct {
 	record *Record
 	cargo  *cargo
 	// before is what those machines have now, by name.
-	before map[string]Snapshot
+	before map[string]prior
 	// superseded are the waiting rollouts whose place it takes.
 	superseded []*Record
 }
@@ -240,9 +240,7 @@ func (s *Service) present(ctx context.Context, tx Tx, r *resolution) (*Decision,
 	if slices.ContainsFunc(r.superseded, func(other *Record) bool { return around.Turn != nil && other.Version == around.Turn.Version }) {
 		around.Turn = nil
 	}
-	if record.Count(rollout.StatePending) > 0 {
-		decision.Wait = rollout.Gate(&record.Rollout, around)
-	}
+	decision.Wait = rollout.Guard(&record.Rollout, around, rollout.NextBatch).Wait
 	decision.Machines, err = explainVisits(ctx, tx, &record.Rollout, r.before, r.cargo)
 	return decision, err
 }

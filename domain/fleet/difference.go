@@ -79,6 +79,9 @@ func poolChanges(before, after *revision.Revision) []revision.Change {
 	if before.Pool.Replicas != after.Pool.Replicas {
 		add(revision.Change{Field: "pool.replicas", Before: strconv.Itoa(before.Pool.Replicas), After: strconv.Itoa(after.Pool.Replicas)})
 	}
+	if before.Pool.DataDisks != after.Pool.DataDisks {
+		add(revision.Change{Field: "pool.dataDisks", Before: string(before.Pool.DataDisks), After: string(after.Pool.DataDisks)})
+	}
 	for _, deployment := range before.Pool.Deployments {
 		add(after.Pool.Outdated(&deployment.Class)...)
 	}

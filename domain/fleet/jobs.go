@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
@@ -48,7 +49,7 @@ func jobPlaybooks(job *rollout.Job, frozen Frozen, shipped *revision.Revision) [
 }
 
 // loadPlaybook adds the playbook that a job names to its cargo.
-func (s *Service) loadPlaybook(ctx context.Context, tx Tx, st *standing, o order, c *cargo) error {
+func (s *Service) loadPlaybook(ctx context.Context, tx Tx, st *standing, o order, c *cargo) (err error) {
 	if o.Job.Playbook == "" {
 		return nil
 	}
@@ -75,27 +76,33 @@ func (s *Service) loadPlaybook(ctx context.Context, tx Tx, st *standing, o order
 	if o.waited != nil || !st.saved.Policy.NeedsApproval() {
 		return nil
 	}
-	return notePlaybookWriter(ctx, tx, st.set, c)
+	c.playbookWriters, err = playbookWriters(ctx, tx, c.revision, c.frozen.Playbook)
+	return err
 }
 
-// notePlaybookWriter names whoever last saved a job's playbook, unless it is one of the set's own or a recent job had it approved.
-func notePlaybookWriter(ctx context.Context, tx Tx, set document.Key, c *cargo) error {
-	playbook := c.frozen.Playbook
-	isSame := func(other revision.Playbook) bool {
-		return other.Name == playbook.Name && other.Digest == playbook.Digest
+// playbookWriters returns who has saved a job's playbook since a recent job had it approved. The node set's own have the set's writers.
+func playbookWriters(ctx context.Context, tx Tx, shipped *revision.Revision, playbook *revision.Playbook) (writers []string, _ error) {
+	isSame := func(other revision.Playbook) bool { return other.Name == playbook.Name }
+	recent, err := tx.Rollouts(ctx, shipped.Key(), paging.Request{})
+	if err != nil || slices.ContainsFunc(shipped.Playbooks, isSame) {
+		return nil, err
 	}
-	recent, err := tx.Rollouts(ctx, set, paging.Request{})
-	if err != nil || slices.ContainsFunc(c.revision.Playbooks, isSame) {
-		return err
-	}
-	for _, record := range recent.Items {
-		if record.Approval != nil && record.Frozen.Playbook != nil && isSame(*record.Frozen.Playbook) {
-			return nil
+	var approved time.Time
+	for _, record := range slices.Backward(recent.Items) {
+		if ran := record.Frozen.Playbook; record.Approval != nil && ran != nil && isSame(*ran) {
+			if ran.Digest == playbook.Digest {
+				return nil, nil
+			}
+			approved = record.CreatedAt
 		}
 	}
-	version, err := tx.Version(ctx, document.KindPlaybook.Key("", playbook.Name), 0)
-	c.playbookWriter = version.Author
-	return err
+	versions, err := tx.Versions(ctx, document.KindPlaybook.Key("", playbook.Name), paging.Request{})
+	for _, version := range versions.Items {
+		if !version.At.Before(approved) {
+			writers = appendNew(writers, version.Author)
+		}
+	}
+	return writers, err
 }
 
 // reconsiderJob decides a job again if, while it waited, a rollout has changed what is live or a rollback has taken away what it would use.

@@ -64,6 +64,8 @@ func (m *Member) classIn(wanted *machineclass.Pool) *machineclass.Class {
 	return wanted.Credit(&m.Built, m.Disks.Disks)
 }
 
+func (m *Member) isHeld() bool { return m != nil && m.Held }
+
 func (m *Member) inInventory() inventory.Member {
 	return inventory.Member{Name: m.Name, Zone: m.Zone, Address: m.Address}
 }

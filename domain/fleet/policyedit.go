@@ -1,14 +1,11 @@
 package fleet
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
 	"rollcall/domain/blob"
-	"rollcall/domain/document"
 	"rollcall/domain/pool"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
@@ -24,19 +21,7 @@ func outmoded(ctx context.Context, tx Tx, set *setDraft) ([]*Record, error) {
 		return nil, nil
 	}
 	turns, err := tx.Turns(ctx, set.key)
-	return slices.DeleteFunc(turns, func(active *Record) bool {
-		had, _ := json.Marshal(active.Policy) // a policy always encodes
-		has, _ := json.Marshal(newPolicy(active, set))
-		return active.Ending != "" || bytes.Equal(had, has)
-	}), err
-}
-
-func newPolicy(active *Record, set *setDraft) document.Policy {
-	policy := policyFor(&active.Rollout, set.after.Policy)
-	if active.DeletesDisks && active.Policy.NeedsApproval() {
-		policy.Approval = active.Policy.Approval // which the deletion of disks may have added
-	}
-	return policy
+	return slices.DeleteFunc(turns, func(active *Record) bool { return active.Ending != "" || active.Follows(set.after.Policy) }), err
 }
 
 // planPolicies says what the draft's policies mean for the rollouts that are under way.
@@ -81,7 +66,7 @@ func (s *Service) restart(ctx context.Context, tx Tx, set *setDraft, earlier *Re
 	}
 	// The author stays, and so still cannot approve. An approval does not: it was given to the earlier policy.
 	successor := &Record{Frozen: earlier.Frozen, Rollout: earlier.Rollout}
-	successor.Version, successor.CreatedAt, successor.Policy = 0, s.config.Now(), newPolicy(earlier, set)
+	successor.Version, successor.CreatedAt, successor.Policy = 0, s.config.Now(), earlier.PolicyFrom(set.after.Policy)
 	successor.Phase, successor.Reason, successor.Wait, successor.Approval = "", "", nil, nil
 	machines, err := s.rebatch(ctx, tx, successor, set.after)
 	if err != nil {

@@ -123,7 +123,7 @@ func (s *Service) neededRollouts(ctx context.Context, tx Tx, set document.Key) (
 	for _, milestone := range st.Line[max(len(st.Line)-milestonesKept, 0):] {
 		needed[milestone.First.Version], needed[milestone.Last.Version], needed[milestone.Saved] = true, true, true
 	}
-	for _, r := range append(st.Beyond, st.Trial, st.Scaling) {
+	for _, r := range append(st.Beyond, st.Trial, st.Scaling, st.Resizing) {
 		if r != nil {
 			needed[r.Version] = true
 		}

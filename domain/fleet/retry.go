@@ -67,6 +67,9 @@ func decideRetry(st *standing, own *cargo, record *Record) (*resolution, error) 
 	if st.triggers.Paused && !record.RollsBackByItself() {
 		return nil, trigger.Paused(st.set.Name)
 	}
+	if !record.Begun() && !record.Follows(st.saved.Policy) {
+		return nil, fault.New(fault.Conflict, "Rollout %d of %s never began, and the rollout policy has changed since; start a new one.", record.Version, st.set)
+	}
 	var again []rollout.Machine
 	for _, visit := range record.Machines {
 		if visit.State.Finished() {

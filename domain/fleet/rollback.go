@@ -8,6 +8,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/pool"
 	"rollcall/domain/rollout"
 )
 
@@ -85,22 +86,67 @@ func (s *Service) strayed(ctx context.Context, tx Tx, set document.Key, p past) 
 	if end == nil || len(p.Beyond) == 0 {
 		return false, nil
 	}
-	if slices.ContainsFunc(p.Beyond, func(r *rollout.Rollout) bool { return r.Rollback != nil }) {
+	if slices.ContainsFunc(p.Beyond, func(r *rollout.Rollout) bool { return r.Rollback != nil && r.Phase != rollout.Succeeded }) {
 		return true, nil // it was on its way to the end, and has not got there
 	}
 	touched, err := touchedBy(ctx, tx, p.Beyond)
 	if err != nil {
 		return false, err
 	}
+	if first := p.Beyond[0]; first.Rollback != nil {
+		if left, err := s.leftBehind(ctx, tx, p.record(first.Version)); left || err != nil {
+			return left, err
+		}
+		if touched, err = touchedBy(ctx, tx, p.Beyond[1:]); err != nil {
+			return false, err
+		}
+	}
 	good, err := s.readRevision(ctx, tx, p.record(end.Last.Version).Frozen.Revision)
-	if err != nil || good.Pool != nil {
-		return len(touched) > 0, err
+	if err != nil || len(touched) == 0 {
+		return false, err
+	}
+	if good.Pool != nil { // a scaling or a repair may have taken away the VMs that had strayed
+		r, err := readRoster(ctx, tx, set)
+		if err != nil || len(r.moves(good, nil)) > 0 {
+			return true, err
+		}
+		good = r.join(good, everyMember)
 	}
 	machines, err := tx.MachinesNamed(ctx, set.Environment, slices.Collect(maps.Keys(touched)))
 	hosts := hostsByName(good.Inventory)
 	return slices.ContainsFunc(machines, func(machine *Machine) bool {
 		host := hosts[machine.Name]
 		return machine.NodeSet == set.Name && (host == nil || machine.Applied.Fingerprint != good.Fingerprint(host))
+	}), err
+}
+
+// leftBehind reports whether a rollback that succeeded has missed a machine which another could take back now. The record must have its machines.
+func (s *Service) leftBehind(ctx context.Context, tx Tx, rollback *Record) (bool, error) {
+	var missed []string
+	for _, visit := range rollback.Machines {
+		if visit.State != rollout.StateDone {
+			missed = append(missed, visit.Name)
+		}
+	}
+	shipped, err := s.readRevision(ctx, tx, rollback.Frozen.Revision)
+	if err != nil {
+		return false, err
+	}
+	if shipped.Pool != nil {
+		r, err := readRoster(ctx, tx, rollback.Key())
+		if err != nil {
+			return false, err
+		}
+		if slices.ContainsFunc(r.moves(shipped, nil), func(move pool.Move) bool { return slices.Contains(missed, move.Name) && !r.named(move.Name).isHeld() }) {
+			return true, nil
+		}
+		shipped = r.join(shipped, everyMember)
+	}
+	machines, err := tx.MachinesNamed(ctx, rollback.Environment, missed)
+	hosts := hostsByName(shipped.Inventory)
+	return slices.ContainsFunc(machines, func(machine *Machine) bool {
+		host := hosts[machine.Name]
+		return host != nil && machine.NodeSet == rollback.NodeSet && machine.Hold == nil && machine.Applied.Fingerprint != shipped.Fingerprint(host)
 	}), err
 }
 

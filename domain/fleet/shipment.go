@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 
 	"rollcall/domain/blob"
@@ -90,13 +89,20 @@ func (s *Service) cargoOf(ctx context.Context, tx Tx, record *Record) (_ *cargo,
 	return c, nil
 }
 
-func encodeBefore(before map[string]Snapshot, blobs blob.Batch) (string, error) {
+// prior is what a machine had when a rollout was decided. It is stored as JSON.
+type prior struct {
+	Snapshot
+	// Attempted is what a later run brought it, if that did not pass.
+	Attempted Snapshot `json:",omitzero"`
+}
+
+func encodeBefore(before map[string]prior, blobs blob.Batch) (string, error) {
 	encoded, err := json.Marshal(before)
 	return string(blobs.Put(encoded)), err
 }
 
 // readBefore returns what a rollout's machines had when it was decided.
-func (s *Service) readBefore(ctx context.Context, tx Tx, record *Record) (before map[string]Snapshot, err error) {
+func (s *Service) readBefore(ctx context.Context, tx Tx, record *Record) (before map[string]prior, err error) {
 	if record.Before == "" {
 		return s.recallBefore(ctx, tx, record)
 	}
@@ -109,69 +115,91 @@ func (s *Service) readBefore(ctx context.Context, tx Tx, record *Record) (before
 }
 
 // recallBefore is readBefore for a rollout of the first release: it finds the last one that each machine finished.
-func (s *Service) recallBefore(ctx context.Context, tx Tx, record *Record) (map[string]Snapshot, error) {
-	before, wanted := map[string]Snapshot{}, map[string]bool{}
+func (s *Service) recallBefore(ctx context.Context, tx Tx, record *Record) (map[string]prior, error) {
+	before, wanted := map[string]prior{}, map[string]bool{}
 	for _, visit := range record.Machines {
 		if visit.Action == rollout.Reconfigure || visit.Action == rollout.Replace {
 			wanted[visit.Name] = true
 		}
 	}
-	for earlier := record; len(wanted) > 0; {
-		var err error
-		if earlier, err = tx.LastRollout(ctx, record.Key(), earlier.Version); earlier == nil {
-			return before, err
+	finished, err := s.lastGiven(ctx, tx, record.Key(), record.Version, wanted, func(visit rollout.Machine) bool { return visit.State == rollout.StateDone })
+	for name, snapshot := range finished {
+		before[name] = prior{Snapshot: snapshot}
+	}
+	return before, err
+}
+
+// lastGiven returns what the wanted machines got in the last rollout, below a version, in which their part counts. It uses wanted up.
+func (s *Service) lastGiven(
+	ctx context.Context, tx Tx, set document.Key, below int, wanted map[string]bool, counts func(rollout.Machine) bool,
+) (map[string]Snapshot, error) {
+	given := map[string]Snapshot{}
+	for len(wanted) > 0 {
+		earlier, err := tx.LastRollout(ctx, set, below)
+		if earlier == nil {
+			return given, err
 		}
+		below = earlier.Version
 		if err := tx.LoadMachines(ctx, &earlier.Rollout); err != nil {
 			return nil, err
 		}
-		finished := slices.DeleteFunc(earlier.Machines, func(visit rollout.Machine) bool { return visit.State != rollout.StateDone || !wanted[visit.Subject()] })
-		if len(finished) == 0 {
-			continue
+		names := map[string][]string{} // by revision
+		for _, visit := range earlier.Machines {
+			if wanted[visit.Subject()] && counts(visit) {
+				names[visit.Revision] = append(names[visit.Revision], visit.Subject())
+				delete(wanted, visit.Subject())
+			}
 		}
-		shipped, err := s.readRevision(ctx, tx, earlier.Frozen.Revision)
-		if err != nil {
-			return nil, err
-		}
-		hosts := hostsNamed(shipped.Inventory, namesOf(finished))
-		_, snapshots, err := encodeHosts(shipped, hosts, blob.Batch{})
-		if err != nil {
-			return nil, err
-		}
-		for i, host := range hosts {
-			before[host.Name] = snapshots[i]
-			delete(wanted, host.Name)
+		for revision, names := range names {
+			shipped, err := s.readRevision(ctx, tx, earlier.Frozen.of(revision).Revision)
+			if err != nil {
+				return nil, err
+			}
+			hosts := hostsNamed(shipped.Inventory, names)
+			_, snapshots, err := encodeHosts(shipped, hosts, blob.Batch{})
+			if err != nil {
+				return nil, err
+			}
+			for i, host := range hosts {
+				given[host.Name] = snapshots[i]
+			}
 		}
 	}
-	return before, nil
+	return given, nil
 }
 
-// explainVisits gives each of a rollout's machines its change from what it had.
-func explainVisits(ctx context.Context, tx Tx, r *rollout.Rollout, before map[string]Snapshot, shipped *cargo) ([]MachinePlan, error) {
-	names := slices.Collect(maps.Keys(before))
-	snapshots := make([]Snapshot, len(names))
-	for i, name := range names {
-		snapshots[i] = before[name]
+// explainVisits gives each of a rollout's machines its change from what it had: from what last passed
+// on it or, if that is what it is going back to, from what a run that did not pass has left there.
+func explainVisits(ctx context.Context, tx Tx, r *rollout.Rollout, before map[string]prior, shipped *cargo) ([]MachinePlan, error) {
+	var snapshots []Snapshot
+	for _, was := range before {
+		snapshots = append(snapshots, was.Snapshot, cmp.Or(was.Attempted, was.Snapshot))
 	}
+	snapshots = slices.Compact(snapshots)
 	stored, err := readSnapshots(ctx, tx, snapshots...)
 	if err != nil {
 		return nil, err
 	}
-	had := make(map[string]revision.Machine, len(names))
-	for i, name := range names {
-		had[name] = stored[i]
+	had := make(map[Snapshot]revision.Machine, len(snapshots))
+	for i, snapshot := range snapshots {
+		had[snapshot] = stored[i]
 	}
 	gets := map[*revision.Revision]map[string]revision.Machine{}
 	plans := make([]MachinePlan, len(r.Machines))
 	for i, visit := range r.Machines {
 		var changes []revision.Change
-		if old, own := had[visit.Name], shipped.of(visit.Name); old.Host != nil && own != nil && visit.Action != rollout.Remove {
+		was, own := before[visit.Name], shipped.of(visit.Name)
+		for _, old := range []revision.Machine{had[was.Snapshot], had[was.Attempted]} {
+			if len(changes) > 0 || old.Host == nil || own == nil || visit.Action == rollout.Remove {
+				break
+			}
 			if gets[own.revision] == nil {
 				gets[own.revision] = machinesIn(own.revision)
 			}
 			changes = changesOf(visit, old, gets[own.revision][visit.Name], own.revision)
 		}
 		plans[i] = planOfVisit(visit, changes)
-		if before[visit.Name].Fingerprint == unknownFingerprint {
+		if was.Fingerprint == unknownFingerprint {
 			plans[i].Reasons = append(plans[i].Reasons, "unfinished run")
 		}
 		if r.Kind() == rollout.KindCorrection {

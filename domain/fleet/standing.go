@@ -9,6 +9,7 @@ import (
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/inventory"
+	"rollcall/domain/paging"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 )
@@ -27,8 +28,10 @@ type standing struct {
 	// machines are by name, as named is.
 	machines []*Machine
 	named    map[string]*Machine
-	roster   *roster
-	triggers TriggerState
+	// attempted is what was last run on the machines whose state is unknown.
+	attempted map[string]Snapshot
+	roster    *roster
+	triggers  TriggerState
 	// active are in the order of their turns.
 	active []*Record
 	past
@@ -65,7 +68,16 @@ func (s *Service) readStanding(ctx context.Context, tx Tx, set document.Key) (_ 
 	if st.active, err = tx.Turns(ctx, set); err != nil {
 		return nil, err
 	}
-	st.past, err = s.readPast(ctx, tx, set)
+	if st.past, err = s.readPast(ctx, tx, set); err != nil {
+		return nil, err
+	}
+	unknown := map[string]bool{}
+	for _, machine := range st.machines {
+		if machine.Applied.Fingerprint == unknownFingerprint {
+			unknown[machine.Name] = true
+		}
+	}
+	st.attempted, err = s.lastGiven(ctx, tx, set, paging.Newest, unknown, rollout.Machine.Touched)
 	return st, err
 }
 

@@ -49,7 +49,7 @@ func noteWriters(ctx context.Context, tx Tx, d *draft, set *setDraft) (err error
 	return nil
 }
 
-// changesMachines counts the playbooks that only check or remove too, since they are code that runs on machines.
+// changesMachines also counts what reaches machines only later: a pool's settings, and the playbooks that check or remove.
 func (d *draft) changesMachines(ctx context.Context, tx Tx, set *setDraft) (bool, error) {
 	planned := slices.ContainsFunc(d.plan.NodeSets, func(plan NodeSetPlan) bool {
 		return plan.Name == set.key.Name && plan.Environment == set.key.Environment && len(plan.Machines) > 0
@@ -60,6 +60,9 @@ func (d *draft) changesMachines(ctx context.Context, tx Tx, set *setDraft) (bool
 	before, err := readShared(ctx, tx, set.before.Shared)
 	if err != nil {
 		return false, err
+	}
+	if before.Pool != nil && set.after.Pool != nil && len(poolChanges(before, set.after)) > 0 {
+		return true, nil
 	}
 	return !slices.EqualFunc(playbooksOf(before, nil), playbooksOf(set.after, nil), func(a, b revision.Playbook) bool { return a.Digest == b.Digest }), nil
 }

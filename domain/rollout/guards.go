@@ -68,7 +68,9 @@ func Guard(r *Rollout, around Surroundings, plan func(*Rollout) Step) Step {
 	}
 	step := plan(r)
 	unchecked := r.Count(StateChecking) > 0
-	if step.End == Failed && !unchecked || step.End != "" && r.Trial == nil && around.Turn == nil {
+	// Even with no machine to run, success would put a change on the good line.
+	unreviewed := r.AwaitsApproval() && r.Decision != nil && len(r.Decision.Writers) > 0 && !r.Begun()
+	if step.End == Failed && !unchecked || step.End != "" && r.Trial == nil && around.Turn == nil && !unreviewed {
 		return step
 	}
 	if wait := Gate(r, around); wait != nil {

@@ -10,8 +10,10 @@ type History struct {
 	Beyond []*Rollout
 	// RolledBack holds from a rollback until the next rollout of the saved revision.
 	RolledBack bool
-	// Trial is the last that succeeded on only some machines, and Scaling the last that set a pool's count. Either may be nil.
+	// Trial is the last that succeeded on only some machines, and Scaling the last that brought a pool to a count. Either may be nil.
 	Trial, Scaling *Rollout
+	// Resizing is a scaling that began and did not succeed, until another or a rollout has settled the count.
+	Resizing *Rollout
 }
 
 // Milestone is one revision of the good line.
@@ -57,7 +59,7 @@ func (h *History) End() *Milestone {
 func (h *History) addRollout(r *Rollout) {
 	h.RolledBack = false
 	end := h.End()
-	repeats := end != nil && end.Last.Digest == r.Digest
+	repeats := end != nil && (end.Last.Digest == r.Digest || h.Resizing != nil && h.Resizing.Digest == r.Digest)
 	switch {
 	case !r.Good():
 		if r.Phase == Succeeded && r.Count(StateDone) > 0 {
@@ -70,11 +72,16 @@ func (h *History) addRollout(r *Rollout) {
 	case repeats:
 		end.Last, end.Saved = r, r.Version
 	case end != nil && r.Count() == 0 && len(h.Beyond) == 0: // to the machines, it is the same
-		*end = Milestone{First: r, Last: r, Saved: r.Version}
+		h.Line = h.Line[:len(h.Line)-1]
+		if before := h.End(); before != nil && before.Last.Digest == r.Digest {
+			before.Last, before.Saved = r, r.Version
+			break
+		}
+		fallthrough
 	default:
 		h.Line = append(h.Line, Milestone{First: r, Last: r, Saved: r.Version})
 	}
-	h.Beyond = nil
+	h.Beyond, h.Resizing = nil, nil
 }
 
 // addRollback takes off what it went back over even if it fails, so that the next one does not go forward again.
@@ -86,6 +93,9 @@ func (h *History) addRollback(r *Rollout, target string) {
 		return
 	}
 	h.Beyond = nil
+	if r.Count(StateDone) < r.Count() {
+		h.Beyond = []*Rollout{r}
+	}
 	if end := h.End(); end != nil && slices.Contains([]string{end.First.Digest, end.Last.Digest}, target) {
 		end.Last = r
 	} else {
@@ -94,12 +104,14 @@ func (h *History) addRollback(r *Rollout, target string) {
 }
 
 func (h *History) addScaling(r *Rollout) {
-	h.Scaling = r
-	switch end := h.End(); {
-	case r.Phase != Succeeded:
-	case end != nil:
+	if r.Phase != Succeeded {
+		h.Resizing = r
+		return
+	}
+	h.Scaling, h.Resizing = r, nil
+	if end := h.End(); end != nil {
 		end.Last = r
-	case h.Trial == nil: // it has built the pool, and later repairs must build the same
+	} else if h.Trial == nil { // it has built the pool, and later repairs must build the same
 		h.Line = []Milestone{{First: r, Last: r, Saved: r.Version}}
 	}
 }

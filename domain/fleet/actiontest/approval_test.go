@@ -3,8 +3,10 @@ package actiontest
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"rollcall/domain/access"
+	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	. "rollcall/domain/fleet/fleettest"
@@ -69,5 +71,71 @@ func TestADryRunThatMayActNeedsApproval(t *testing.T) {
 		f.Calls()
 		f.Says(f.Do(DryRun).Reason, "check_mode: false", "approves")
 		Equal(f, "runs", len(f.Calls()), 0)
+	})
+}
+
+func TestNoDetourLetsAWriterApprove(t *testing.T) {
+	acting := strings.Replace(Playbook(Site), "ping: ", "ping: , check_mode: false", 1)
+	for name, detour := range map[string]func(*Fleet) *rollout.Rollout{
+		"a baseline and a drift correction": func(f *Fleet) *rollout.Rollout {
+			saveAs(f, "writer", Hosts(Web, "unreviewed", "h1 h2", approved))
+			_, err := f.Baseline(f.Ctx, Key(Web))
+			f.Must(err)
+			f.Do(DryRun)
+			return f.Do(Correct)
+		},
+		"a baseline and a scheduled check": func(f *Fleet) *rollout.Rollout {
+			saveAs(f, "writer", acting, Hosts(Web, "one", "h1 h2", approved, `schedules: [{cron: "* * * * *", check: true}]`))
+			_, err := f.Baseline(f.Ctx, Key(Web))
+			f.Must(err)
+			f.Pass(time.Minute)
+			f.RunUntil(func() bool { return f.Newest(Web).Job != nil })
+			return f.Finish(f.Newest(Web), nil)
+		},
+		"a rollout of no machine": func(f *Fleet) *rollout.Rollout {
+			saveAs(f, "writer", Hosts(Web, "one", "h1 h2", approved, "removePlaybook: "+Drain))
+			return f.Do(RollOut)
+		},
+		"a rollback to what never began": func(f *Fleet) *rollout.Rollout {
+			saveAs(f, "writer", Hosts(Web, "unreviewed", "h1 h2", approved))
+			cancel(f, f.Do(RollOut))
+			cancel(f, f.Do(RollOut))
+			return f.Do(fleet.Intent{Kind: rollout.KindRollback, ToVersion: 2})
+		},
+		"a later edit of a job's playbook": func(f *Fleet) *rollout.Rollout {
+			saveAs(f, "writer", Playbook("restart"))
+			f.Save(strings.Replace(Playbook("restart"), "name: restart, ping", "name: Restart, ping", 1))
+			return f.Do(fleet.Intent{Kind: rollout.KindJob, Job: &rollout.Job{Playbook: "restart"}})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			Run(t, func(f *Fleet) {
+				f.Ship("one")
+				f.Save(Hosts(Web, "one", "h1 h2", approved))
+				waiting := detour(f)
+				Equal(f, "phase", waiting.Phase, rollout.Waiting)
+				f.Refused(approve(f, "writer", waiting), fault.Forbidden)
+				f.Have("one", "one")
+			})
+		})
+	}
+}
+
+func TestWhoeverHasDisksDeletedIsAWriter(t *testing.T) {
+	Run(t, func(f *Fleet) {
+		build(f, 1, document.DisksKeep)
+		saveAs(f, "writer", Pool(Web, "one", "old", 1, document.DisksDelete))
+		f.Save(Pool(Web, "one", "new", 1, document.DisksDelete))
+		Equal(f, "writers", f.Decided(RollOut).Writers, []string{"admin", "writer"})
+	})
+}
+
+func TestARetryDoesNotBringBackOldGuards(t *testing.T) {
+	Run(t, func(f *Fleet) {
+		f.Save(Hosts(Web, "one", "h1"))
+		cancelled := cancel(f, f.Begin(RollOut))
+		f.Save(Hosts(Web, "one", "h1", approved))
+		_, err := f.Retry(f.Ctx, Key(Web), cancelled.Version)
+		f.Refused(err, fault.Conflict, "policy has changed")
 	})
 }

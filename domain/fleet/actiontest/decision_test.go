@@ -167,7 +167,7 @@ func TestEachMachinesChangeIsFromWhatItHad(t *testing.T) {
 		f.Must(err)
 		Equal(f, "changes of h1", len(kept.Machines[0].Changes), 1)
 		f.Says(kept.Machines[0].Changes[0].Before, "pink")
-		Equal(f, "reasons of h2", kept.Machines[1].Reasons, []string{"unfinished run"})
+		Equal(f, "reasons of h2", kept.Machines[1].Reasons, []string{"vars.release", "unfinished run"})
 	})
 }
 
@@ -246,4 +246,59 @@ func TestPruningSparesWhatIsLiveAndTheWayBack(t *testing.T) {
 	f.Have("two", "two")
 	f.Do(RollBack)
 	f.Have("zero", "zero")
+}
+
+func TestALimitThatLeavesAHeldMachineOutIsATrial(t *testing.T) {
+	Run(t, func(f *Fleet) {
+		f.Ship("one")
+		f.Must(f.HoldMachine(f.Ctx, "", "h2", ""))
+		f.Save(Hosts(Web, "trial", "h1 h2"))
+		f.RollOut(Web, "h1")
+		f.Must(f.ReleaseMachine(f.Ctx, "", "h2"))
+		f.Ship("three")
+		f.Do(RollBack)
+		f.Have("one", "one")
+	})
+}
+
+func TestARollbackNamesWhatItLeavesAndTheNextTakesThatBack(t *testing.T) {
+	Run(t, func(f *Fleet) {
+		f.Ship("zero", "one")
+		f.Save(Hosts(Web, "two", "h1 h2 h3"))
+		f.RollOut(Web)
+		f.Must(f.HoldMachine(f.Ctx, "", "h2", ""))
+		Equal(f, "fates", Fates(f.Decided(RollBack).Machines), []string{"skip h2", "skip h3", "reconfigure h1"})
+		f.Do(RollBack)
+		f.Must(f.ReleaseMachine(f.Ctx, "", "h2"))
+		f.Do(RollBack)
+		f.Have("one", "one", "two")
+		f.Do(RollBack)
+		f.Have("zero", "zero", "two")
+	})
+}
+
+func TestAHostThatCameAndWentLeavesNoMarkOnTheGoodLine(t *testing.T) {
+	Run(t, func(f *Fleet) {
+		f.Ship("one", "two")
+		f.Save(Hosts(Web, "two", "h1 h2 h3"))
+		f.RollOut(Web)
+		f.Ship("two")
+		f.Do(RollBack)
+		f.Have("one", "one")
+	})
+}
+
+func TestARollbackSupersedesACorrectionThatWaits(t *testing.T) {
+	Run(t, func(f *Fleet) {
+		f.Ship("one", "two")
+		f.Alter("h1")
+		f.Do(DryRun)
+		_, err := f.StartFreeze(f.Ctx, "Holidays.", time.Time{})
+		f.Must(err)
+		correction, rollback := f.Begin(Correct), f.Begin(RollBack)
+		f.Must(f.LiftFreeze(f.Ctx))
+		f.Finish(rollback, nil)
+		Equal(f, "the correction", f.Finish(correction, nil).Phase, rollout.Cancelled)
+		f.Have("one", "one")
+	})
 }

@@ -113,3 +113,17 @@ func TestARollbackKeepsTheSizeThatAPoolWasScaledTo(t *testing.T) {
 		Equal(f, "releases", f.Releases(vmNames(f)...), []string{"one", "one"})
 	})
 }
+
+func TestACancelledScalingDoesNotEmptyThePoolLater(t *testing.T) {
+	Run(t, func(f *Fleet) {
+		const drained = "removePlaybook: " + Drain
+		build(f, 2, "", drained)
+		f.Save(Pool(Web, "two", "old", 2, "", drained))
+		f.RollOut(Web)
+		f.During(func(run context.Context, _ Call) { f.Interrupt(run, Web, 3) })
+		Equal(f, "the scaling", f.Do(ScaleTo(0)).Phase, rollout.Cancelled)
+		f.During(nil)
+		f.Do(RollBack)
+		Equal(f, "releases", f.Releases(vmNames(f)...), []string{"one", "one"})
+	})
+}
