@@ -54,6 +54,43 @@ linters:
           files: ["!**/cmd/**", "!**/domain/driver/**", "!$test"]
           deny:
             - {pkg: rollcall/domain/driver, desc: only cmd and tests import drivers}
+        state:
+          files: ["**/fleet/state/**"]
+          deny: [{pkg: rollcall/domain/fleet/internal, desc: the records know no room}]
+        rooms:
+          files: ["**/fleet/state/**", "**/fleet/internal/**", "!$test"]
+          deny: [{pkg: rollcall/domain/dialect, desc: dialects are handed in at the front door}]
+        # A room may import only the rooms above it here.
+        revisions: {files: ["**/internal/revisions/**", "!$test"], deny: [
+          &permit {pkg: rollcall/domain/fleet/internal/permit},
+          &library {pkg: rollcall/domain/fleet/internal/library},
+          &sources {pkg: rollcall/domain/fleet/internal/sources},
+          &webhooks {pkg: rollcall/domain/fleet/internal/webhooks},
+          &pools {pkg: rollcall/domain/fleet/internal/pools},
+          &plans {pkg: rollcall/domain/fleet/internal/plans},
+          &machines {pkg: rollcall/domain/fleet/internal/machines},
+          &clouds {pkg: rollcall/domain/fleet/internal/clouds},
+          &play {pkg: rollcall/domain/fleet/internal/play},
+          &decisions {pkg: rollcall/domain/fleet/internal/decisions},
+          &rollouts {pkg: rollcall/domain/fleet/internal/rollouts},
+          &edits {pkg: rollcall/domain/fleet/internal/edits},
+          &actions {pkg: rollcall/domain/fleet/internal/actions},
+          &engine {pkg: rollcall/domain/fleet/internal/engine},
+          &watch {pkg: rollcall/domain/fleet/internal/watch}]}
+        permit: {files: ["**/internal/permit/**", "!$test"], deny: [*library, *sources, *webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
+        library: {files: ["**/internal/library/**", "!$test"], deny: [*sources, *webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
+        sources: {files: ["**/internal/sources/**", "!$test"], deny: [*webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
+        webhooks: {files: ["**/internal/webhooks/**", "!$test"], deny: [*pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
+        pools: {files: ["**/internal/pools/**", "!$test"], deny: [*plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
+        plans: {files: ["**/internal/plans/**", "!$test"], deny: [*machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
+        machines: {files: ["**/internal/machines/**", "!$test"], deny: [*clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
+        clouds: {files: ["**/internal/clouds/**", "!$test"], deny: [*play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
+        play: {files: ["**/internal/play/**", "!$test"], deny: [*decisions, *rollouts, *edits, *actions, *engine, *watch]}
+        decisions: {files: ["**/internal/decisions/**", "!$test"], deny: [*rollouts, *edits, *actions, *engine, *watch]}
+        rollouts: {files: ["**/internal/rollouts/**", "!$test"], deny: [*edits, *actions, *engine, *watch]}
+        edits: {files: ["**/internal/edits/**", "!$test"], deny: [*actions, *engine, *watch]}
+        actions: {files: ["**/internal/actions/**", "!$test"], deny: [*engine, *watch]}
+        engine: {files: ["**/internal/engine/**", "!$test"], deny: [*watch]}
     gocritic:
       disabled-checks: [appendAssign, argOrder] # both guess at intent
     nolintlint:

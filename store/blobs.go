@@ -11,7 +11,7 @@ import (
 // blobsPerWrite keeps each write of a large batch short, so that others get their turn.
 const blobsPerWrite = 2000
 
-// Stage implements fleet.Store.
+// Stage implements state.Store.
 func (s *Store) Stage(ctx context.Context, blobs blob.Batch) error {
 	missing := maps.Clone(blobs)
 	if err := s.view(ctx, func(t *tx) error {

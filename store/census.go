@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 	"rollcall/domain/rollout"
 )
 
@@ -50,11 +50,11 @@ func (t *tx) count(ctx context.Context, environment string, names []any, sign st
 	return nil
 }
 
-func (t *tx) Statuses(ctx context.Context, environment, only string) ([]fleet.Status, error) {
+func (t *tx) Statuses(ctx context.Context, environment, only string) ([]state.Status, error) {
 	type row struct {
 		name  string
-		state fleet.MachineState
-		fleet.Census
+		state state.MachineState
+		state.Census
 		missing int
 		latest  *rollout.Rollout
 	}
@@ -69,7 +69,7 @@ func (t *tx) Statuses(ctx context.Context, environment, only string) ([]fleet.St
 			COALESCE((SELECT details FROM rollouts r WHERE r.environment = s.environment AND r.node_set = s.name AND `+isActive+` ORDER BY phase = 'waiting', version LIMIT 1),
 				(SELECT details FROM rollouts r WHERE r.environment = s.environment AND r.node_set = s.name AND NOT is_job ORDER BY version DESC LIMIT 1))
 		FROM node_sets s LEFT JOIN censuses c ON c.environment = s.environment AND c.node_set = s.name`+where+` ORDER BY name`, args...)
-	var statuses []fleet.Status
+	var statuses []state.Status
 	for _, r := range rows {
 		if len(statuses) == 0 || statuses[len(statuses)-1].Name != r.name {
 			if r.latest != nil && r.latest.Former {
@@ -79,8 +79,8 @@ func (t *tx) Statuses(ctx context.Context, environment, only string) ([]fleet.St
 					return nil, err
 				}
 			}
-			census := fleet.Census{ByState: map[fleet.MachineState]int{}, OutOfDate: r.missing, Missing: r.missing}
-			statuses = append(statuses, fleet.Status{Name: r.name, Latest: r.latest, Machines: census})
+			census := state.Census{ByState: map[state.MachineState]int{}, OutOfDate: r.missing, Missing: r.missing}
+			statuses = append(statuses, state.Status{Name: r.name, Latest: r.latest, Machines: census})
 		}
 		if r.Total > 0 {
 			statuses[len(statuses)-1].Machines.Add(censusOf(r.state, r.Census))
@@ -90,12 +90,12 @@ func (t *tx) Statuses(ctx context.Context, environment, only string) ([]fleet.St
 }
 
 // censusOf completes the stored counts of the machines in one state.
-func censusOf(state fleet.MachineState, census fleet.Census) fleet.Census {
-	census.ByState, census.UpToDate = map[fleet.MachineState]int{state: census.Total}, census.Total-census.OutOfDate
-	if state != fleet.Failed && state != fleet.Unreachable {
+func censusOf(of state.MachineState, census state.Census) state.Census {
+	census.ByState, census.UpToDate = map[state.MachineState]int{of: census.Total}, census.Total-census.OutOfDate
+	if of != state.Failed && of != state.Unreachable {
 		census.Waiting = census.OutOfDate
 	}
-	if state == fleet.Retiring {
+	if of == state.Retiring {
 		census.Drifted = 0
 	}
 	return census

@@ -8,7 +8,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 	"rollcall/domain/paging"
 )
 
@@ -18,7 +18,7 @@ const (
 	hasKey          = ` WHERE kind = $1 AND environment = $2 AND name = $3`
 )
 
-func versionColumns(v *fleet.Version) []any {
+func versionColumns(v *state.Version) []any {
 	return []any{&v.Key.Kind, &v.Key.Environment, &v.Key.Name, &v.Number, &v.Author, millis{&v.At}, &v.Text, &v.Deleted, &v.Sealed}
 }
 
@@ -30,7 +30,7 @@ func noDocument(key document.Key) error {
 	return fault.New(fault.NotFound, "There is no %.300s.", key)
 }
 
-func (t *tx) Version(ctx context.Context, key document.Key, number int) (fleet.Version, error) {
+func (t *tx) Version(ctx context.Context, key document.Key, number int) (state.Version, error) {
 	if number == 0 {
 		return one(ctx, t, versionColumns, noDocument(key), `SELECT `+versionFields+` FROM `+currentVersions+hasKey, keyArgs(key)...)
 	}
@@ -38,21 +38,21 @@ func (t *tx) Version(ctx context.Context, key document.Key, number int) (fleet.V
 		`SELECT `+versionFields+` FROM document_versions`+hasKey+` AND version = $4`, keyArgs(key, number)...)
 }
 
-func (t *tx) Versions(ctx context.Context, key document.Key, page paging.Request) (paging.Page[fleet.Version], error) {
-	return listing[fleet.Version]{
+func (t *tx) Versions(ctx context.Context, key document.Key, page paging.Request) (paging.Page[state.Version], error) {
+	return listing[state.Version]{
 		into: versionColumns, fields: versionFields, from: `document_versions` + hasKey,
-		key: "version", keyOf: func(v fleet.Version) string { return strconv.Itoa(v.Number) }, newestFirst: true,
+		key: "version", keyOf: func(v state.Version) string { return strconv.Itoa(v.Number) }, newestFirst: true,
 	}.page(ctx, t, page, keyArgs(key)...)
 }
 
-func (t *tx) CurrentVersions(ctx context.Context, kind document.Kind, environment string, page paging.Request) (paging.Page[fleet.Version], error) {
-	return listing[fleet.Version]{
+func (t *tx) CurrentVersions(ctx context.Context, kind document.Kind, environment string, page paging.Request) (paging.Page[state.Version], error) {
+	return listing[state.Version]{
 		into: versionColumns, fields: versionFields, from: currentVersions + ` WHERE kind = $1 AND environment = $2`,
-		key: "name", keyOf: func(v fleet.Version) string { return v.Key.Name },
+		key: "name", keyOf: func(v state.Version) string { return v.Key.Name },
 	}.page(ctx, t, page, kind, environment)
 }
 
-func (t *tx) AddVersion(ctx context.Context, v *fleet.Version) (err error) {
+func (t *tx) AddVersion(ctx context.Context, v *state.Version) (err error) {
 	if v.Number, err = number(ctx, t, `SELECT COALESCE(MAX(version), 0) + 1 FROM document_versions`+hasKey, keyArgs(v.Key)...); err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (t *tx) Environments(ctx context.Context) ([]string, error) {
 		UNION SELECT '`+document.DefaultEnvironment+`' ORDER BY 1`)
 }
 
-func referrerColumns(r *fleet.Referrer) []any {
+func referrerColumns(r *state.Referrer) []any {
 	return []any{&r.Kind, &r.Environment, &r.Name, &r.Needed}
 }
 
@@ -99,7 +99,7 @@ func (t *tx) SetReferences(ctx context.Context, from document.Key, to document.R
 		func(key document.Key) []any { return keyArgs(from, keyArgs(key, to[key])...) })
 }
 
-func (t *tx) Referrers(ctx context.Context, to document.Key) ([]fleet.Referrer, error) {
+func (t *tx) Referrers(ctx context.Context, to document.Key) ([]state.Referrer, error) {
 	return all(ctx, t, referrerColumns, `
 		SELECT kind, environment, name, needed FROM document_references
 		WHERE to_kind = $1 AND to_environment = $2 AND to_name = $3 ORDER BY kind, name, environment`, keyArgs(to)...)

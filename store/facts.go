@@ -4,20 +4,20 @@ import (
 	"context"
 	"strings"
 
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 )
 
-func (t *tx) Facts(ctx context.Context, environment, machine string) (fleet.Facts, error) {
-	return one(ctx, t, func(f *fleet.Facts) []any { return []any{millis{&f.GatheredAt}, asJSON{&f.Values}} }, nil,
+func (t *tx) Facts(ctx context.Context, environment, machine string) (state.Facts, error) {
+	return one(ctx, t, func(f *state.Facts) []any { return []any{millis{&f.GatheredAt}, asJSON{&f.Values}} }, nil,
 		`SELECT gathered_at, shown FROM facts`+isMachine, environment, machine)
 }
 
-func (t *tx) SealedFacts(ctx context.Context, environment string, machines []string) ([]fleet.SealedFacts, error) {
-	return allIn(ctx, t, func(f *fleet.SealedFacts) []any { return []any{&f.Machine, millis{&f.GatheredAt}, &f.Sealed} },
+func (t *tx) SealedFacts(ctx context.Context, environment string, machines []string) ([]state.SealedFacts, error) {
+	return allIn(ctx, t, func(f *state.SealedFacts) []any { return []any{&f.Machine, millis{&f.GatheredAt}, &f.Sealed} },
 		`SELECT name, gathered_at, sealed FROM facts WHERE environment = $1 AND name IN`, machines, environment)
 }
 
-func (t *tx) PutFacts(ctx context.Context, environment string, sealed fleet.SealedFacts, shown fleet.Facts) error {
+func (t *tx) PutFacts(ctx context.Context, environment string, sealed state.SealedFacts, shown state.Facts) error {
 	var terms strings.Builder
 	for _, fact := range shown.Flat() {
 		terms.WriteString("\n" + strings.ReplaceAll(fact.Name+"="+fact.Value, "\n", " "))
@@ -31,7 +31,7 @@ func (t *tx) PutFacts(ctx context.Context, environment string, sealed fleet.Seal
 
 // hasFact returns the condition for a filter: "name", "name=value" or "name=start*".
 func hasFact(filter string, args *params) string {
-	term, isPrefix := strings.CutSuffix(strings.TrimPrefix(strings.ToLower(filter), fleet.FactPrefix), "*")
+	term, isPrefix := strings.CutSuffix(strings.TrimPrefix(strings.ToLower(filter), state.FactPrefix), "*")
 	switch {
 	case isPrefix:
 	case strings.Contains(term, "="):

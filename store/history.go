@@ -7,11 +7,11 @@ import (
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 	"rollcall/domain/paging"
 )
 
-func (t *tx) FindVersions(ctx context.Context, query fleet.VersionQuery, reader access.Actor, page paging.Request) (paging.Page[fleet.Version], error) {
+func (t *tx) FindVersions(ctx context.Context, query state.VersionQuery, reader access.Actor, page paging.Request) (paging.Page[state.Version], error) {
 	var args params
 	from := "document_versions"
 	if query.Current {
@@ -26,18 +26,18 @@ func (t *tx) FindVersions(ctx context.Context, query fleet.VersionQuery, reader 
 	}
 	total, err := number(ctx, t, `SELECT COUNT(*) FROM `+from, args...)
 	if err != nil {
-		return paging.Page[fleet.Version]{}, err
+		return paging.Page[state.Version]{}, err
 	}
 	// One import saves many documents at one moment, so the cursor is a count, not a time.
 	skipped := 0
 	if page.Cursor != "" {
 		if skipped, err = page.Below(); err != nil {
-			return paging.Page[fleet.Version]{}, err
+			return paging.Page[state.Version]{}, err
 		}
 	}
 	versions, err := all(ctx, t, versionColumns, `SELECT `+versionFields+` FROM `+from+
 		` ORDER BY saved_at DESC, kind, name, version DESC LIMIT `+args.add(page.Size()+1)+` OFFSET `+args.add(max(skipped, 0)), args...)
-	return paging.Cut(page, versions, total, func(fleet.Version) string { return strconv.Itoa(skipped + page.Size()) }), err
+	return paging.Cut(page, versions, total, func(state.Version) string { return strconv.Itoa(skipped + page.Size()) }), err
 }
 
 // visibleTo returns a condition that a document is shared, or is in an environment and open to the reader.

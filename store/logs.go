@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
 )
@@ -30,7 +30,7 @@ func (t *tx) AddLines(ctx context.Context, r *rollout.Rollout, lines []rollout.L
 		})
 }
 
-func (t *tx) Lines(ctx context.Context, r *rollout.Rollout, query fleet.LogQuery) ([]rollout.Line, error) {
+func (t *tx) Lines(ctx context.Context, r *rollout.Rollout, query state.LogQuery) ([]rollout.Line, error) {
 	args, where := params(rolloutArgs(r, query.After, query.Limit)), ofRollout+` AND sequence > $4`
 	if query.Machine != "" {
 		where += ` AND machine = ` + args.add(query.Machine)
@@ -38,7 +38,7 @@ func (t *tx) Lines(ctx context.Context, r *rollout.Rollout, query fleet.LogQuery
 	return all(ctx, t, lineColumns, `SELECT `+lineFields+` FROM log_lines`+where+` ORDER BY sequence LIMIT $5`, args...)
 }
 
-func (t *tx) FindLines(ctx context.Context, r *rollout.Rollout, search fleet.LogSearch, page paging.Request) (paging.Page[rollout.Line], error) {
+func (t *tx) FindLines(ctx context.Context, r *rollout.Rollout, search state.LogSearch, page paging.Request) (paging.Page[rollout.Line], error) {
 	args, from := params(rolloutArgs(r)), `log_lines`+ofRollout
 	if search.Output || search.Machine != "" {
 		from += ` AND machine = ` + args.add(search.Machine)

@@ -6,7 +6,7 @@ import (
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 )
 
 const (
@@ -22,8 +22,8 @@ const (
 	isMachine = ` WHERE environment = $1 AND name = $2`
 )
 
-func machineColumns(into **fleet.Machine) []any {
-	m := new(fleet.Machine)
+func machineColumns(into **state.Machine) []any {
+	m := new(state.Machine)
 	*into = m
 	return []any{
 		&m.Environment, &m.Name, &m.NodeSet, &m.State, &m.UpToDate, asJSON{&m.Profile}, &m.Message, &m.HostKey, &m.Reachable, &m.Drifted, asJSON{&m.Hold},
@@ -31,29 +31,29 @@ func machineColumns(into **fleet.Machine) []any {
 	}
 }
 
-func (t *tx) Machine(ctx context.Context, environment, name string) (*fleet.Machine, error) {
+func (t *tx) Machine(ctx context.Context, environment, name string) (*state.Machine, error) {
 	absent := fault.New(fault.NotFound, "There is no machine %.260q in environment %.260s.", name, environment)
 	return one(ctx, t, machineColumns, absent, selectMachines+isMachine, environment, name)
 }
 
-func (t *tx) MachinesOf(ctx context.Context, set document.Key) ([]*fleet.Machine, error) {
+func (t *tx) MachinesOf(ctx context.Context, set document.Key) ([]*state.Machine, error) {
 	return all(ctx, t, machineColumns, selectMachines+` WHERE environment = $1 AND node_set = $2 ORDER BY name`, set.Environment, set.Name)
 }
 
-func (t *tx) DesiredOf(ctx context.Context, head fleet.Head) ([]*fleet.Machine, error) {
-	return all(ctx, t, func(into **fleet.Machine) []any {
-		m := &fleet.Machine{Environment: head.Key.Environment, NodeSet: head.Key.Name, Desired: fleet.Snapshot{Shared: head.Shared}}
+func (t *tx) DesiredOf(ctx context.Context, head state.Head) ([]*state.Machine, error) {
+	return all(ctx, t, func(into **state.Machine) []any {
+		m := &state.Machine{Environment: head.Key.Environment, NodeSet: head.Key.Name, Desired: state.Snapshot{Shared: head.Shared}}
 		*into = m
 		return []any{&m.Name, &m.Desired.Fingerprint, &m.Desired.Host}
 	}, `SELECT name, fingerprint, host_hash FROM machines`+ofSet+` AND retired_from = ''`, head.Key.Environment, head.Key.Name)
 }
 
-func (t *tx) MachinesNamed(ctx context.Context, environment string, names []string) ([]*fleet.Machine, error) {
+func (t *tx) MachinesNamed(ctx context.Context, environment string, names []string) ([]*state.Machine, error) {
 	return allIn(ctx, t, machineColumns, selectMachines+` WHERE environment = $1 AND name IN`, names, environment)
 }
 
 // reindex keeps the search terms in step with machines that are about to be put.
-func (t *tx) reindex(ctx context.Context, environment string, machines []*fleet.Machine) error {
+func (t *tx) reindex(ctx context.Context, environment string, machines []*state.Machine) error {
 	type row struct{ name, keywords string }
 	names, keywords := make([]string, len(machines)), make(map[string]string, len(machines))
 	for i, m := range machines {
@@ -78,7 +78,7 @@ func (t *tx) reindex(ctx context.Context, environment string, machines []*fleet.
 	return t.replaceTerms(ctx, old, updated)
 }
 
-func (t *tx) PutMachines(ctx context.Context, machines []*fleet.Machine) error {
+func (t *tx) PutMachines(ctx context.Context, machines []*state.Machine) error {
 	if len(machines) == 0 {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (t *tx) PutMachines(ctx context.Context, machines []*fleet.Machine) error {
 		ON CONFLICT (environment, name) DO UPDATE SET
 			node_set = excluded.node_set, fingerprint = excluded.fingerprint, host_hash = excluded.host_hash, retired_from = excluded.retired_from,
 			address = excluded.address, profile = excluded.profile, keywords = excluded.keywords, facets = excluded.facets`, machines,
-		func(m *fleet.Machine) []any {
+		func(m *state.Machine) []any {
 			var retiredFrom blob.Hash
 			if m.Retiring() {
 				retiredFrom = m.Desired.Shared
@@ -104,13 +104,13 @@ func (t *tx) SetFingerprints(ctx context.Context, environment string, names []st
 	return t.changeAlike(ctx, `UPDATE machines SET applied_fingerprint = $3`+isMachine, environment, names, fingerprint)
 }
 
-func (t *tx) PutOutcomes(ctx context.Context, environment string, outcomes []fleet.Outcome) error {
+func (t *tx) PutOutcomes(ctx context.Context, environment string, outcomes []state.Outcome) error {
 	return changeMachines(ctx, t, environment, `
 		UPDATE machines SET result = $3, message = $4, drifted = drifted AND $3 <> 'ready',
 			applied_fingerprint = COALESCE($5, applied_fingerprint),
 			applied_shared_hash = COALESCE($6, applied_shared_hash),
 			applied_host_hash = COALESCE($7, applied_host_hash)`+isMachine, outcomes,
-		func(o fleet.Outcome) []any {
+		func(o state.Outcome) []any {
 			if o.Applied == nil {
 				return []any{environment, o.Name, o.State, o.Message, nil, nil, nil}
 			}
@@ -130,7 +130,7 @@ func (t *tx) SetDrifted(ctx context.Context, environment string, names []string,
 	return t.changeAlike(ctx, `UPDATE machines SET drifted = $3`+isMachine, environment, names, drifted)
 }
 
-func (t *tx) SetHold(ctx context.Context, environment, name string, hold *fleet.Hold) error {
+func (t *tx) SetHold(ctx context.Context, environment, name string, hold *state.Hold) error {
 	return t.changeAlike(ctx, `UPDATE machines SET hold = $3`+isMachine, environment, []string{name}, asJSON{hold})
 }
 

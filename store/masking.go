@@ -7,7 +7,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"rollcall/domain/document"
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 	"rollcall/domain/notification"
 	"rollcall/domain/rollout"
 )
@@ -16,7 +16,7 @@ import (
 const linesPerMasking = 500
 
 func (t *tx) ShippedSecrets(ctx context.Context, set document.Key) (map[string]int, error) {
-	shipped, err := all(ctx, t, fromJSON[fleet.Frozen], `SELECT DISTINCT frozen FROM rollouts`+ofSet, set.Environment, set.Name)
+	shipped, err := all(ctx, t, fromJSON[state.Frozen], `SELECT DISTINCT frozen FROM rollouts`+ofSet, set.Environment, set.Name)
 	newest := map[string]int{}
 	for _, frozen := range withLive(shipped) {
 		for name, version := range frozen.Secrets {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"rollcall/domain/document"
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 )
 
 const (
@@ -13,32 +13,32 @@ const (
 	selectSurveys = `SELECT details FROM cloud_surveys`
 )
 
-func memberColumns(into **fleet.Member) []any {
-	m := &fleet.Member{Set: document.Key{Kind: document.KindNodeSet}}
+func memberColumns(into **state.Member) []any {
+	m := &state.Member{Set: document.Key{Kind: document.KindNodeSet}}
 	*into = m
 	return []any{&m.Set.Environment, &m.Set.Name, asJSON{m}, &m.Held}
 }
 
-func (t *tx) MembersOf(ctx context.Context, set document.Key) ([]*fleet.Member, error) {
+func (t *tx) MembersOf(ctx context.Context, set document.Key) ([]*state.Member, error) {
 	return all(ctx, t, memberColumns, selectMembers+ofSet, set.Environment, set.Name)
 }
 
-func (t *tx) AllMembers(ctx context.Context) ([]*fleet.Member, error) {
+func (t *tx) AllMembers(ctx context.Context) ([]*state.Member, error) {
 	return all(ctx, t, memberColumns, selectMembers+` ORDER BY environment, node_set`)
 }
 
-func (t *tx) PutMembers(ctx context.Context, members []*fleet.Member) error {
+func (t *tx) PutMembers(ctx context.Context, members []*state.Member) error {
 	return each(ctx, t, `
 		INSERT INTO pool_members (environment, name, node_set, details) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (environment, name) DO UPDATE SET details = excluded.details`, members,
-		func(m *fleet.Member) []any { return []any{m.Set.Environment, m.Name, m.Set.Name, asJSON{m}} })
+		func(m *state.Member) []any { return []any{m.Set.Environment, m.Name, m.Set.Name, asJSON{m}} })
 }
 
 func (t *tx) DeleteMember(ctx context.Context, environment, name string) error {
 	return t.exec(ctx, `DELETE FROM pool_members`+isMachine, environment, name)
 }
 
-func (t *tx) SetStanding(ctx context.Context, m *fleet.Machine) error {
+func (t *tx) SetStanding(ctx context.Context, m *state.Machine) error {
 	return t.changeAlike(ctx, `UPDATE machines SET result = $3, message = $4, reachable = $5`+isMachine,
 		m.Environment, []string{m.Name}, m.State, m.Message, m.Reachable)
 }
@@ -49,11 +49,11 @@ func (t *tx) UnannouncedPools(ctx context.Context) ([]document.Key, error) {
 		AND NOT EXISTS (SELECT 1 FROM rollouts r WHERE r.environment = s.environment AND r.node_set = s.name AND `+isActive+`)`)
 }
 
-func (t *tx) Surveys(ctx context.Context) ([]fleet.Survey, error) {
-	return all(ctx, t, fromJSON[fleet.Survey], selectSurveys+` ORDER BY cloud`)
+func (t *tx) Surveys(ctx context.Context) ([]state.Survey, error) {
+	return all(ctx, t, fromJSON[state.Survey], selectSurveys+` ORDER BY cloud`)
 }
 
-func (t *tx) PutSurvey(ctx context.Context, survey fleet.Survey) error {
+func (t *tx) PutSurvey(ctx context.Context, survey state.Survey) error {
 	return t.exec(ctx, `
 		INSERT INTO cloud_surveys (cloud, details) VALUES ($1, $2)
 		ON CONFLICT (cloud) DO UPDATE SET details = excluded.details`, survey.Cloud, asJSON{survey})

@@ -8,7 +8,7 @@ import (
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 	"rollcall/domain/ipam"
 	"rollcall/domain/pool"
 	"rollcall/domain/provisioning"
@@ -21,8 +21,8 @@ const (
 	listingLife = 90 * 24 * time.Hour
 )
 
-func (t *tx) MachinesWithBlobs(ctx context.Context, environment string, names []string) ([]*fleet.Machine, blob.Batch, error) {
-	var machines []*fleet.Machine
+func (t *tx) MachinesWithBlobs(ctx context.Context, environment string, names []string) ([]*state.Machine, blob.Batch, error) {
+	var machines []*state.Machine
 	blobs := blob.Batch{}
 	for list := range slices.Chunk(names, machinesAtOnce) {
 		bound := params{environment}

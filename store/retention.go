@@ -60,7 +60,7 @@ func (t *tx) DeleteEntries(ctx context.Context, before time.Time) error {
 // blobsPerSweep keeps the write that deletes them short.
 const blobsPerSweep = 50_000
 
-// Sweep implements fleet.Store. It takes any hash in any text of our tables for a reference,
+// Sweep implements state.Store. It takes any hash in any text of our tables for a reference,
 // so a table that is added later cannot have its blobs swept from under it.
 func (s *Store) Sweep(ctx context.Context) error {
 	m := marker{listTexts: s.listTexts, used: map[blob.Hash]bool{}}

@@ -7,7 +7,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
 )
@@ -22,8 +22,8 @@ const (
 	selectVisits = `SELECT node_set, version, details FROM rollout_machines WHERE environment = $1`
 )
 
-func recordColumns(into **fleet.Record) []any {
-	r := new(fleet.Record)
+func recordColumns(into **state.Record) []any {
+	r := new(state.Record)
 	*into = r
 	return []any{asJSON{&r.Rollout}, asJSON{&r.Frozen}, &r.Claim.Epoch, millis{&r.Claim.Until}, millis{&r.WokenAt}}
 }
@@ -32,28 +32,28 @@ func rolloutArgs(r *rollout.Rollout, more ...any) []any {
 	return append([]any{r.Environment, r.NodeSet, r.Version}, more...)
 }
 
-func (t *tx) Rollout(ctx context.Context, set document.Key, version int) (*fleet.Record, error) {
+func (t *tx) Rollout(ctx context.Context, set document.Key, version int) (*state.Record, error) {
 	absent := fault.New(fault.NotFound, "%.300s has no rollout %d.", set, version)
 	return one(ctx, t, recordColumns, absent, selectRecords+ofRollout, set.Environment, set.Name, version)
 }
 
-func (t *tx) Rollouts(ctx context.Context, set document.Key, page paging.Request) (paging.Page[*fleet.Record], error) {
-	return listing[*fleet.Record]{
+func (t *tx) Rollouts(ctx context.Context, set document.Key, page paging.Request) (paging.Page[*state.Record], error) {
+	return listing[*state.Record]{
 		into: recordColumns, fields: recordFields, from: `rollouts` + ofSet,
-		key: "version", keyOf: func(r *fleet.Record) string { return strconv.Itoa(r.Version) }, newestFirst: true,
+		key: "version", keyOf: func(r *state.Record) string { return strconv.Itoa(r.Version) }, newestFirst: true,
 	}.page(ctx, t, page, set.Environment, set.Name)
 }
 
-func (t *tx) LastRollout(ctx context.Context, set document.Key, below int, phases ...rollout.Phase) (*fleet.Record, error) {
+func (t *tx) LastRollout(ctx context.Context, set document.Key, below int, phases ...rollout.Phase) (*state.Record, error) {
 	return t.lastRollout(ctx, set, below, false, phases...)
 }
 
-func (t *tx) SuccessBefore(ctx context.Context, r *rollout.Rollout) (*fleet.Record, error) {
+func (t *tx) SuccessBefore(ctx context.Context, r *rollout.Rollout) (*state.Record, error) {
 	return t.lastRollout(ctx, r.Key(), r.Version, r.Former, rollout.Succeeded)
 }
 
 // lastRollout reads only one row, since former rollouts are older than all others.
-func (t *tx) lastRollout(ctx context.Context, set document.Key, below int, former bool, phases ...rollout.Phase) (*fleet.Record, error) {
+func (t *tx) lastRollout(ctx context.Context, set document.Key, below int, former bool, phases ...rollout.Phase) (*state.Record, error) {
 	args, query := params{set.Environment, set.Name, below}, selectRecords+ofSet+` AND version < $3 AND NOT is_job`
 	if len(phases) > 0 {
 		query += ` AND phase IN ` + listOf(&args, phases)
@@ -65,18 +65,18 @@ func (t *tx) lastRollout(ctx context.Context, set document.Key, below int, forme
 	return record, err
 }
 
-func (t *tx) PastRollouts(ctx context.Context, set document.Key) ([]*fleet.Record, error) {
+func (t *tx) PastRollouts(ctx context.Context, set document.Key) ([]*state.Record, error) {
 	records, err := all(ctx, t, recordColumns, selectRecords+ofSet+` AND NOT is_job ORDER BY version`, set.Environment, set.Name)
-	return slices.DeleteFunc(records, func(record *fleet.Record) bool { return record.Former }), err
+	return slices.DeleteFunc(records, func(record *state.Record) bool { return record.Former }), err
 }
 
-func (t *tx) Turns(ctx context.Context, set document.Key) ([]*fleet.Record, error) {
+func (t *tx) Turns(ctx context.Context, set document.Key) ([]*state.Record, error) {
 	records, err := all(ctx, t, recordColumns, selectRecords+ofSet+` AND `+isActive, set.Environment, set.Name)
-	slices.SortFunc(records, func(a, b *fleet.Record) int { return rollout.CompareTurns(&a.Rollout, &b.Rollout) })
+	slices.SortFunc(records, func(a, b *state.Record) int { return rollout.CompareTurns(&a.Rollout, &b.Rollout) })
 	return records, err
 }
 
-func (t *tx) ActiveRollout(ctx context.Context, set document.Key) (*fleet.Record, error) {
+func (t *tx) ActiveRollout(ctx context.Context, set document.Key) (*state.Record, error) {
 	turns, err := t.Turns(ctx, set)
 	if len(turns) == 0 {
 		return nil, err
@@ -84,11 +84,11 @@ func (t *tx) ActiveRollout(ctx context.Context, set document.Key) (*fleet.Record
 	return turns[0], err
 }
 
-func (t *tx) ActiveRollouts(ctx context.Context) ([]*fleet.Record, error) {
+func (t *tx) ActiveRollouts(ctx context.Context) ([]*state.Record, error) {
 	return all(ctx, t, recordColumns, selectRecords+` WHERE `+isActive)
 }
 
-func (t *tx) PutRollout(ctx context.Context, r *fleet.Record) (err error) {
+func (t *tx) PutRollout(ctx context.Context, r *state.Record) (err error) {
 	if r.Version == 0 {
 		if r.Version, err = number(ctx, t, `SELECT COALESCE(MAX(version), 0) + 1 FROM rollouts`+ofSet, r.Environment, r.NodeSet); err != nil {
 			return err
@@ -152,12 +152,12 @@ func (t *tx) DeleteRolloutMachines(ctx context.Context, r *rollout.Rollout) erro
 	return t.exec(ctx, `DELETE FROM rollout_machines`+ofRollout, rolloutArgs(r)...)
 }
 
-func visitColumns(v *fleet.Visit) []any { return []any{&v.NodeSet, &v.Version, asJSON{&v.Machine}} }
+func visitColumns(v *state.Visit) []any { return []any{&v.NodeSet, &v.Version, asJSON{&v.Machine}} }
 
-func (t *tx) RunningMachines(ctx context.Context, environment string) ([]fleet.Visit, error) {
+func (t *tx) RunningMachines(ctx context.Context, environment string) ([]state.Visit, error) {
 	return all(ctx, t, visitColumns, selectVisits+` AND state = 'running'`, environment)
 }
 
-func (t *tx) Visits(ctx context.Context, environment, name string, limit int) ([]fleet.Visit, error) {
+func (t *tx) Visits(ctx context.Context, environment, name string, limit int) ([]state.Visit, error) {
 	return all(ctx, t, visitColumns, selectVisits+` AND name = $2 ORDER BY created_at DESC, version DESC LIMIT $3`, environment, name, limit)
 }

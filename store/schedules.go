@@ -5,17 +5,17 @@ import (
 	"time"
 
 	"rollcall/domain/document"
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 )
 
 const selectAppointments = `SELECT environment, node_set, schedule, next_at, author FROM appointments`
 
-func appointmentColumns(a *fleet.Appointment) []any {
+func appointmentColumns(a *state.Appointment) []any {
 	a.Set.Kind = document.KindNodeSet
 	return []any{&a.Set.Environment, &a.Set.Name, asJSON{&a.Schedule}, millis{&a.Next}, &a.Author}
 }
 
-func (t *tx) SetAppointments(ctx context.Context, set document.Key, appointments []fleet.Appointment) error {
+func (t *tx) SetAppointments(ctx context.Context, set document.Key, appointments []state.Appointment) error {
 	kept := []any{""}
 	for _, appointment := range appointments {
 		kept = append(kept, asJSON{appointment.Schedule})
@@ -28,18 +28,18 @@ func (t *tx) SetAppointments(ctx context.Context, set document.Key, appointments
 	return each(ctx, t, `
 		INSERT INTO appointments (environment, node_set, schedule, next_at, author) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT DO NOTHING`, appointments,
-		func(a fleet.Appointment) []any { return appointmentColumns(&a) })
+		func(a state.Appointment) []any { return appointmentColumns(&a) })
 }
 
-func (t *tx) Appointments(ctx context.Context, set document.Key) ([]fleet.Appointment, error) {
+func (t *tx) Appointments(ctx context.Context, set document.Key) ([]state.Appointment, error) {
 	return all(ctx, t, appointmentColumns, selectAppointments+ofSet+` ORDER BY next_at`, set.Environment, set.Name)
 }
 
-func (t *tx) DueAppointments(ctx context.Context, now time.Time) ([]fleet.Appointment, error) {
+func (t *tx) DueAppointments(ctx context.Context, now time.Time) ([]state.Appointment, error) {
 	return all(ctx, t, appointmentColumns, selectAppointments+` WHERE next_at BETWEEN 1 AND $1 ORDER BY next_at`, millis{&now})
 }
 
-func (t *tx) MoveAppointment(ctx context.Context, a fleet.Appointment, to time.Time) (bool, error) {
+func (t *tx) MoveAppointment(ctx context.Context, a state.Appointment, to time.Time) (bool, error) {
 	moved, err := number(ctx, t, `UPDATE appointments SET next_at = $5`+ofSet+` AND schedule = $3 AND next_at = $4 RETURNING 1`,
 		a.Set.Environment, a.Set.Name, asJSON{a.Schedule}, millis{&a.Next}, millis{&to})
 	return moved == 1, err

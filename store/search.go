@@ -7,21 +7,21 @@ import (
 	"slices"
 	"strings"
 
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 	"rollcall/domain/paging"
 )
 
-var conditionFilters = map[fleet.Condition]string{
-	fleet.IsCurrent:     machineUpToDate,
-	fleet.IsOutdated:    "NOT " + machineUpToDate,
-	fleet.IsDrifted:     machineDrifted,
-	fleet.IsHeld:        "hold IS NOT NULL",
-	fleet.IsUnreachable: "NOT reachable",
+var conditionFilters = map[state.Condition]string{
+	state.IsCurrent:     machineUpToDate,
+	state.IsOutdated:    "NOT " + machineUpToDate,
+	state.IsDrifted:     machineDrifted,
+	state.IsHeld:        "hold IS NOT NULL",
+	state.IsUnreachable: "NOT reachable",
 }
 
-var orderColumns = map[fleet.Order]string{fleet.ByName: "name", fleet.ByNodeSet: "node_set", fleet.ByState: machineState, fleet.ByAddress: "address"}
+var orderColumns = map[state.Order]string{state.ByName: "name", state.ByNodeSet: "node_set", state.ByState: machineState, state.ByAddress: "address"}
 
-func keywordsOf(m *fleet.Machine) string {
+func keywordsOf(m *state.Machine) string {
 	keywords := []string{m.Name, m.Address}
 	for _, lease := range m.Addresses {
 		keywords = append(keywords, lease.IP.String())
@@ -30,7 +30,7 @@ func keywordsOf(m *fleet.Machine) string {
 }
 
 // facetsOf has a line break on both sides of each facet, so that one can be matched whole.
-func facetsOf(m *fleet.Machine) string {
+func facetsOf(m *state.Machine) string {
 	var facets strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(m.Labels)) {
 		fmt.Fprintf(&facets, "\nlabel:%s=%s", name, m.Labels[name])
@@ -41,7 +41,7 @@ func facetsOf(m *fleet.Machine) string {
 	return strings.ToLower(facets.String()) + "\n"
 }
 
-func (t *tx) SearchMachines(ctx context.Context, search fleet.Search, page paging.Request) (none paging.Page[*fleet.Machine], err error) {
+func (t *tx) SearchMachines(ctx context.Context, search state.Search, page paging.Request) (none paging.Page[*state.Machine], err error) {
 	var args params
 	conditions := filters(search, &args)
 	for _, word := range search.Words {
@@ -75,10 +75,10 @@ func (t *tx) SearchMachines(ctx context.Context, search fleet.Search, page pagin
 	// With name in it twice, SQLite would walk the whole environment for one node set.
 	sorting := strings.Join(slices.Compact([]string{column + direction, "name" + direction}), ", ")
 	machines, err := all(ctx, t, machineColumns, fmt.Sprintf("%s%s ORDER BY %s LIMIT %d", selectMachines, where, sorting, page.Size()+1), args...)
-	return paging.Cut(page, machines, total, func(m *fleet.Machine) string { return m.Name + "\n" + search.Order.Of(m) }), err
+	return paging.Cut(page, machines, total, func(m *state.Machine) string { return m.Name + "\n" + search.Order.Of(m) }), err
 }
 
-func filters(search fleet.Search, args *params) []string {
+func filters(search state.Search, args *params) []string {
 	where := []string{"environment = " + args.add(search.Environment)}
 	if len(search.Sets) > 0 {
 		where = append(where, "node_set IN "+listOf(args, search.Sets))

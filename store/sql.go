@@ -19,7 +19,7 @@ import (
 // longestList is how many values go into one IN list.
 const longestList = 100
 
-// tx is a transaction. It implements fleet.Tx and access.Tx.
+// tx is a transaction. It implements state.Tx and access.Tx.
 type tx struct {
 	sql   *sql.Tx
 	queue *queue

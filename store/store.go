@@ -14,7 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"rollcall/domain/access"
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 )
 
 // Store is an open database.
@@ -74,13 +74,13 @@ func (s *Store) Ping(ctx context.Context) error {
 	})
 }
 
-// View implements fleet.Store.
-func (s *Store) View(ctx context.Context, read func(fleet.Tx) error) error {
+// View implements state.Store.
+func (s *Store) View(ctx context.Context, read func(state.Tx) error) error {
 	return s.view(ctx, func(t *tx) error { return read(t) })
 }
 
-// Update implements fleet.Store.
-func (s *Store) Update(ctx context.Context, write func(fleet.Tx) error) error {
+// Update implements state.Store.
+func (s *Store) Update(ctx context.Context, write func(state.Tx) error) error {
 	return s.update(ctx, func(t *tx) error { return write(t) })
 }
 

@@ -4,14 +4,14 @@ import (
 	"context"
 
 	"rollcall/domain/document"
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 )
 
-func (t *tx) TriggerState(ctx context.Context, set document.Key) (fleet.TriggerState, error) {
-	return one(ctx, t, fromJSON[fleet.TriggerState], nil, `SELECT details FROM trigger_states`+ofSet, set.Environment, set.Name)
+func (t *tx) TriggerState(ctx context.Context, set document.Key) (state.TriggerState, error) {
+	return one(ctx, t, fromJSON[state.TriggerState], nil, `SELECT details FROM trigger_states`+ofSet, set.Environment, set.Name)
 }
 
-func (t *tx) PutTriggerState(ctx context.Context, set document.Key, state fleet.TriggerState) error {
+func (t *tx) PutTriggerState(ctx context.Context, set document.Key, state state.TriggerState) error {
 	state.Serial++
 	return t.exec(ctx, `
 		INSERT INTO trigger_states (environment, node_set, due, stalled, details) VALUES ($1, $2, $3, $4, $5)

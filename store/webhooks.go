@@ -6,26 +6,26 @@ import (
 	"time"
 
 	"rollcall/domain/fault"
-	"rollcall/domain/fleet"
+	"rollcall/domain/fleet/state"
 	"rollcall/domain/notification"
 	"rollcall/domain/paging"
 )
 
-func webhookColumns(w *fleet.SealedWebhook) []any { return []any{&w.Name, &w.Sealed} }
+func webhookColumns(w *state.SealedWebhook) []any { return []any{&w.Name, &w.Sealed} }
 
-func (t *tx) Webhook(ctx context.Context, name string) (fleet.SealedWebhook, error) {
+func (t *tx) Webhook(ctx context.Context, name string) (state.SealedWebhook, error) {
 	absent := fault.New(fault.NotFound, "There is no webhook %.300s.", name)
 	return one(ctx, t, webhookColumns, absent, `SELECT name, sealed FROM webhooks WHERE name = $1`, name)
 }
 
-func (t *tx) Webhooks(ctx context.Context, page paging.Request) (paging.Page[fleet.SealedWebhook], error) {
-	return listing[fleet.SealedWebhook]{
+func (t *tx) Webhooks(ctx context.Context, page paging.Request) (paging.Page[state.SealedWebhook], error) {
+	return listing[state.SealedWebhook]{
 		into: webhookColumns, fields: `name, sealed`, from: `webhooks WHERE TRUE`,
-		key: "name", keyOf: func(w fleet.SealedWebhook) string { return w.Name },
+		key: "name", keyOf: func(w state.SealedWebhook) string { return w.Name },
 	}.page(ctx, t, page)
 }
 
-func (t *tx) PutWebhook(ctx context.Context, webhook fleet.SealedWebhook) error {
+func (t *tx) PutWebhook(ctx context.Context, webhook state.SealedWebhook) error {
 	return t.exec(ctx, `INSERT INTO webhooks (name, sealed) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed`, webhook.Name, webhook.Sealed)
 }
 

@@ -124,3 +124,13 @@ func Same(stored, submitted *Document) (bool, error) {
 	second, err := json.Marshal(submitted.Spec)
 	return stored.Metadata.Name == submitted.Metadata.Name && bytes.Equal(first, second), err
 }
+
+// References returns what a document, which may be nil, names.
+func (d *Document) References() References {
+	if d != nil {
+		if spec, refers := d.Spec.(interface{ References(self Key) References }); refers {
+			return spec.References(d.Key())
+		}
+	}
+	return References{}
+}

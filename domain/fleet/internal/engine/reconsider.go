@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"context"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/decisions"
+	"rollcall/domain/fleet/internal/pools"
+	"rollcall/domain/fleet/state"
+	"rollcall/domain/paging"
+	"rollcall/domain/rollout"
+)
+
+// reconsider takes back what was decided only where that has become the riskier way: disks are
+// kept if the documents now say so, and a job that waited does not bring back what has been rolled back.
+func (w *worker) reconsider(ctx context.Context, tx state.Tx, record *state.Record) error {
+	if record.Job != nil && !record.Begun() {
+		return w.reconsiderJob(ctx, tx, record)
+	}
+	if !record.DeletesDisks {
+		return nil
+	}
+	saved, err := w.revisions.Saved(ctx, tx, w.set)
+	if err != nil || saved.Pool.DataDisks == document.DisksDelete {
+		return err
+	}
+	shipped, err := w.revisions.Read(ctx, tx, record.Frozen.Revision)
+	if err != nil {
+		return err
+	}
+	members, err := pools.Read(ctx, tx, w.set)
+	if err != nil {
+		return err
+	}
+	members.NoteDisks(&record.Rollout, shipped.Pool, false)
+	w.log.add(rollout.Line{At: w.config.Now(), Text: "The pool's document now keeps data disks, so those that are left become spares."})
+	return tx.PutRolloutMachines(ctx, &record.Rollout, record.Machines)
+}
+
+// reconsiderJob decides a job again if, while it waited, a rollout has changed what is live or a rollback has taken away what it would use.
+func (w *worker) reconsiderJob(ctx context.Context, tx state.Tx, record *state.Record) error {
+	latest, err := tx.LastRollout(ctx, w.set, paging.Newest)
+	if latest == nil || record.Decision == nil || record.Job.Probe || latest.FinishedAt.Before(record.CreatedAt) {
+		return err
+	}
+	past, err := w.decisions.ReadPast(ctx, tx, w.set)
+	if err != nil || !past.RolledBack && record.Decision.Ships != rollout.ShipsLive {
+		return err
+	}
+	o := decisions.Order{Intent: decisions.Intent{Kind: rollout.KindJob, Job: record.Job, Limit: state.NamesOf(record.Machines)}, Causes: record.Causes, Waited: record}
+	if len(o.Limit) == 0 {
+		return nil
+	}
+	resolved, err := w.decisions.Resolve(ctx, tx, w.set, o)
+	if fault.IsRefusal(err) {
+		failWith(record, err.Error())
+		return nil
+	} else if err != nil {
+		return err
+	}
+	again := resolved.Record
+	record.Frozen, record.Revision, record.Digest = again.Frozen, again.Revision, again.Digest
+	record.Decision.Ships, record.Decision.Reason = again.Decision.Ships, again.Decision.Reason
+	record.SetMachines(again.Machines)
+	if err := tx.DeleteRolloutMachines(ctx, &record.Rollout); err != nil {
+		return err
+	}
+	return tx.PutRolloutMachines(ctx, &record.Rollout, record.Machines)
+}

@@ -1,0 +1,31 @@
+package library
+
+import (
+	"context"
+
+	"rollcall/domain/access"
+	"rollcall/domain/blob"
+	"rollcall/domain/document"
+	"rollcall/domain/fleet/internal/permit"
+	"rollcall/domain/fleet/state"
+	"rollcall/domain/paging"
+)
+
+// FindVersions lists who saved what, newest first.
+func (s *Service) FindVersions(ctx context.Context, query state.VersionQuery, page paging.Request) (paging.Page[state.Version], error) {
+	return permit.View(ctx, s.config.Store, "find versions", permit.Anywhere, func(tx state.Tx) (paging.Page[state.Version], error) {
+		return tx.FindVersions(ctx, query, access.ActorOf(ctx), page)
+	})
+}
+
+// Text returns a version of a document or, for 0, the current one, with its
+// masked YAML. That of a deletion is empty. It costs far less than Document.
+func (s *Service) Text(ctx context.Context, key document.Key, number int) (version state.Version, text string, err error) {
+	content, err := permit.View(ctx, s.config.Store, "read text", key, func(tx state.Tx) (content []byte, err error) {
+		if version, err = tx.Version(ctx, key, number); err != nil || version.Deleted {
+			return nil, err
+		}
+		return blob.Read(ctx, tx, version.Text)
+	})
+	return version, string(content), err
+}

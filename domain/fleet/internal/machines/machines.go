@@ -1,0 +1,92 @@
+package machines
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"rollcall/domain/access"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/permit"
+	"rollcall/domain/fleet/internal/revisions"
+	"rollcall/domain/fleet/state"
+	"rollcall/domain/inventory"
+	"rollcall/domain/paging"
+)
+
+// updateMachine runs an audited write for someone who may change the machine's node set.
+func (s *Service) updateMachine(ctx context.Context, environment, name, action string, write func(state.Tx, *state.Machine) error) error {
+	if err := permit.MayRead(ctx, permit.Anywhere); err != nil {
+		return err
+	}
+	return s.config.Store.Update(ctx, func(tx state.Tx) error {
+		machine, err := tx.Machine(ctx, permit.InEnvironment(environment).Environment, name)
+		if err != nil {
+			return err
+		}
+		// The right is checked here, since the machine may have moved to another node set a moment ago.
+		if err := cmp.Or(permit.MayRead(ctx, machine.Set()), permit.MayChange(ctx, machine.Set())); err != nil {
+			return err
+		}
+		if err := write(tx, machine); err != nil {
+			return err
+		}
+		return access.Record(ctx, tx, action, name, machine.Set().String())
+	})
+}
+
+// Machine returns one machine.
+func (s *Service) Machine(ctx context.Context, environment, name string) (*state.Machine, error) {
+	return permit.ViewMachine(ctx, s.config.Store, environment, name, func(_ state.Tx, machine *state.Machine) (*state.Machine, error) { return machine, nil })
+}
+
+// MachineVars returns a machine's variables by name, masked, with their sources and what they hide.
+func (s *Service) MachineVars(ctx context.Context, environment, name string) ([]inventory.Explained, error) {
+	return permit.ViewMachine(ctx, s.config.Store, environment, name, func(tx state.Tx, machine *state.Machine) ([]inventory.Explained, error) {
+		return explainVars(ctx, tx, machine)
+	})
+}
+
+func explainVars(ctx context.Context, tx state.Tx, machine *state.Machine) ([]inventory.Explained, error) {
+	compiled, err := revisions.ReadSnapshots(ctx, tx, machine.Desired)
+	if err != nil {
+		return nil, err
+	}
+	return compiled[0].Inventory.Explain(compiled[0].Host), nil
+}
+
+// MachineHistory returns a machine's part in its latest rollouts, in whichever node set, newest first.
+func (s *Service) MachineHistory(ctx context.Context, environment, name string) ([]state.Visit, error) {
+	return permit.ViewMachine(ctx, s.config.Store, environment, name, func(tx state.Tx, machine *state.Machine) ([]state.Visit, error) {
+		return tx.Visits(ctx, machine.Environment, name, paging.DefaultLimit)
+	})
+}
+
+// ForgetMachine deletes a retiring machine and frees its addresses, without running anything on it.
+func (s *Service) ForgetMachine(ctx context.Context, environment, name string) error {
+	return s.updateMachine(ctx, environment, name, "forget machine", func(tx state.Tx, machine *state.Machine) error {
+		if !machine.Retiring() {
+			return fault.New(fault.Conflict, "%s is a member of %s; remove it there first.", name, machine.Set())
+		}
+		if running, err := tx.RunningMachines(ctx, machine.Environment); err != nil {
+			return err
+		} else if slices.ContainsFunc(running, func(visit state.Visit) bool { return visit.Name == name }) {
+			return fault.New(fault.Conflict, "A rollout is running on %s; wait for it to end, or cancel it.", name)
+		}
+		return DeleteMachine(ctx, tx, machine.Environment, name)
+	})
+}
+
+func DeleteMachine(ctx context.Context, tx state.Tx, environment, name string) error {
+	if err := tx.DeleteMachine(ctx, environment, name); err != nil {
+		return err
+	}
+	return tx.NextGeneration(ctx)
+}
+
+// ForgetHostKey unpins a machine's host key, so that the next one it shows is accepted.
+func (s *Service) ForgetHostKey(ctx context.Context, environment, name string) error {
+	return s.updateMachine(ctx, environment, name, "forget host key", func(tx state.Tx, machine *state.Machine) error {
+		return tx.SetHostKey(ctx, machine.Environment, name, "")
+	})
+}

@@ -1,0 +1,72 @@
+// Package memo remembers what is slow to work out. Entries are keyed by content, so they cannot go stale,
+// also when another server writes. What they hold is shared, and must not be changed.
+package memo
+
+import (
+	"math"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+)
+
+const (
+	// rememberedHosts bounds each cache, at about 3 kB a host. The newest entry stays whatever its size.
+	rememberedHosts = 120_000
+	// RememberFor is about how long a person pauses between two edits.
+	RememberFor = time.Minute
+)
+
+// Cache drops what was used longest ago. The zero value is ready to use.
+type Cache[K comparable, V any] struct {
+	mu      sync.Mutex
+	entries *simplelru.LRU[K, *cached[V]]
+	hosts   int
+}
+
+type cached[V any] struct {
+	value  V
+	hosts  int
+	usedAt time.Time
+}
+
+func (c *Cache[K, V]) lock() (unlock func()) {
+	if c.mu.Lock(); c.entries == nil {
+		c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ K, entry *cached[V]) { c.hosts -= entry.hosts }) // fails only for no size
+	}
+	return c.mu.Unlock
+}
+
+func (c *Cache[K, V]) Get(key K) (value V, found bool) {
+	defer c.lock()()
+	entry, found := c.entries.Get(key)
+	if found {
+		value, entry.usedAt = entry.value, time.Now()
+	}
+	return value, found
+}
+
+func (c *Cache[K, V]) Put(key K, value V, hosts int) {
+	defer c.lock()()
+	c.entries.Remove(key)
+	c.entries.Add(key, &cached[V]{value, hosts + 1, time.Now()})
+	for c.hosts += hosts + 1; c.hosts > rememberedHosts && c.entries.Len() > 1; {
+		c.entries.RemoveOldest()
+	}
+}
+
+func (c *Cache[K, V]) Remove(key K) {
+	defer c.lock()()
+	c.entries.Remove(key)
+}
+
+// Expire returns how many entries it has dropped.
+func (c *Cache[K, V]) Expire() (dropped int) {
+	defer c.lock()()
+	for ; ; dropped++ {
+		if _, oldest, found := c.entries.GetOldest(); !found || time.Since(oldest.usedAt) < RememberFor {
+			return dropped
+		}
+		c.entries.RemoveOldest()
+	}
+}

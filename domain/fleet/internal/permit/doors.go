@@ -1,0 +1,95 @@
+// Package permit says who may do what, approval included. It reads whatever a right depends on, and writes nothing.
+// Every door of every room goes through it.
+package permit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"rollcall/domain/access"
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet/state"
+)
+
+// SystemName is the author of what Rollcall does by itself. No user can have it.
+const SystemName = "Rollcall"
+
+func AsSystem(ctx context.Context) context.Context {
+	return access.WithActor(ctx, access.Actor{Name: SystemName, Role: access.Admin})
+}
+
+// InEnvironment is the scope of what concerns a whole environment.
+func InEnvironment(environment string) document.Key {
+	return document.KindNodeSet.Key(environment, "")
+}
+
+// View runs a read for someone who may see the scope. The action is for the log: see Doing.
+func View[T any](ctx context.Context, store state.Store, action string, scope document.Key, read func(state.Tx) (T, error)) (result T, err error) {
+	defer Doing(&err, action, scope)
+	if err := MayRead(ctx, scope); err != nil {
+		return result, err
+	}
+	err = store.View(ctx, func(tx state.Tx) (err error) {
+		result, err = read(tx)
+		return err
+	})
+	return result, err
+}
+
+// Update runs a write for someone who may change the scope.
+func Update(ctx context.Context, store state.Store, action string, scope document.Key, write func(state.Tx) error) (err error) {
+	defer Doing(&err, action, scope)
+	if err := MayChange(ctx, scope); err != nil {
+		return err
+	}
+	return store.Update(ctx, write)
+}
+
+// Doing is deferred at a door, and has an internal error say what was being done, and to what. A refusal says that itself.
+func Doing(err *error, action string, object document.Key) {
+	if _, said := errors.AsType[doorError](*err); *err == nil || said || fault.IsRefusal(*err) {
+		return
+	}
+	if object.Name != "" {
+		action += " (" + object.String() + ")"
+	}
+	*err = doorError{fmt.Errorf("%s: %w", action, *err)}
+}
+
+// doorError has passed a door, so that no other wraps it again.
+type doorError struct{ error }
+
+func (e doorError) Unwrap() error { return e.error }
+
+// WithEveryRight is for new images, which also reach node sets that see this one, on which the caller needs no rights.
+func WithEveryRight(ctx context.Context) context.Context {
+	return access.WithActor(ctx, access.Actor{Name: access.ActorOf(ctx).Name, Role: access.Admin})
+}
+
+// ViewMachine runs a read for someone who may see the machine's node set.
+func ViewMachine[T any](ctx context.Context, store state.Store, environment, name string, read func(state.Tx, *state.Machine) (T, error)) (T, error) {
+	return View(ctx, store, "read machine "+name, Anywhere, func(tx state.Tx) (none T, err error) {
+		machine, err := tx.Machine(ctx, InEnvironment(environment).Environment, name)
+		if err != nil {
+			return none, err
+		}
+		if err := MayRead(ctx, machine.Set()); err != nil {
+			return none, err
+		}
+		return read(tx, machine)
+	})
+}
+
+// Administer runs a transaction for an admin. A webhook hears of every node set, so only they see or change one.
+func Administer[T any](ctx context.Context, transact func(context.Context, func(state.Tx) error) error, do func(state.Tx) (T, error)) (result T, err error) {
+	if err := access.Require(ctx, access.Admin); err != nil {
+		return result, err
+	}
+	err = transact(ctx, func(tx state.Tx) (err error) {
+		result, err = do(tx)
+		return err
+	})
+	return result, err
+}

@@ -1,0 +1,136 @@
+package plans
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/dustin/go-humanize/english"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/pools"
+	"rollcall/domain/fleet/state"
+	"rollcall/domain/inventory"
+	"rollcall/domain/ipam"
+	"rollcall/domain/pool"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+)
+
+// gatherMembers reads the members of the affected pools, and refuses to leave any without its pool.
+func (c *Core) gatherMembers(ctx context.Context, tx state.Tx, d *Draft) (err error) {
+	d.Input.PoolMembers = map[document.Key][]inventory.Member{}
+	for _, set := range d.Sets {
+		if set.roster, err = pools.Read(ctx, tx, set.Key); err != nil {
+			return err
+		}
+		if doc := d.Input.Documents[set.Key]; doc != nil && doc.Spec.(*document.NodeSet).Pool != nil {
+			d.Input.PoolMembers[set.Key] = set.roster.Those((*state.Member).Listed)
+		} else if err := c.refuseIfPoolInUse(ctx, tx, set); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Core) refuseIfPoolInUse(ctx context.Context, tx state.Tx, set *SetDraft) error {
+	if count := len(set.roster.Members); count > 0 {
+		return fault.New(fault.Conflict, "%s is a pool with %s; scale it to zero first, with pool.min and pool.replicas at 0.", set.Key, english.Plural(count, "VM", "VMs"))
+	}
+	active, err := tx.ActiveRollout(ctx, set.Key)
+	if active == nil {
+		return err
+	}
+	if shipped, err := c.revisions.Read(ctx, tx, active.Frozen.Revision); err != nil || shipped.Pool == nil {
+		return err
+	}
+	return state.RefuseIfActive(ctx, tx, set.Key)
+}
+
+// planPool works out a pool's machines and its part of the plan. Its head and references are set already.
+func (c *Core) planPool(ctx context.Context, tx state.Tx, d *Draft, set *SetDraft, plan *NodeSetPlan) (err error) {
+	r := set.roster
+	for _, member := range r.Members {
+		set.References[document.KindCloud.Key("", member.Built.Cloud)] = true
+	}
+	stored := func(name string) *state.Machine {
+		return d.known[ipam.Holder{Environment: set.Key.Environment, Machine: name}]
+	}
+	if set.Machines, set.Head.Missing, err = r.Rows(set.After, stored, d.Blobs); err != nil {
+		return err
+	}
+	before := &revision.Revision{}
+	if set.Before.Revision != "" {
+		if before, err = c.revisions.Read(ctx, tx, set.Before.Revision); err != nil {
+			return err
+		}
+	}
+	plan.Machines = poolDifference(r, before, set.After)
+	warnOfDisks(d, set.Key, plan.Machines)
+	plan.Untouched = CountUntouched(r.Members, func(member *state.Member) string { return member.Name }, plan.Machines)
+	return warnOfKeptDisks(ctx, tx, d, set, before.Pool)
+}
+
+// poolDifference returns what a revision asks of the members that the one before it did not.
+func poolDifference(r *pools.Roster, before, after *revision.Revision) []MachinePlan {
+	type demand struct {
+		pool.Move
+		class string
+		disks string
+	}
+	demandOf := func(goal pool.Goal, move pool.Move, of *revision.Revision) demand {
+		disks := r.FateOfDisks(move, of.Pool, of.Pool.DataDisks == document.DisksDelete)
+		if move.Successor == "" {
+			return demand{Move: move, disks: disks}
+		}
+		return demand{move, goal.ClassOf(move.Zone), disks}
+	}
+	asked, moved, plans := map[demand]bool{}, map[string]bool{}, []MachinePlan{}
+	if before.Pool != nil {
+		goal := pools.GoalOf(before)
+		for _, move := range r.Moves(before, nil) {
+			asked[demandOf(goal, move, before)] = true
+		}
+	}
+	goal := pools.GoalOf(after)
+	for _, move := range r.Moves(after, nil) {
+		if moved[move.Name], moved[move.Successor] = true, true; !asked[demandOf(goal, move, after)] {
+			plans = append(plans, explainMove(r, move, after))
+		}
+	}
+	if before.Pool == nil {
+		return plans
+	}
+	stays := func(member *state.Member) bool { return !moved[member.Name] }
+	before, after = r.Join(before, stays), r.Join(after, stays)
+	for i, host := range after.Inventory.Hosts {
+		if old := before.Inventory.Hosts[i]; before.Fingerprint(old) != after.Fingerprint(host) {
+			changes := revision.Diff(revision.Machine{Revision: before, Host: old}, revision.Machine{Revision: after, Host: host})
+			plans = append(plans, NewMachinePlan(host.Name, rollout.Reconfigure, changes...))
+		}
+	}
+	return plans
+}
+
+// explainMove names the fields behind a move.
+func explainMove(r *pools.Roster, move pool.Move, compiled *revision.Revision) MachinePlan {
+	var changes []revision.Change
+	switch member := r.Named(move.Name); move.Motive {
+	case pool.ForClass:
+		changes = compiled.Pool.Outdated(member.ClassIn(compiled.Pool))
+	case pool.ForZones:
+		changes = []revision.Change{{Field: "pool.zones", Before: member.Zone, After: move.Zone}}
+	case pool.ForIdentity:
+		changes = []revision.Change{{Field: "pool.identity", Before: string(document.IdentityChanging), After: string(compiled.Pool.Identity)}}
+	case pool.ForReplicas:
+		changes = []revision.Change{{Field: "pool.replicas", Before: strconv.Itoa(len(r.Members)), After: strconv.Itoa(compiled.Pool.Replicas)}}
+	default:
+		changes = []revision.Change{{Field: "unfinished rollout"}}
+	}
+	plan := NewMachinePlan(move.Name, move.Action, changes...)
+	plan.DataDisks = r.FateOfDisks(move, compiled.Pool, compiled.Pool.DataDisks == document.DisksDelete)
+	if plan.Zone = move.Zone; move.Action == rollout.Replace {
+		plan.Successor = move.Successor
+	}
+	return plan
+}

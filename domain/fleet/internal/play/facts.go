@@ -1,0 +1,121 @@
+package play
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"rollcall/domain/fleet/internal/texts"
+	"rollcall/domain/fleet/state"
+	"rollcall/domain/inventory"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+	"rollcall/domain/secret"
+	"rollcall/domain/value"
+)
+
+const (
+	// factsKeepFor is how long a machine's facts serve other machines' playbooks.
+	factsKeepFor = 24 * time.Hour
+	largestFacts = 4 << 20
+)
+
+// addFacts gives a run the facts of its inventory, if it may read those of other
+// hosts. The worker's first such run also gathers those that are missing or old.
+func (w *Player) addFacts(ctx context.Context, tx state.Tx, st *stage, p Play, run *rollout.Run) error {
+	if p.Job != nil && p.Job.Probe {
+		return nil
+	}
+	sees := len(p.Revision.Sees) > 0
+	reads := readsFacts(run.Inventory) || slices.ContainsFunc(p.Playbooks, func(playbook revision.Playbook) bool {
+		return playbook.ReadsFacts() || sees && playbook.Text == "" // what a collection or its roles read cannot be seen
+	})
+	if !reads && !sees {
+		return nil
+	}
+	var names []string
+	for _, set := range slices.Concat(st.own[:1], st.seen) {
+		for _, host := range set.Hosts {
+			names = append(names, host.Name)
+		}
+	}
+	stored, err := tx.SealedFacts(ctx, w.set.Environment, names)
+	if err != nil {
+		return err
+	}
+	run.Facts = map[string][]byte{}
+	covered := map[string]bool{}
+	for _, facts := range stored {
+		covered[facts.Machine] = w.config.Now().Sub(facts.GatheredAt) < factsKeepFor
+		if run.Facts[facts.Machine], err = w.config.Keys.Open(w.factsLabel(facts.Machine), facts.Sealed); err != nil {
+			return err
+		}
+	}
+	for _, name := range p.Machines {
+		covered[name] = true
+	}
+	if reads && !w.gathered {
+		run.Gather = slices.DeleteFunc(names, func(name string) bool {
+			return covered[name] || st.machines[name] == nil || st.machines[name].Hold != nil
+		})
+	}
+	return nil
+}
+
+// readsFacts reports whether a variable of the inventory is made from other hosts' facts.
+func readsFacts(sections []inventory.Section) bool {
+	var text []byte
+	reads := func(vars value.Map) bool {
+		text = value.Mapping(vars).AppendJSON(text[:0])
+		return revision.ReadsFacts(string(text))
+	}
+	return slices.ContainsFunc(sections, func(section inventory.Section) bool {
+		return reads(section.Vars) || slices.ContainsFunc(section.Hosts, func(host inventory.Entry) bool { return reads(host.Vars) })
+	})
+}
+
+func (w *Player) factsLabel(machine string) string {
+	return "facts of " + machine + " in " + w.set.Environment
+}
+
+// saveFacts keeps facts twice: encrypted for runs, which a mask would mislead, and masked for people.
+func (w *Player) saveFacts(ctx context.Context, machine, encoded string, masker *secret.Masker) {
+	var gathered value.Map
+	if len(encoded) > largestFacts || gathered.UnmarshalJSON([]byte(encoded)) != nil {
+		w.claim.Log(rollout.Line{At: w.config.Now(), Machine: machine, Text: "Its facts were not kept: they are not JSON, or are larger than 4 MiB."})
+		return
+	}
+	shown := state.Facts{GatheredAt: w.config.Now(), Values: value.Map{}}
+	for _, fact := range gathered {
+		// An environment often holds secrets that Rollcall does not know.
+		if name := strings.TrimPrefix(fact.Name, state.FactPrefix); name != "env" {
+			shown.Values.Add(texts.Printable(name), masked(fact.Value, masker))
+		}
+	}
+	slices.SortFunc(shown.Values, func(a, b value.Member) int { return strings.Compare(a.Name, b.Name) })
+	sealed := state.SealedFacts{Machine: machine, GatheredAt: shown.GatheredAt, Sealed: w.config.Keys.Seal(w.factsLabel(machine), []byte(encoded))}
+	if err := w.claim.Write(ctx, func(ctx context.Context, tx state.Tx, _ *state.Record) error {
+		return tx.PutFacts(ctx, w.set.Environment, sealed, shown)
+	}); err != nil {
+		w.config.Logger.ErrorContext(ctx, "cannot save facts", "machine", machine, "error", err)
+	}
+}
+
+func masked(content value.Value, masker *secret.Masker) value.Value {
+	members, items := value.Map{}, []value.Value{}
+	for _, member := range content.Members() {
+		inner := masked(member.Value, masker)
+		members, items = append(members, value.Member{Name: texts.Printable(masker.Replace(member.Name)), Value: inner}), append(items, inner)
+	}
+	switch text := texts.Printable(masker.Replace(content.Text())); {
+	case content.Kind() == value.KindMap:
+		return value.Mapping(members)
+	case content.Kind() == value.KindList:
+		return value.List(items...)
+	case text != content.Text():
+		return value.String(text)
+	default:
+		return content
+	}
+}

@@ -1,0 +1,75 @@
+package play
+
+import (
+	"context"
+	"slices"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/revisions"
+	"rollcall/domain/fleet/state"
+	"rollcall/domain/inventory"
+	"rollcall/domain/rollout"
+)
+
+// addLogins says how to reach every host. Only a missing credential of one of the targets is an error.
+func (w *Player) addLogins(ctx context.Context, tx state.Tx, st *stage, _ Play, run *rollout.Run) error {
+	run.Logins, run.AddressKeys = map[string]rollout.Login{}, map[string]string{}
+	today := revisions.HostsByName(st.today)
+	for _, set := range slices.Concat(st.own, st.seen) {
+		for _, host := range set.Hosts {
+			var login rollout.Login
+			if args, found := inventory.Find(set.Vars(host), "ansible_ssh_args"); found && args.Secret == nil {
+				login.SSHArgs = args.Value.Text()
+			}
+			if machine := st.machines[host.Name]; machine != nil {
+				login.HostKey = machine.HostKey
+			}
+			if current := today[host.Name]; current != nil {
+				host = current
+			}
+			if err := w.addCredentials(ctx, tx, st, host, &login); err != nil && (!fault.Is(err, fault.Conflict) || slices.Contains(run.Limit, host.Name)) {
+				return err
+			}
+			run.Logins[host.Name] = login
+		}
+	}
+	keys, err := tx.AddressKeys(ctx, w.set.Environment)
+	for _, key := range keys {
+		run.AddressKeys[key.Address] = key.Key
+	}
+	return err
+}
+
+func (w *Player) addCredentials(ctx context.Context, tx state.Tx, st *stage, host *inventory.Host, login *rollout.Login) error {
+	login.Jump = host.Connection.Jump
+	for _, need := range []struct {
+		into                *string
+		what, secret, value string
+	}{
+		{&login.PrivateKey, "SSH key", host.KeySecret, document.PrivateKeyValue},
+		{&login.Password, "SSH password", host.Connection.PasswordSecret, document.PasswordValue},
+		{&login.JumpKey, "key for the jump host", host.Connection.JumpKeySecret, document.PrivateKeyValue},
+		{&login.BecomePassword, "become password", host.Connection.BecomeSecret, document.PasswordValue},
+	} {
+		if err := w.library.LoadSecret(ctx, tx, st.current, need.secret); err != nil {
+			return err
+		}
+		if *need.into, _ = st.current.Get(need.secret, need.value); need.secret != "" && *need.into == "" {
+			return fault.New(fault.Conflict, "There is no %s for %s; add a Secret %s with the value %s, and retry.", need.what, host.Name, need.secret, need.value)
+		}
+	}
+	return nil
+}
+
+// pin saves a key that a machine, or another host at an address, showed at first contact.
+func (w *Player) pin(ctx context.Context, event rollout.Event) {
+	if err := w.claim.Write(ctx, func(ctx context.Context, tx state.Tx, _ *state.Record) error {
+		if event.Type == rollout.EventAddressKey {
+			return tx.AddAddressKey(ctx, w.set.Environment, state.AddressKey{Address: event.Task, Key: event.Text, PinnedAt: w.config.Now()})
+		}
+		return tx.SetHostKey(ctx, w.set.Environment, event.Machine, event.Text)
+	}); err != nil {
+		w.config.Logger.ErrorContext(ctx, "cannot pin a host key", "host", event.Machine+event.Task, "error", err)
+	}
+}

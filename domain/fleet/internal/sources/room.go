@@ -1,0 +1,32 @@
+// Package sources reads what is outside and laid over the documents: Git, registries and image streams. It asks
+// outside any transaction, and has the one loop in which no source holds up another. It saves no edit: package watch does.
+package sources
+
+import (
+	"golang.org/x/sync/singleflight"
+
+	"rollcall/domain/fleet/internal/library"
+	"rollcall/domain/fleet/state"
+)
+
+// Core is what other rooms call. It checks no rights.
+type Core struct {
+	config  *state.Config
+	library *library.Core
+
+	// sourceReads lets requests that want one image source at the same time share a read of it.
+	sourceReads singleflight.Group
+}
+
+// New returns the room.
+func New(config *state.Config, library *library.Core) *Core {
+	return &Core{config: config, library: library}
+}
+
+// Service is the door. Its methods check rights, and own their transactions.
+type Service Core
+
+// Service returns the door.
+func (c *Core) Service() *Service { return (*Service)(c) }
+
+func (s *Service) core() *Core { return (*Core)(s) }

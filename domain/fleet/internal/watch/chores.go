@@ -1,0 +1,83 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"rollcall/domain/fleet/internal/clouds"
+	"rollcall/domain/fleet/internal/decisions"
+	"rollcall/domain/fleet/internal/memo"
+	"rollcall/domain/fleet/internal/pace"
+	"rollcall/domain/fleet/internal/permit"
+	"rollcall/domain/fleet/internal/sources"
+)
+
+// chore is background work. Several servers may do it at once, so it must be safe to repeat.
+type chore struct {
+	name  string
+	every time.Duration
+	do    func(context.Context) error
+}
+
+func (s *Service) chores() []chore {
+	return []chore{
+		{"prune old logs and history", decisions.PruneEvery, s.Prune},
+		{"wake rollouts", time.Second, s.rollouts.WakeRollouts},
+		{"release memory", memo.RememberFor / 4, s.releaseMemory},
+		{"judge pools afresh", 24 * time.Hour, s.clouds.RejudgePools},
+		{"run schedules", time.Second, s.rollouts.RunSchedules},
+	}
+}
+
+// tour is a chore that is done for each of many sources, of which none may hold up another.
+type tour struct {
+	name  string
+	every time.Duration
+	due   func(context.Context) ([]sources.Visit, error)
+}
+
+func (s *Service) tours() []tour {
+	return []tour{
+		{"judge triggers", time.Second / 2, s.edits.DueJudgements},
+		{"announce new members", time.Second, s.dueAnnouncements},
+		{"watch clouds", cmp.Or(s.config.SurveyEvery, clouds.DefaultSurveyEvery), s.dueClouds},
+		{"follow registries", time.Second / 2, s.dueLookups},
+		{"deliver notifications", time.Second / 2, s.webhooks.DueWebhooks},
+		{"fetch playbooks", sources.FetchEvery, s.dueRepositories},
+	}
+}
+
+// Run does the background work until ctx ends.
+func (s *Service) Run(ctx context.Context) {
+	ctx = permit.AsSystem(ctx)
+	log := func(name string, err error, details ...any) {
+		if err != nil && ctx.Err() == nil {
+			s.config.Logger.With(details...).ErrorContext(ctx, "cannot "+name, "error", err)
+		}
+	}
+	var running sync.WaitGroup
+	for _, chore := range s.chores() {
+		running.Go(func() {
+			pace.Repeat(ctx, chore.every, func() { log(chore.name, chore.do(ctx)) })
+		})
+	}
+	for _, tour := range s.tours() {
+		running.Go(func() {
+			visitor := sources.NewVisitor(func(source string, err error) { log(tour.name, err, "source", source) })
+			pace.Repeat(ctx, tour.every, func() { log(tour.name, visitor.Round(ctx, tour.due)) })
+			visitor.Running.Wait()
+		})
+	}
+	running.Wait()
+}
+
+// releaseMemory gives the system back what has not been used for a while.
+func (s *Service) releaseMemory(context.Context) error {
+	if s.library.ExpireDocuments()+s.revisions.ExpireRevisions() > 0 {
+		debug.FreeOSMemory()
+	}
+	return nil
+}

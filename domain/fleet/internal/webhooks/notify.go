@@ -1,0 +1,105 @@
+package webhooks
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"time"
+
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/permit"
+	"rollcall/domain/fleet/internal/sources"
+	"rollcall/domain/fleet/state"
+	"rollcall/domain/notification"
+	"rollcall/domain/paging"
+	"rollcall/domain/rollout"
+)
+
+const (
+	deliveryTimeout = 10 * time.Second
+	keptDeliveries  = 1000
+)
+
+// Notify queues the messages about a change to a rollout, in the transaction that makes it.
+func (c *Core) Notify(ctx context.Context, tx state.Tx, before, after *rollout.Rollout) error {
+	event, happened := notification.EventOf(before, after)
+	if !happened {
+		return nil
+	}
+	stored, err := tx.Webhooks(ctx, paging.Request{Limit: paging.MaxLimit})
+	for _, sealed := range stored.Items {
+		webhook, err := c.openWebhook(sealed)
+		if err == nil && webhook.Wants(event, after.Environment) {
+			_, err = queueDelivery(ctx, tx, webhook.Name, notification.About(event, after, c.config.Now(), c.config.PublicURL))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func queueDelivery(ctx context.Context, tx state.Tx, webhook string, message notification.Message) (notification.Delivery, error) {
+	message.ID = rand.Text()
+	delivery := notification.Delivery{Webhook: webhook, Message: message, State: notification.Pending, NextAttempt: message.At}
+	err := tx.AddDelivery(ctx, &delivery, keptDeliveries)
+	return delivery, err
+}
+
+// DueWebhooks sends the messages that are due.
+func (c *Core) DueWebhooks(ctx context.Context) (visits []sources.Visit, _ error) {
+	due, err := permit.View(ctx, c.config.Store, "find due webhooks", permit.Anywhere, func(tx state.Tx) ([]notification.Delivery, error) { return tx.DueDeliveries(ctx, c.config.Now()) })
+	for _, delivery := range due {
+		visits = append(visits, sources.Visit{Source: delivery.Webhook, Do: func(ctx context.Context) error { return c.deliverTo(ctx, delivery.Webhook) }})
+	}
+	return visits, err
+}
+
+// deliverTo sends a webhook one message at a time, until none is due.
+func (c *Core) deliverTo(ctx context.Context, webhook string) error {
+	for {
+		delivery, err := c.reserveDelivery(ctx, webhook)
+		if err != nil || delivery == nil {
+			return err
+		}
+		if err := c.deliver(ctx, *delivery); err != nil {
+			return err
+		}
+	}
+}
+
+// reserveDelivery keeps other servers from the next that is due, if any, for as long as an attempt can take.
+func (c *Core) reserveDelivery(ctx context.Context, webhook string) (reserved *notification.Delivery, err error) {
+	err = c.config.Store.Update(ctx, func(tx state.Tx) error {
+		due, err := tx.DueDeliveries(ctx, c.config.Now())
+		i := slices.IndexFunc(due, func(delivery notification.Delivery) bool { return delivery.Webhook == webhook })
+		if err != nil || i < 0 {
+			return err
+		}
+		reserved = &due[i]
+		reserved.NextAttempt = c.config.Now().Add(2 * deliveryTimeout)
+		return tx.UpdateDelivery(ctx, *reserved)
+	})
+	return reserved, err
+}
+
+func (c *Core) deliver(ctx context.Context, delivery notification.Delivery) error {
+	post, err := permit.View(ctx, c.config.Store, "read a webhook", permit.Anywhere, func(tx state.Tx) (notification.Post, error) {
+		webhook, err := c.webhookNamed(ctx, tx, delivery.Webhook)
+		if err != nil {
+			return notification.Post{}, err
+		}
+		return webhook.Post(delivery.Message)
+	})
+	if fault.Is(err, fault.NotFound) { // deleted meanwhile
+		return nil
+	} else if err != nil {
+		return err
+	}
+	sending, cancel := context.WithTimeout(ctx, deliveryTimeout)
+	defer cancel()
+	status, failure := c.config.Sender.Send(sending, post)
+	return c.config.Store.Update(ctx, func(tx state.Tx) error {
+		return tx.UpdateDelivery(ctx, delivery.Attempted(c.config.Now(), status, failure))
+	})
+}

@@ -1,0 +1,72 @@
+package state
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"rollcall/domain/notification"
+	"rollcall/domain/pool"
+	"rollcall/domain/provisioning"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+	"rollcall/domain/secret"
+	"rollcall/domain/trigger"
+)
+
+// Prober makes one attempt at a health check.
+type Prober interface {
+	HTTP(ctx context.Context, url string) error
+	TCP(ctx context.Context, hostPort string) error
+}
+
+// Config is what a Service is made of.
+type Config struct {
+	Store       Store
+	Keys        *secret.Keys
+	Runner      rollout.Runner
+	ImageReader ImageReader
+	Prober      Prober
+	Registry    trigger.Registry
+	Sender      notification.Sender
+	// Connector reaches the clouds of pools.
+	Connector pool.Connector
+	Logger    *slog.Logger
+
+	Repositories Repositories
+	// OpenVault returns the text of an ansible-vault ciphertext, if one of the passwords opens it. By default it is the Ansible dialect's.
+	OpenVault func(ciphertext string, passwords []string) (text string, opened bool)
+
+	Retention Retention
+	// PublicURL is where people reach the dashboard, for links in notifications. It may be empty.
+	PublicURL string
+	// Now is the clock of everything but claims. By default it is time.Now.
+	Now func() time.Time
+	// ClaimTime is how long a worker's claim on a rollout lasts unless it is renewed.
+	// By default it is 20 seconds, which a takeover waits out.
+	ClaimTime time.Duration
+	// SurveyEvery is how often clouds are asked about their VMs. By default it is 10 seconds.
+	SurveyEvery time.Duration
+}
+
+// ImageReader reads image sources.
+type ImageReader interface {
+	Images(ctx context.Context, query provisioning.ImageQuery) ([]provisioning.Image, error)
+}
+
+// Repositories reads playbooks from Git.
+type Repositories interface {
+	// Resolve returns the commit at a repository's ref. The error is a NotFound
+	// fault if the repository lacks the ref, and another fault if it cannot be read.
+	Resolve(ctx context.Context, repository revision.Repository) (string, error)
+	// Read returns what a commit that Resolve returned holds, with the text of one playbook.
+	Read(ctx context.Context, repository revision.Repository, commit, playbook string) (revision.Snapshot, error)
+	// Checkout fills an empty folder with a commit.
+	Checkout(ctx context.Context, repository revision.Repository, commit, folder string) error
+}
+
+// Retention is how long the past is kept. Zero is for ever.
+type Retention struct {
+	// Logs is for the logs of rollouts. History is for rollouts, earlier versions of documents and the audit log.
+	Logs, History time.Duration
+}

@@ -1,0 +1,27 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"rollcall/domain/rollout"
+)
+
+// Hold keeps rollouts and jobs off one machine.
+type Hold struct {
+	By     string    `json:"by"`
+	At     time.Time `json:"at"`
+	Reason string    `json:"reason,omitempty"`
+}
+
+func (h *Hold) String() string {
+	return strings.TrimSpace(fmt.Sprintf("On hold by %s. %s", h.By, h.Reason))
+}
+
+// GuardTx stores the freeze, which is nil when there is none.
+type GuardTx interface {
+	Freeze(ctx context.Context) (*rollout.Freeze, error)
+	SetFreeze(ctx context.Context, freeze *rollout.Freeze) error
+}

@@ -1,0 +1,24 @@
+package state
+
+import (
+	"context"
+
+	"rollcall/domain/rollout"
+)
+
+// LogQuery asks for lines of a rollout's log.
+type LogQuery struct {
+	// Machine, if set, leaves out the lines of other machines and of the whole run.
+	Machine string
+	// After is the sequence number of the last line that is not wanted.
+	After int
+	// Limit is paging.MaxLimit if it is 0.
+	Limit int
+}
+
+// LogTx stores the logs of rollouts.
+type LogTx interface {
+	// AddLines gives the lines the next sequence numbers.
+	AddLines(ctx context.Context, r *rollout.Rollout, lines []rollout.Line) error
+	Lines(ctx context.Context, r *rollout.Rollout, query LogQuery) ([]rollout.Line, error)
+}

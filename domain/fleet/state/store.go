@@ -1,0 +1,50 @@
+// Package state holds the fleet's records, and the interfaces through which they are stored, one for each topic.
+// It decides nothing and does no I/O. Package store implements it.
+package state
+
+import (
+	"context"
+
+	"rollcall/domain/audit"
+	"rollcall/domain/blob"
+)
+
+// Store runs transactions.
+type Store interface {
+	// View reads one consistent state, and holds up no writer.
+	View(ctx context.Context, read func(Tx) error) error
+	// Update saves all that write does, or nothing. Updates run one at a time.
+	Update(ctx context.Context, write func(Tx) error) error
+	// Stage stores blobs in short writes, ahead of the update that points to them.
+	Stage(ctx context.Context, blobs blob.Batch) error
+	// Sweep deletes the blobs that nothing points to. If there are any, it starts a new generation.
+	Sweep(ctx context.Context) error
+}
+
+// Tx is the stored state within one transaction. Asking for one thing that is
+// absent gives a NotFound fault.
+type Tx interface {
+	audit.Log
+	blob.Source
+	// PutBlobs is for the few that only a transaction can know. Stage the others.
+	PutBlobs(ctx context.Context, blobs blob.Batch) error
+	DocumentTx
+	NodeSetTx
+	MachineTx
+	LeaseTx
+	RolloutTx
+	RetentionTx
+	HistoryTx
+	LogTx
+	MaskingTx
+	CommitTx
+	FactTx
+	AddressKeyTx
+	GuardTx
+	ProvisioningTx
+	PoolTx
+	ScheduleTx
+	TriggerTx
+	TagTx
+	WebhookTx
+}
