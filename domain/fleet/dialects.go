@@ -26,12 +26,12 @@ func (s *Service) Classes(ctx context.Context, set document.Key, reveal bool) (*
 
 // Import saves every document in the files, which may be in any dialect.
 func Import(files []source.File, options dialect.Options) Edit {
-	return plans.Putting(document.Key{}, func(report *fault.Report) []*document.Document { return dialect.Read(files, options, report) })
+	return plans.Put(document.Key{}, func(report *fault.Report) []*document.Document { return dialect.Read(files, options, report) })
 }
 
 // Put saves the one document in a file, which must have the given key.
 func Put(key document.Key, file source.File) Edit {
-	return plans.Putting(key, func(report *fault.Report) []*document.Document {
+	return plans.Put(key, func(report *fault.Report) []*document.Document {
 		return dialect.Read([]source.File{file}, dialect.Options{Environment: key.Environment}, report)
 	})
 }

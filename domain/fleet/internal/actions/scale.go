@@ -20,7 +20,7 @@ func (s *Service) checkScaling(ctx context.Context, set document.Key, replicas i
 	if _, err := s.clouds.Service().Pool(ctx, set); err != nil {
 		return err
 	}
-	_, err := s.plans.Service().Plan(ctx, plans.Scaling(set, replicas))
+	_, err := s.plans.Service().Plan(ctx, plans.Scale(set, replicas))
 	return err
 }
 
@@ -28,7 +28,7 @@ func (s *Service) scale(ctx context.Context, set document.Key, intent decisions.
 	if _, err := s.clouds.Service().Pool(ctx, set); err != nil {
 		return nil, err
 	}
-	_, err = s.edits.Service().Apply(ctx, plans.AlsoSaving(plans.Scaling(set, *intent.Replicas), func(ctx context.Context, tx state.Tx, d *plans.Draft) (err error) {
+	_, err = s.edits.Service().Apply(ctx, plans.AlsoSaving(plans.Scale(set, *intent.Replicas), func(ctx context.Context, tx state.Tx, d *plans.Draft) (err error) {
 		if started, err = s.rollouts.Start(ctx, tx, set, decisions.Order{Intent: intent}); err != nil {
 			return err
 		}

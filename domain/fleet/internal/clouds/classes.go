@@ -26,7 +26,7 @@ func (s *Service) PoolDocuments(ctx context.Context, set document.Key, reveal bo
 		return compiled, err
 	})
 	if err == nil && reveal {
-		err = s.library.RecordReveal(ctx, set, "classes of "+set.String())
+		err = permit.RecordReveal(ctx, s.config.Store, set, "classes of "+set.String())
 	}
 	if err != nil {
 		return nil, nil, err

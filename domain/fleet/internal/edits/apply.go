@@ -98,7 +98,7 @@ func (s *Service) saveDocuments(ctx context.Context, tx state.Tx, d *plans.Draft
 		if err := tx.AddVersion(ctx, &version); err != nil {
 			return err
 		}
-		if err := tx.SetReferences(ctx, version.Key, d.Input.Documents[version.Key].References()); err != nil {
+		if err := tx.SetReferences(ctx, version.Key, d.Documents[version.Key].References()); err != nil {
 			return err
 		}
 		planned := &d.Plan.Documents[i]
@@ -137,7 +137,7 @@ func deleteNodeSet(ctx context.Context, tx state.Tx, key document.Key) error {
 
 func saveCommits(ctx context.Context, tx state.Tx, d *plans.Draft) error {
 	for _, version := range d.Versions {
-		if version.Key.Kind == document.KindPlaybook && !sources.IsInGit(d.Input.Documents[version.Key]) {
+		if version.Key.Kind == document.KindPlaybook && !sources.IsInGit(d.Documents[version.Key]) {
 			if err := tx.DeleteReading(ctx, version.Key.Name); err != nil {
 				return err
 			}
@@ -158,12 +158,12 @@ func saveCommits(ctx context.Context, tx state.Tx, d *plans.Draft) error {
 // remember keeps what a saved draft has worked out, which the next edit mostly repeats.
 func (s *Service) remember(d *plans.Draft) {
 	for _, version := range d.Versions {
-		if doc := d.Input.Documents[version.Key]; doc != nil {
-			s.library.RememberDocument(version, doc)
+		if doc := d.Documents[version.Key]; doc != nil {
+			s.library.Remember(version, doc)
 		}
 	}
 	for _, set := range d.Sets {
-		s.revisions.RememberEncoding(set.Before, set.Head, set.Encoding)
+		s.revisions.Remember(set.Before, set.Head, set.Encoding)
 	}
 }
 

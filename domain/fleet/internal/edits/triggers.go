@@ -121,7 +121,7 @@ func (s *Service) ResumeTriggers(ctx context.Context, set document.Key) (rollout
 		return access.Record(ctx, tx, "resume triggers", set.String(), "")
 	})
 	if err == nil {
-		_, err = s.Apply(permit.AsSystem(ctx), plans.Recompiling(set))
+		_, err = s.Apply(permit.AsSystem(ctx), plans.Recompile(set))
 	}
 	if err != nil {
 		return rollouts.TriggerStatus{}, err
@@ -150,7 +150,7 @@ func (c *Core) DueJudgements(ctx context.Context) ([]sources.Visit, error) {
 // recompile has a node set's triggers judged. If that is refused, it shows why
 // on the set's triggers and gives up. The edit that mends the set is judged like any other.
 func (c *Core) recompile(ctx context.Context, set document.Key) error {
-	_, reason := c.Service().Apply(ctx, plans.Recompiling(set))
+	_, reason := c.Service().Apply(ctx, plans.Recompile(set))
 	if !fault.IsRefusal(reason) {
 		return reason
 	}

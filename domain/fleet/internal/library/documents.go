@@ -37,18 +37,11 @@ func (s *Service) RevealDocument(ctx context.Context, key document.Key, number i
 	if err != nil || stored.Sealed == nil {
 		return stored, err
 	}
-	if err := s.core().RecordReveal(ctx, key, key.String()); err != nil {
+	if err := permit.RecordReveal(ctx, s.config.Store, key, key.String()); err != nil {
 		return Stored{}, err
 	}
 	stored.Document, err = s.core().Unseal(stored.Version)
 	return stored, err
-}
-
-func (c *Core) RecordReveal(ctx context.Context, scope document.Key, subject string) error {
-	if err := permit.MayReveal(ctx, scope); err != nil {
-		return err
-	}
-	return c.config.Store.Update(ctx, func(tx state.Tx) error { return access.Record(ctx, tx, "reveal secrets", subject, "") })
 }
 
 // Documents lists the documents of a kind by name, masked.
@@ -103,7 +96,7 @@ func (c *Core) openMasked(ctx context.Context, tx state.Tx, version state.Versio
 	}
 	stored, err := ParseMasked(ctx, tx, version)
 	if err == nil {
-		c.RememberDocument(version, stored.Document)
+		c.Remember(version, stored.Document)
 	}
 	return stored, err
 }
@@ -228,13 +221,13 @@ type storedText struct {
 	text blob.Hash
 }
 
-// RememberDocument keeps a node set, which can take seconds to parse.
-func (c *Core) RememberDocument(version state.Version, doc *document.Document) {
+// Remember keeps a node set, which can take seconds to parse.
+func (c *Core) Remember(version state.Version, doc *document.Document) {
 	spec, isNodeSet := doc.Spec.(*document.NodeSet)
 	if stored, known := doc.AsStored(); known && isNodeSet {
 		c.nodeSets.Put(storedText{version.Key, version.Text}, stored, len(spec.Nodes))
 	}
 }
 
-// ExpireDocuments drops what has not been used for a while, and returns how much.
-func (c *Core) ExpireDocuments() int { return c.nodeSets.Expire() }
+// Expire drops what has not been used for a while, and returns how much.
+func (c *Core) Expire() int { return c.nodeSets.Expire() }

@@ -16,7 +16,7 @@ func (s *Service) Export(ctx context.Context, reveal bool) ([]*document.Document
 		return nil, err
 	}
 	if reveal {
-		if err := s.core().RecordReveal(ctx, permit.Anywhere, "export"); err != nil {
+		if err := permit.RecordReveal(ctx, s.config.Store, permit.Anywhere, "export"); err != nil {
 			return nil, err
 		}
 	}

@@ -54,7 +54,7 @@ func (s *Service) Inventory(ctx context.Context, query InventoryQuery) (*invento
 		return inv, nil
 	})
 	if err == nil && query.Reveal {
-		err = s.library.RecordReveal(ctx, key, "inventory of "+key.String())
+		err = permit.RecordReveal(ctx, s.config.Store, key, "inventory of "+key.String())
 	}
 	if err != nil {
 		return nil, err

@@ -93,3 +93,12 @@ func Administer[T any](ctx context.Context, transact func(context.Context, func(
 	})
 	return result, err
 }
+
+// RecordReveal refuses all but an admin of the scope, and notes in the audit log that they were shown a subject's secrets.
+func RecordReveal(ctx context.Context, store state.Store, scope document.Key, subject string) (err error) {
+	defer Doing(&err, "record a reveal", scope)
+	if err := mayReveal(ctx, scope); err != nil {
+		return err
+	}
+	return store.Update(ctx, func(tx state.Tx) error { return access.Record(ctx, tx, "reveal secrets", subject, "") })
+}

@@ -32,8 +32,8 @@ func may(ctx context.Context, role access.Role, scope document.Key) error {
 	return access.RequireSomewhere(ctx, role)
 }
 
-// MayReveal lets the admin of a scope see the secrets that its machines get, but not every Secret.
-func MayReveal(ctx context.Context, scope document.Key) error {
+// mayReveal lets the admin of a scope see the secrets that its machines get, but not every Secret.
+func mayReveal(ctx context.Context, scope document.Key) error {
 	if scope.Environment == "" {
 		return access.Require(ctx, access.Admin)
 	}

@@ -86,6 +86,6 @@ func (c *Core) checkNewAddress(ctx context.Context, tx state.Tx, doc *document.D
 }
 
 func (c *Core) gatherCommits(ctx context.Context, tx state.Tx, d *Draft) (err error) {
-	d.Input.Commits, err = sources.CommitsOf(ctx, tx, d.Input.Documents, d.Readings)
+	d.Input.Commits, err = sources.CommitsOf(ctx, tx, d.Documents, d.Readings)
 	return err
 }

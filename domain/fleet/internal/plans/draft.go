@@ -30,12 +30,13 @@ type Draft struct {
 	// known are the stored machines of the affected node sets, and of the names that the documents use.
 	known map[ipam.Holder]*state.Machine
 
-	Versions []state.Version // one for each of plan.Documents
-	Sets     []*SetDraft
-	Leases   []ipam.Lease
-	Tags     tagDrafts
-	Blobs    blob.Batch
-	Plan     *Plan
+	Documents document.Set
+	Versions  []state.Version // one for each of plan.Documents
+	Sets      []*SetDraft
+	Leases    []ipam.Lease
+	Tags      tagDrafts
+	Blobs     blob.Batch
+	Plan      *Plan
 }
 
 // SetDraft is an affected node set.
@@ -249,7 +250,7 @@ func mayPreview(ctx context.Context, _ state.Tx, d *Draft) error {
 func (d *Draft) Proposal() permit.Proposal {
 	p := permit.Proposal{Touched: d.touched(), Changed: document.Set{}}
 	for _, version := range d.Versions {
-		p.Changed[version.Key] = d.Input.Documents[version.Key]
+		p.Changed[version.Key] = d.Documents[version.Key]
 	}
 	for _, set := range d.Sets {
 		if _, changes := p.Changed[set.Key]; !changes {

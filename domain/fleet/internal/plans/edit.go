@@ -78,8 +78,8 @@ type Requested struct {
 	Start    func(context.Context, state.Tx, state.TriggerState) error
 }
 
-// Putting saves what read gives. Unless the key is zero, that must be its document.
-func Putting(key document.Key, read func(*fault.Report) []*document.Document) Edit {
+// Put saves what read gives. Unless the key is zero, that must be its document.
+func Put(key document.Key, read func(*fault.Report) []*document.Document) Edit {
 	return Edit{target: key, change: func(_ context.Context, _ state.Tx, report *fault.Report) (Change, error) {
 		return putAll(key, read(report), report)
 	}}
@@ -222,8 +222,8 @@ func CheckReviewed(edit Edit, plan *Plan) error {
 	return nil
 }
 
-// NewCommits returns the edit that takes what was read from Git, and compiles some node sets that lack it.
-func NewCommits(readings map[string]state.Reading, behind []document.Key) Edit {
+// PinCommits returns the edit that takes what was read from Git, and compiles some node sets that lack it.
+func PinCommits(readings map[string]state.Reading, behind []document.Key) Edit {
 	return Edit{readings: readings, change: func(context.Context, state.Tx, *fault.Report) (Change, error) {
 		return Change{Recompile: slices.Clone(behind)}, nil
 	}}
@@ -274,14 +274,14 @@ func MoveTag(stream, name, ref string) Edit {
 	}}
 }
 
-// Recompiling changes no document. Like every edit, it has the triggers judged.
-func Recompiling(key document.Key) Edit {
+// Recompile changes no document. Like every edit, it has the triggers judged.
+func Recompile(key document.Key) Edit {
 	return Edit{target: key, change: func(context.Context, state.Tx, *fault.Report) (Change, error) {
 		return Change{Recompile: []document.Key{key}}, nil
 	}}
 }
 
-func Scaling(set document.Key, replicas int) Edit {
+func Scale(set document.Key, replicas int) Edit {
 	return Rewrite(set, func(editor *source.Editor) (string, error) {
 		return editor.With(strconv.Itoa(replicas), "spec", "pool", "replicas")
 	})

@@ -61,7 +61,7 @@ func (c *Core) gatherDocuments(ctx context.Context, tx state.Tx, d *Draft) error
 	for _, key := range d.remove {
 		docs[key] = nil
 	}
-	d.Input.Documents = docs
+	d.Documents, d.Input.Documents = docs, docs
 	others, err := c.library.GatherReferenced(ctx, tx, docs, wanted)
 	if err != nil {
 		return err
@@ -110,7 +110,7 @@ func (c *Core) gatherMachines(ctx context.Context, tx state.Tx, d *Draft) error 
 
 // machinesOf reads no more of a set's machines than planning needs. Only a pool's plan looks at their state.
 func (d *Draft) machinesOf(ctx context.Context, tx state.Tx, set *SetDraft) ([]*state.Machine, error) {
-	if doc := d.Input.Documents[set.Key]; doc != nil && doc.Spec.(*document.NodeSet).Pool == nil {
+	if doc := d.Documents[set.Key]; doc != nil && doc.Spec.(*document.NodeSet).Pool == nil {
 		return tx.DesiredOf(ctx, set.Before)
 	}
 	return tx.MachinesOf(ctx, set.Key)
@@ -119,7 +119,7 @@ func (d *Draft) machinesOf(ctx context.Context, tx state.Tx, set *SetDraft) ([]*
 // unknownNames returns, by environment, the machines that the documents name and that are not known yet.
 func (d *Draft) unknownNames() map[string][]string {
 	unknown := map[ipam.Holder]bool{}
-	for key, doc := range d.Input.Documents {
+	for key, doc := range d.Documents {
 		switch spec := doc.Spec.(type) {
 		case *document.NodeSet:
 			for i := range spec.Nodes {
@@ -145,7 +145,7 @@ func (d *Draft) unknownNames() map[string][]string {
 
 // gatherLeases reads the leases in the affected sets' networks, and those of the known machines.
 func (c *Core) gatherLeases(ctx context.Context, tx state.Tx, d *Draft) error {
-	networks := d.Input.Documents.Sorted(document.KindNetwork)
+	networks := d.Documents.Sorted(document.KindNetwork)
 	if len(d.Sets) == 0 || len(networks) == 0 {
 		return nil
 	}
@@ -154,7 +154,7 @@ func (c *Core) gatherLeases(ctx context.Context, tx state.Tx, d *Draft) error {
 		return err
 	}
 	named := document.References{}
-	for _, doc := range d.Input.Documents {
+	for _, doc := range d.Documents {
 		maps.Copy(named, doc.References())
 	}
 	for _, doc := range networks {
@@ -179,7 +179,7 @@ func (c *Core) gatherLeases(ctx context.Context, tx state.Tx, d *Draft) error {
 func (c *Core) gatherProvisioning(ctx context.Context, tx state.Tx, d *Draft) error {
 	d.Input.Earlier = map[document.Key]*revision.Revision{}
 	for _, set := range d.Sets {
-		doc := d.Input.Documents[set.Key]
+		doc := d.Documents[set.Key]
 		if doc == nil || set.Before.Revision == "" || !provisioning.Remembers(doc) {
 			continue
 		}

@@ -33,7 +33,7 @@ type judgement struct {
 func (c *Core) gatherTriggers(ctx context.Context, tx state.Tx, d *Draft) error {
 	d.Input.Images = map[document.Key]inventory.Images{}
 	for _, set := range d.Sets {
-		doc := d.Input.Documents[set.Key]
+		doc := d.Documents[set.Key]
 		if doc == nil {
 			continue
 		}
@@ -67,12 +67,12 @@ func (c *Core) gatherOrder(ctx context.Context, tx state.Tx, d *Draft) error {
 			queue = append(queue, document.KindNodeSet.Key(environment, name))
 		}
 	}
-	for _, doc := range d.Input.Documents.Sorted(document.KindNodeSet) {
+	for _, doc := range d.Documents.Sorted(document.KindNodeSet) {
 		follow(doc.Key().Environment, doc.Spec.(*document.NodeSet).Rollout.After)
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		key := queue[0]
-		if _, read := d.Input.After[key]; read || d.Input.Documents[key] != nil {
+		if _, read := d.Input.After[key]; read || d.Documents[key] != nil {
 			continue
 		}
 		if stored, err := c.revisions.Saved(ctx, tx, key); err == nil {
@@ -148,7 +148,7 @@ func (c *Core) planTriggers(ctx context.Context, tx state.Tx, d *Draft) error {
 }
 
 func (j *judgement) explain(d *Draft, set *SetDraft) {
-	at := d.Input.Documents[set.Key].At("spec", "triggers")
+	at := d.Documents[set.Key].At("spec", "triggers")
 	switch {
 	case j.Decision.Starts():
 		d.PlanOf(set.Key).StartsRollout = true

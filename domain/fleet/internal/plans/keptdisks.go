@@ -28,7 +28,7 @@ func warnOfDisks(d *Draft, set document.Key, machines []MachinePlan) {
 			if len(alike) > 1 {
 				who = "each of " + who + " and " + english.Plural(len(alike)-1, "other machine", "")
 			}
-			d.report.Warnf(d.Input.Documents[set].At("spec", "pool", "dataDisks"), "for %s, %s", who, machine.DataDisks)
+			d.report.Warnf(d.Documents[set].At("spec", "pool", "dataDisks"), "for %s, %s", who, machine.DataDisks)
 		}
 	}
 }
@@ -48,7 +48,7 @@ func warnOfKeptDisks(ctx context.Context, tx state.Tx, d *Draft, set *SetDraft, 
 	known := unmetByKeptDisks(disks, before)
 	for _, warning := range unmetByKeptDisks(disks, set.After.Pool) {
 		if !slices.Contains(known, warning) {
-			d.report.Warnf(d.Input.Documents[set.Key].At("spec", "pool", "dataDisks"), "%s", warning)
+			d.report.Warnf(d.Documents[set.Key].At("spec", "pool", "dataDisks"), "%s", warning)
 		}
 	}
 	return nil

@@ -171,7 +171,7 @@ func (c *Core) planMembers(ctx context.Context, tx state.Tx, d *Draft, set *SetD
 	if err != nil {
 		return err
 	}
-	set.Head, set.Encoding, set.References = head, encoded, d.Input.Documents[set.Key].References()
+	set.Head, set.Encoding, set.References = head, encoded, d.Documents[set.Key].References()
 	for _, group := range set.After.Inventory.Groups {
 		set.References[document.KindGroup.Key(set.Key.Environment, group.Name)] = false
 	}

@@ -28,7 +28,7 @@ func planPolicies(ctx context.Context, tx state.Tx, d *Draft) error {
 			return err
 		}
 		for _, active := range records {
-			switch at := d.Input.Documents[set.Key].At("spec", "rollout"); {
+			switch at := d.Documents[set.Key].At("spec", "rollout"); {
 			case set.Judgement.Decision.Starts() && active.GivesWay():
 			case active.Begun():
 				d.report.Warnf(at, "rollout %d of %s has begun, and keeps the policy that it had; cancel it if this one must hold at once", active.Version, set.Key.Name)

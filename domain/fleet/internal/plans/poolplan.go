@@ -24,7 +24,7 @@ func (c *Core) gatherMembers(ctx context.Context, tx state.Tx, d *Draft) (err er
 		if set.roster, err = pools.Read(ctx, tx, set.Key); err != nil {
 			return err
 		}
-		if doc := d.Input.Documents[set.Key]; doc != nil && doc.Spec.(*document.NodeSet).Pool != nil {
+		if doc := d.Documents[set.Key]; doc != nil && doc.Spec.(*document.NodeSet).Pool != nil {
 			d.Input.PoolMembers[set.Key] = set.roster.Those((*state.Member).Listed)
 		} else if err := c.refuseIfPoolInUse(ctx, tx, set); err != nil {
 			return err

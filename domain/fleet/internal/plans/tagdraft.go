@@ -124,7 +124,7 @@ func (c *Core) gatherTags(ctx context.Context, tx state.Tx, d *Draft) error {
 }
 
 func (c *Core) draftStream(ctx context.Context, tx state.Tx, d *Draft, key document.Key) error {
-	doc, spec := d.Input.Documents[key], &document.ImageStream{}
+	doc, spec := d.Documents[key], &document.ImageStream{}
 	if doc != nil {
 		spec = doc.Spec.(*document.ImageStream)
 		d.checkStreamCredentials(doc)
@@ -158,7 +158,7 @@ func (d *Draft) checkStreamCredentials(stream *document.Document) {
 	}
 	delete(fields, "")
 	for name, field := range fields {
-		if err := sources.SignIn(new(trigger.Lookup), name, d.Input.Documents[document.KindSecret.Key("", name)]); err != nil {
+		if err := sources.SignIn(new(trigger.Lookup), name, d.Documents[document.KindSecret.Key("", name)]); err != nil {
 			d.report.Errorf(stream.At(field...), "%v", err)
 		}
 	}

@@ -32,8 +32,8 @@ type encodedHost struct {
 	state.Snapshot
 }
 
-// RememberEncoding keeps how a saved revision was encoded, in place of the one before it. That of a deleted node set is nil.
-func (c *Core) RememberEncoding(before, after state.Head, encoded *Encoding) {
+// Remember keeps how a saved revision was encoded, in place of the one before it. That of a deleted node set is nil.
+func (c *Core) Remember(before, after state.Head, encoded *Encoding) {
 	c.encodings.Remove(before.Revision)
 	if encoded != nil {
 		c.encodings.Put(after.Revision, encoded, len(encoded.hosts))
@@ -49,8 +49,8 @@ func (c *Core) EncodeAfter(before state.Head, compiled *revision.Revision, blobs
 // SnapshotOf returns how a host was stored.
 func (e *Encoding) SnapshotOf(host string) state.Snapshot { return e.hosts[host].Snapshot }
 
-// ExpireRevisions drops what has not been used for a while, and returns how much.
-func (c *Core) ExpireRevisions() int { return c.decoded.Expire() + c.encodings.Expire() }
+// Expire drops what has not been used for a while, and returns how much.
+func (c *Core) Expire() int { return c.decoded.Expire() + c.encodings.Expire() }
 
 // A revision is stored as a list of blobs: first what its machines share, then
 // each host. So an edit to one host stores one host, and reading one costs the

@@ -35,7 +35,7 @@ func (c *Core) SaveSchedules(ctx context.Context, tx state.Tx, d *plans.Draft) e
 			continue
 		}
 		var appointments []state.Appointment
-		if doc := d.Input.Documents[version.Key]; doc != nil {
+		if doc := d.Documents[version.Key]; doc != nil {
 			for _, schedule := range doc.Spec.(*document.NodeSet).Schedules {
 				appointments = append(appointments, state.Appointment{
 					Set: version.Key, Schedule: schedule, Next: schedule.Next(c.config.Now()), Author: access.ActorOf(ctx).Name,

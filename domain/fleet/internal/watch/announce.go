@@ -21,7 +21,7 @@ func (s *Service) dueAnnouncements(ctx context.Context) (visits []sources.Visit,
 
 // announce ends the announcement even if the pool itself no longer compiles.
 func (s *Service) announce(ctx context.Context, pool document.Key) error {
-	return s.edits.ApplyAround(ctx, plans.AlsoSaving(plans.Recompiling(pool), func(ctx context.Context, tx state.Tx, _ *plans.Draft) error {
+	return s.edits.ApplyAround(ctx, plans.AlsoSaving(plans.Recompile(pool), func(ctx context.Context, tx state.Tx, _ *plans.Draft) error {
 		head, err := tx.NodeSet(ctx, pool)
 		if err != nil || !head.Unannounced {
 			return err

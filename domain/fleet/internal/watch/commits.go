@@ -71,5 +71,5 @@ func (s *Service) fetch(ctx context.Context, playbooks []string) error {
 	if err != nil || len(readings)+len(behind) == 0 {
 		return err
 	}
-	return s.edits.ApplyAround(ctx, plans.NewCommits(readings, behind))
+	return s.edits.ApplyAround(ctx, plans.PinCommits(readings, behind))
 }
