@@ -8,10 +8,10 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/decisions"
+	"rollcall/domain/fleet/internal/pace"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/plans"
 	"rollcall/domain/fleet/internal/rollouts"
-	"rollcall/domain/fleet/internal/sources"
 	"rollcall/domain/fleet/state"
 )
 
@@ -130,8 +130,8 @@ func (s *Service) ResumeTriggers(ctx context.Context, set document.Key) (rollout
 }
 
 // DueJudgements takes up the changes that had to wait for a rollout to end.
-func (c *Core) DueJudgements(ctx context.Context) ([]sources.Visit, error) {
-	return permit.View(ctx, c.config.Store, "find due judgements", permit.Anywhere, func(tx state.Tx) (visits []sources.Visit, err error) {
+func (c *Core) DueJudgements(ctx context.Context) ([]pace.Visit, error) {
+	return permit.View(ctx, c.config.Store, "find due judgements", permit.Anywhere, func(tx state.Tx) (visits []pace.Visit, err error) {
 		due, err := tx.DueTriggers(ctx)
 		for _, set := range due {
 			state, stateErr := tx.TriggerState(ctx, set)
@@ -140,7 +140,7 @@ func (c *Core) DueJudgements(ctx context.Context) ([]sources.Visit, error) {
 				return nil, err
 			}
 			if active == nil || !state.CompiledWith(state.Images) {
-				visits = append(visits, sources.Visit{Source: set.String(), Do: func(ctx context.Context) error { return c.recompile(ctx, set) }})
+				visits = append(visits, pace.Visit{Source: set.String(), Do: func(ctx context.Context) error { return c.recompile(ctx, set) }})
 			}
 		}
 		return visits, err

@@ -45,7 +45,7 @@ func (s *Service) Provision(ctx context.Context, environment string, names []str
 			queries[query] = true
 		}
 	}
-	catalogue, controller := s.sources.ReadSources(ctx, slices.Collect(maps.Keys(queries)), sources.ListingAge), provisioning.Controller{UUID: s.pools.Installation()}
+	catalogue, controller := s.sources.ReadImageSources(ctx, slices.Collect(maps.Keys(queries)), sources.ListingAge), provisioning.Controller{UUID: s.pools.Installation()}
 	results := make([]Provisioned, len(names))
 	for i, name := range names {
 		if machine, found := machines[name]; found {

@@ -26,8 +26,8 @@ func (c *Core) WithReadings(ctx context.Context, edit Edit, attempt func(context
 		if !mustRead {
 			return plan, err
 		}
-		listings := c.sources.ReadSources(ctx, unread.queries, sources.ListingAge)
-		readings, err := c.sources.Read(ctx, unread.requests)
+		listings := c.sources.ReadImageSources(ctx, unread.queries, sources.ListingAge)
+		readings, err := c.sources.ReadPlaybooks(ctx, unread.requests)
 		if err != nil {
 			return nil, err
 		}

@@ -20,8 +20,8 @@ import (
 // ListingAge is how long the answer of an image source is used, good or bad.
 const ListingAge = 5 * time.Minute
 
-// ReadSources reads those whose stored answers are older than maxAge, side by side.
-func (c *Core) ReadSources(ctx context.Context, queries []provisioning.ImageQuery, maxAge time.Duration) provisioning.Catalogue {
+// ReadImageSources reads those whose stored answers are older than maxAge, side by side.
+func (c *Core) ReadImageSources(ctx context.Context, queries []provisioning.ImageQuery, maxAge time.Duration) provisioning.Catalogue {
 	reads := map[provisioning.ImageQuery]<-chan singleflight.Result{}
 	for _, query := range queries {
 		key := texts.Hash(fmt.Sprintf("%#v", query))
@@ -94,7 +94,7 @@ func (s *Service) cloudImages(ctx context.Context, name string, page paging.Requ
 		return ImageCatalogue{}, err
 	}
 	cloud := provisioning.CloudOf(stored.Document.Spec.(*document.Cloud))
-	listings, catalogue := s.core().ReadSources(ctx, cloud.Queries(), maxAge), ImageCatalogue{Sources: []SourceStatus{}}
+	listings, catalogue := s.core().ReadImageSources(ctx, cloud.Queries(), maxAge), ImageCatalogue{Sources: []SourceStatus{}}
 	var listed []provisioning.Image
 	for _, query := range cloud.Queries() {
 		source, listing := query.Source, listings[query]

@@ -49,8 +49,8 @@ func (c *Core) RequestFor(ctx context.Context, tx state.Tx, doc *document.Docume
 	return request, err
 }
 
-// Read returns a reading for each playbook, by name. It asks each repository once, and fails only if ctx ends.
-func (c *Core) Read(ctx context.Context, requests []ReadRequest) (map[string]state.Reading, error) {
+// ReadPlaybooks returns a reading for each playbook, by name. It asks each repository once, and fails only if ctx ends.
+func (c *Core) ReadPlaybooks(ctx context.Context, requests []ReadRequest) (map[string]state.Reading, error) {
 	asking, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	resolvers := map[document.Git]func() (string, error){}

@@ -4,17 +4,17 @@ import (
 	"context"
 
 	"rollcall/domain/document"
+	"rollcall/domain/fleet/internal/pace"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/plans"
-	"rollcall/domain/fleet/internal/sources"
 	"rollcall/domain/fleet/state"
 )
 
 // dueAnnouncements has the node sets that see a pool compiled, once its rollout has ended.
-func (s *Service) dueAnnouncements(ctx context.Context) (visits []sources.Visit, _ error) {
+func (s *Service) dueAnnouncements(ctx context.Context) (visits []pace.Visit, _ error) {
 	pools, err := permit.View(ctx, s.config.Store, "find due announcements", permit.Anywhere, func(tx state.Tx) ([]document.Key, error) { return tx.UnannouncedPools(ctx) })
 	for _, pool := range pools {
-		visits = append(visits, sources.Visit{Source: pool.String(), Do: func(ctx context.Context) error { return s.announce(ctx, pool) }})
+		visits = append(visits, pace.Visit{Source: pool.String(), Do: func(ctx context.Context) error { return s.announce(ctx, pool) }})
 	}
 	return visits, err
 }

@@ -36,7 +36,7 @@ func (s *Service) chores() []chore {
 type tour struct {
 	name  string
 	every time.Duration
-	due   func(context.Context) ([]sources.Visit, error)
+	due   func(context.Context) ([]pace.Visit, error)
 }
 
 func (s *Service) tours() []tour {
@@ -66,9 +66,7 @@ func (s *Service) Run(ctx context.Context) {
 	}
 	for _, tour := range s.tours() {
 		running.Go(func() {
-			visitor := sources.NewVisitor(func(source string, err error) { log(tour.name, err, "source", source) })
-			pace.Repeat(ctx, tour.every, func() { log(tour.name, visitor.Round(ctx, tour.due)) })
-			visitor.Running.Wait()
+			pace.Tour(ctx, tour.every, tour.due, func(source string, err error) { log(tour.name, err, "source", source) })
 		})
 	}
 	running.Wait()

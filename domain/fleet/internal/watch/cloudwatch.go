@@ -10,8 +10,8 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/decisions"
+	"rollcall/domain/fleet/internal/pace"
 	"rollcall/domain/fleet/internal/permit"
-	"rollcall/domain/fleet/internal/sources"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/paging"
 	"rollcall/domain/pool"
@@ -19,10 +19,10 @@ import (
 )
 
 // dueClouds surveys the clouds that Rollcall has connected to, and repairs the pools in those that answer.
-func (s *Service) dueClouds(ctx context.Context) (visits []sources.Visit, _ error) {
+func (s *Service) dueClouds(ctx context.Context) (visits []pace.Visit, _ error) {
 	surveys, err := permit.View(ctx, s.config.Store, "find due clouds", permit.Anywhere, func(tx state.Tx) ([]state.Survey, error) { return tx.Surveys(ctx) })
 	for _, last := range surveys {
-		visits = append(visits, sources.Visit{Source: last.Cloud, Do: func(ctx context.Context) error { return s.watchCloud(ctx, last.Cloud) }})
+		visits = append(visits, pace.Visit{Source: last.Cloud, Do: func(ctx context.Context) error { return s.watchCloud(ctx, last.Cloud) }})
 	}
 	return visits, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/pace"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/plans"
 	"rollcall/domain/fleet/internal/sources"
@@ -25,11 +26,11 @@ func (s *Service) FetchPlaybook(ctx context.Context, name string) (state.Reading
 }
 
 // dueRepositories visits each repository once, for all of its playbooks.
-func (s *Service) dueRepositories(ctx context.Context) ([]sources.Visit, error) {
-	return permit.View(ctx, s.config.Store, "find due repositories", permit.Anywhere, func(tx state.Tx) (visits []sources.Visit, _ error) {
+func (s *Service) dueRepositories(ctx context.Context) ([]pace.Visit, error) {
+	return permit.View(ctx, s.config.Store, "find due repositories", permit.Anywhere, func(tx state.Tx) (visits []pace.Visit, _ error) {
 		docs, err := s.library.AllOf(ctx, tx, document.KindPlaybook, "")
 		for url, playbooks := range sources.ByRepository(docs) {
-			visits = append(visits, sources.Visit{Source: url, Do: func(ctx context.Context) error { return s.fetch(ctx, playbooks) }})
+			visits = append(visits, pace.Visit{Source: url, Do: func(ctx context.Context) error { return s.fetch(ctx, playbooks) }})
 		}
 		return visits, err
 	})
@@ -62,7 +63,7 @@ func (s *Service) fetch(ctx context.Context, playbooks []string) error {
 	if err != nil {
 		return err
 	}
-	readings, err := s.sources.Read(ctx, requests)
+	readings, err := s.sources.ReadPlaybooks(ctx, requests)
 	for _, request := range requests {
 		if reflect.DeepEqual(readings[request.Name].Commit, request.Last.Commit) {
 			delete(readings, request.Name)

@@ -6,6 +6,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/pace"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/plans"
 	"rollcall/domain/fleet/internal/sources"
@@ -14,10 +15,10 @@ import (
 )
 
 // dueLookups looks up the tags whose turn has come.
-func (s *Service) dueLookups(ctx context.Context) (visits []sources.Visit, _ error) {
+func (s *Service) dueLookups(ctx context.Context) (visits []pace.Visit, _ error) {
 	due, err := permit.View(ctx, s.config.Store, "find due lookups", permit.Anywhere, func(tx state.Tx) ([]state.Tag, error) { return tx.DueTags(ctx, s.config.Now(), paging.MaxLimit) })
 	for _, tag := range due {
-		visits = append(visits, sources.Visit{Source: tag.Stream + ":" + tag.Name, Do: func(ctx context.Context) error {
+		visits = append(visits, pace.Visit{Source: tag.Stream + ":" + tag.Name, Do: func(ctx context.Context) error {
 			if err := s.lookUp(ctx, tag); !errors.Is(err, sources.ErrTagChanged) {
 				return err
 			}

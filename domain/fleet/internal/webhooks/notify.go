@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/pace"
 	"rollcall/domain/fleet/internal/permit"
-	"rollcall/domain/fleet/internal/sources"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/notification"
 	"rollcall/domain/paging"
@@ -47,10 +47,10 @@ func queueDelivery(ctx context.Context, tx state.Tx, webhook string, message not
 }
 
 // DueWebhooks sends the messages that are due.
-func (c *Core) DueWebhooks(ctx context.Context) (visits []sources.Visit, _ error) {
+func (c *Core) DueWebhooks(ctx context.Context) (visits []pace.Visit, _ error) {
 	due, err := permit.View(ctx, c.config.Store, "find due webhooks", permit.Anywhere, func(tx state.Tx) ([]notification.Delivery, error) { return tx.DueDeliveries(ctx, c.config.Now()) })
 	for _, delivery := range due {
-		visits = append(visits, sources.Visit{Source: delivery.Webhook, Do: func(ctx context.Context) error { return c.deliverTo(ctx, delivery.Webhook) }})
+		visits = append(visits, pace.Visit{Source: delivery.Webhook, Do: func(ctx context.Context) error { return c.deliverTo(ctx, delivery.Webhook) }})
 	}
 	return visits, err
 }
