@@ -173,3 +173,20 @@ func behind(r, ahead *Rollout) *Wait {
 }
 
 func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+
+// Same reports whether another wait, which may be nil, is for the same thing and shows the same.
+func (w *Wait) Same(other *Wait) bool {
+	return other != nil && w.For == other.For && w.Until.Equal(other.Until) && w.Reason == other.Reason
+}
+
+// SetWait gives a rollout the phase that goes with a wait, or with none. Soaking is part of running.
+func (r *Rollout) SetWait(wait *Wait) {
+	r.Phase, r.Wait = Running, wait
+	if wait == nil {
+		return
+	}
+	r.Reason = wait.Reason
+	if wait.For != ForSoak {
+		r.Phase = Waiting
+	}
+}

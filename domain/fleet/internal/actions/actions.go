@@ -38,12 +38,17 @@ func (s *Service) Decide(ctx context.Context, set document.Key, intent decisions
 		if err != nil {
 			return nil, err
 		}
-		return s.rollouts.Present(ctx, tx, resolved)
+		around, err := s.rollouts.Surroundings(ctx, tx, resolved.Record)
+		if err != nil {
+			return nil, err
+		}
+		return resolved.Present(ctx, tx, around)
 	})
 }
 
 // Act carries out an intent. It returns nil if there is no drift to correct.
 func (s *Service) Act(ctx context.Context, set document.Key, intent decisions.Intent) (started *rollout.Rollout, err error) {
+	defer permit.Doing(&err, "start a "+string(intent.Kind), set)
 	if err := permit.MayChange(ctx, set); err != nil {
 		return nil, err
 	}
@@ -54,7 +59,10 @@ func (s *Service) Act(ctx context.Context, set document.Key, intent decisions.In
 	case rollout.KindRollout:
 		started, err = s.instantiate(ctx, set, Request{Force: true, Latest: intent.Latest}, intent)
 	case rollout.KindRetry:
-		started, err = s.rollouts.Retry(ctx, set, intent)
+		err = s.config.Store.Update(ctx, func(tx state.Tx) (err error) {
+			started, err = s.rollouts.Retry(ctx, tx, set, intent)
+			return err
+		})
 	case rollout.KindScale:
 		started, err = s.scale(ctx, set, intent)
 	default:
@@ -70,6 +78,11 @@ func (s *Service) Act(ctx context.Context, set document.Key, intent decisions.In
 		return nil, err
 	}
 	return started, nil
+}
+
+// Retry runs the unfinished machines of a node set's latest rollout again, with the same version and revision.
+func (s *Service) Retry(ctx context.Context, set document.Key, version int) (*rollout.Rollout, error) {
+	return s.Act(ctx, set, decisions.Intent{Kind: rollout.KindRetry, Version: version})
 }
 
 // RunJob runs a playbook once on the named machines of a node set or, for none, on

@@ -45,7 +45,8 @@ var errRejudge = fault.New(fault.Stale, "The node set has changed since the requ
 // Instantiate starts a rollout of a node set, or returns nil if nothing calls for
 // one. To select machines is to force it. Of several requests for one change, one
 // starts the rollout and the others find nothing to do.
-func (s *Service) Instantiate(ctx context.Context, set document.Key, request Request) (*rollout.Rollout, error) {
+func (s *Service) Instantiate(ctx context.Context, set document.Key, request Request) (_ *rollout.Rollout, err error) {
+	defer permit.Doing(&err, "start a rollout", set)
 	if err := permit.MayChange(ctx, set); err != nil {
 		return nil, err
 	}

@@ -18,11 +18,6 @@ type prior struct {
 	Attempted state.Snapshot `json:",omitzero"`
 }
 
-func EncodeBefore(before map[string]prior, blobs blob.Batch) (string, error) {
-	encoded, err := json.Marshal(before)
-	return string(blobs.Put(encoded)), err
-}
-
 // readBefore returns what a rollout's machines had when it was decided.
 func (s *Service) readBefore(ctx context.Context, tx state.Tx, record *state.Record) (before map[string]prior, err error) {
 	if record.Before == "" {
@@ -44,7 +39,8 @@ func (s *Service) recallBefore(ctx context.Context, tx state.Tx, record *state.R
 			wanted[visit.Name] = true
 		}
 	}
-	finished, err := s.core().lastGiven(ctx, tx, record.Key(), record.Version, wanted, func(visit rollout.Machine) bool { return visit.State == rollout.StateDone })
+	isDone := func(visit rollout.Machine) bool { return visit.State == rollout.StateDone }
+	finished, err := s.core().lastGiven(ctx, tx, record.Key(), record.Version, wanted, isDone)
 	for name, snapshot := range finished {
 		before[name] = prior{Snapshot: snapshot}
 	}

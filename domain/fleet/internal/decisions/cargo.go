@@ -35,12 +35,12 @@ type cargo struct {
 	poolChanges []revision.Change
 	// playbookWriters have saved a job's playbook since it was last approved.
 	playbookWriters []string
-	// Blobs has a revision that is not stored yet.
-	Blobs blob.Batch
+	// blobs has a revision that is not stored yet.
+	blobs blob.Batch
 }
 
-// Of returns what one machine gets, which may be nil.
-func (c *cargo) Of(name string) *cargo {
+// of returns what one machine gets, which may be nil.
+func (c *cargo) of(name string) *cargo {
 	if c.source == rollout.ShipsLive {
 		return c.live[name]
 	}
@@ -49,9 +49,9 @@ func (c *cargo) Of(name string) *cargo {
 
 func (c *Core) loadCargo(ctx context.Context, tx state.Tx, st *standing, o Order) (_ *cargo, err error) {
 	scheduled := slices.ContainsFunc(o.Causes, func(cause rollout.Cause) bool { return cause.Type == rollout.CauseSchedule })
-	load := &cargo{source: st.SourceOf(o.Kind, o.Job, scheduled), frozen: st.frozen, revision: st.saved, Blobs: blob.Batch{}}
+	load := &cargo{source: st.SourceOf(o.Kind, o.Job, scheduled), frozen: st.frozen, revision: st.saved, blobs: blob.Batch{}}
 	switch {
-	case load.source == rollout.ShipsLive || o.Waited != nil:
+	case load.source == rollout.ShipsLive || o.waited != nil:
 		err = c.loadLive(ctx, tx, st, load)
 	case load.source == rollout.ShipsEarlier:
 		err = c.loadEarlier(ctx, tx, st, o, load)
@@ -74,9 +74,9 @@ func (c *Core) loadCargo(ctx context.Context, tx state.Tx, st *standing, o Order
 
 // replace has the cargo ship a revision that is not stored.
 func (c *cargo) replace(compiled *revision.Revision) error {
-	head, err := revisions.Encode(compiled, c.Blobs)
+	head, err := revisions.Encode(compiled, c.blobs)
 	if head.Revision == c.frozen.Revision {
-		clear(c.Blobs)
+		clear(c.blobs)
 	}
 	c.revision, c.frozen.Revision = compiled, head.Revision
 	return err
@@ -122,7 +122,7 @@ func (c *Core) loadGood(ctx context.Context, tx state.Tx, st *standing, o Order,
 			return err
 		}
 	}
-	*load = cargo{source: rollout.ShipsSaved, frozen: st.frozen, revision: st.saved, Blobs: blob.Batch{}}
+	*load = cargo{source: rollout.ShipsSaved, frozen: st.frozen, revision: st.saved, blobs: blob.Batch{}}
 	if o.Replicas == nil {
 		return nil
 	}

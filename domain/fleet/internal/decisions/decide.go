@@ -34,7 +34,7 @@ type decider struct {
 func decide(st *standing, c *cargo, o Order) (*Resolution, error) {
 	d := decider{standing: st, cargo: c, order: o}
 	d.record = d.newRecord()
-	if st.triggers.Paused && !d.record.RollsBackByItself() && o.Waited == nil {
+	if st.triggers.Paused && !d.record.RollsBackByItself() && o.waited == nil {
 		return nil, trigger.Paused(st.set.Name)
 	}
 	if err := refuseIfNoLongerPool(c.revision, st.saved); err != nil {
@@ -57,7 +57,7 @@ func decide(st *standing, c *cargo, o Order) (*Resolution, error) {
 	}
 	d.decideDisks()
 	d.summarize(superseded)
-	return &Resolution{Record: d.record, Cargo: c, Before: st.appliedTo(&d.record.Rollout), Superseded: superseded}, nil
+	return &Resolution{Record: d.record, cargo: c, before: st.appliedTo(&d.record.Rollout), Superseded: superseded}, nil
 }
 
 func (d *decider) newRecord() *state.Record {
@@ -137,7 +137,7 @@ func (d *decider) makeWay() (superseded []*state.Record, err error) {
 		// Whatever else has yet to begin would bring back what a rollback takes away.
 		undone := o.Kind == rollout.KindRollback && other.Rollback == nil && !other.Begun() && other.Phase != rollout.Running
 		switch {
-		case o.Queue || o.Waited != nil:
+		case o.Queue || o.waited != nil:
 		case o.Job == nil && other.Job != nil && !other.Begun():
 		case supersedes || undone:
 			superseded = append(superseded, other)
@@ -158,7 +158,7 @@ func (d *decider) choose(o Order) ([]rollout.Machine, error) {
 	}
 	limit := make(map[string]bool, len(o.Limit))
 	for _, name := range o.Limit {
-		if d.named[name] == nil && o.Waited == nil {
+		if d.named[name] == nil && o.waited == nil {
 			return nil, d.errNoMachine(name)
 		}
 		limit[name] = true
@@ -229,7 +229,7 @@ func (d *decider) visitOf(machine *state.Machine) rollout.Machine {
 	if d.order.Job != nil {
 		visit.Action = rollout.Visit
 	}
-	switch gets := d.cargo.Of(machine.Name); {
+	switch gets := d.cargo.of(machine.Name); {
 	case machine.Hold != nil:
 		visit.State, visit.Message = rollout.StateSkipped, machine.Hold.String()
 	case gets == nil:

@@ -14,9 +14,9 @@ import (
 	"rollcall/domain/rollout"
 )
 
-// ExplainVisits gives each of a rollout's machines its change from what it had: from what last passed
+// explainVisits gives each of a rollout's machines its change from what it had: from what last passed
 // on it or, if that is what it is going back to, from what a run that did not pass has left there.
-func ExplainVisits(ctx context.Context, tx state.Tx, r *rollout.Rollout, before map[string]prior, shipped *cargo) ([]plans.MachinePlan, error) {
+func explainVisits(ctx context.Context, tx state.Tx, r *rollout.Rollout, before map[string]prior, shipped *cargo) ([]plans.MachinePlan, error) {
 	var snapshots []state.Snapshot
 	for _, was := range before {
 		snapshots = append(snapshots, was.Snapshot, cmp.Or(was.Attempted, was.Snapshot))
@@ -34,7 +34,7 @@ func ExplainVisits(ctx context.Context, tx state.Tx, r *rollout.Rollout, before 
 	plans := make([]plans.MachinePlan, len(r.Machines))
 	for i, visit := range r.Machines {
 		var changes []revision.Change
-		was, own := before[visit.Name], shipped.Of(visit.Name)
+		was, own := before[visit.Name], shipped.of(visit.Name)
 		for _, old := range []revision.Machine{had[was.Snapshot], had[was.Attempted]} {
 			if len(changes) > 0 || old.Host == nil || own == nil || visit.Action == rollout.Remove {
 				break

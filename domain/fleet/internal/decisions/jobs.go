@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"slices"
-	"strings"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
@@ -13,21 +11,10 @@ import (
 	"rollcall/domain/fleet/internal/revisions"
 	"rollcall/domain/fleet/internal/sources"
 	"rollcall/domain/fleet/state"
+	"rollcall/domain/paging"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 )
-
-func CheckJob(job rollout.Job) error {
-	switch {
-	case job.Probe && (job.Playbook != "" || job.Check || len(job.Tags) > 0 || len(job.ExtraVars) > 0):
-		return fault.New(fault.Invalid, "A probe runs no playbook; ask for it with only a limit.")
-	case job.Playbook == "" && !job.Check && !job.Probe:
-		return fault.New(fault.Invalid, "Name a playbook, or set check for a dry run of the node set's own, or probe to see which machines answer.")
-	case slices.ContainsFunc(job.Tags, func(tag string) bool { return strings.TrimSpace(tag) == "" || strings.Contains(tag, ",") }):
-		return fault.New(fault.Invalid, "A tag is one word; list each by itself.")
-	}
-	return nil
-}
 
 // loadPlaybook adds the playbook that a job names to its cargo.
 func (c *Core) loadPlaybook(ctx context.Context, tx state.Tx, st *standing, o Order, load *cargo) (err error) {
@@ -35,11 +22,11 @@ func (c *Core) loadPlaybook(ctx context.Context, tx state.Tx, st *standing, o Or
 		return nil
 	}
 	var own state.Frozen
-	if o.Waited != nil {
-		own = o.Waited.Frozen
+	if o.waited != nil {
+		own = o.waited.Frozen
 	} else {
 		own.Secrets = map[string]int{}
-		if err := c.freezePlaybook(ctx, tx, &own, o.Job.Playbook); err != nil {
+		if err := c.pinPlaybook(ctx, tx, &own, o.Job.Playbook); err != nil {
 			return err
 		}
 	}
@@ -54,13 +41,14 @@ func (c *Core) loadPlaybook(ctx context.Context, tx state.Tx, st *standing, o Or
 		withSecrets(&load.frozen.Live[i])
 	}
 	load.frozen.Playbook = &revisions.JobPlaybooks(o.Job, own, load.revision)[0]
-	if o.Waited != nil || !st.saved.Policy.NeedsApproval() {
+	if o.waited != nil || !st.saved.Policy.NeedsApproval() {
 		return nil
 	}
 	load.playbookWriters, err = permit.PlaybookWriters(ctx, tx, load.revision, load.frozen.Playbook)
 	return err
 }
 
+// DescribeJob returns the message of a job.
 func DescribeJob(job rollout.Job) string {
 	switch {
 	case job.Probe:
@@ -72,8 +60,8 @@ func DescribeJob(job rollout.Job) string {
 	}
 }
 
-// freezePlaybook adds a playbook as it is now, with the Secrets that it names, to what a job ships.
-func (c *Core) freezePlaybook(ctx context.Context, tx state.Tx, frozen *state.Frozen, name string) (err error) {
+// pinPlaybook adds a playbook as it is now, with the Secrets that it names, to what a job ships.
+func (c *Core) pinPlaybook(ctx context.Context, tx state.Tx, frozen *state.Frozen, name string) (err error) {
 	key := document.KindPlaybook.Key("", name)
 	if err := permit.MayUse(ctx, tx, key); err != nil {
 		return err
@@ -100,4 +88,19 @@ func (c *Core) freezePlaybook(ctx context.Context, tx state.Tx, frozen *state.Fr
 	var report fault.Report
 	frozen.Playbook = new(revision.CompilePlaybook(input, name, fault.Position{Field: "playbook"}, &report))
 	return report.Err()
+}
+
+// Reconsider returns another decision for a job that has waited, or nil. It takes one if a rollout
+// has changed what is live meanwhile, or a rollback has taken away what the job would use.
+func (c *Core) Reconsider(ctx context.Context, tx state.Tx, job *state.Record) (*Resolution, error) {
+	latest, err := tx.LastRollout(ctx, job.Key(), paging.Newest)
+	if latest == nil || job.Decision == nil || job.Job.Probe || len(job.Machines) == 0 || latest.FinishedAt.Before(job.CreatedAt) {
+		return nil, err
+	}
+	past, err := c.readPast(ctx, tx, job.Key())
+	if err != nil || !past.RolledBack && job.Decision.Ships != rollout.ShipsLive {
+		return nil, err
+	}
+	intent := Intent{Kind: rollout.KindJob, Job: job.Job, Limit: state.NamesOf(job.Machines)}
+	return c.Resolve(ctx, tx, job.Key(), Order{Intent: intent, Causes: job.Causes, waited: job})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
@@ -111,11 +110,8 @@ func (l *liveSearch) try(ctx context.Context, tx state.Tx, frozen state.Frozen, 
 	return nil
 }
 
-const (
-	PruneEvery = 6 * time.Hour
-	// milestonesKept lets a node set roll back from the end of its good line to the one before, however old they are.
-	milestonesKept = 2
-)
+// milestonesKept lets a node set roll back from the end of its good line to the one before, however old they are.
+const milestonesKept = 2
 
 // NeededRollouts returns the versions on which decisions depend: the latest, those that are live on some
 // machine, the end of the good line with all that has happened since, and whatever took those off the line.

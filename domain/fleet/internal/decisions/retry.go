@@ -46,7 +46,8 @@ func decideRetry(st *standing, own *cargo, record *state.Record) (*Resolution, e
 		return nil, trigger.Paused(st.set.Name)
 	}
 	if !record.Begun() && !record.Follows(st.saved.Policy) {
-		return nil, fault.New(fault.Conflict, "Rollout %d of %s never began, and the rollout policy has changed since; start a new one.", record.Version, st.set)
+		return nil, fault.New(fault.Conflict,
+			"Rollout %d of %s never began, and the rollout policy has changed since; start a new one.", record.Version, st.set)
 	}
 	var again []rollout.Machine
 	for _, visit := range record.Machines {
@@ -71,7 +72,7 @@ func decideRetry(st *standing, own *cargo, record *state.Record) (*Resolution, e
 		summary.Writers = record.Decision.Writers
 	}
 	record.Decision = &summary
-	return &Resolution{Record: record, Cargo: own, Before: st.appliedTo(&record.Rollout)}, nil
+	return &Resolution{Record: record, cargo: own, before: st.appliedTo(&record.Rollout)}, nil
 }
 
 // refuseIfOvertaken keeps a retry from undoing a later rollout, or from running beside one.

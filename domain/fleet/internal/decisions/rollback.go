@@ -21,7 +21,7 @@ func (s *Service) RollbackTarget(ctx context.Context, set document.Key) (*rollou
 		if _, err := tx.NodeSet(ctx, set); err != nil {
 			return nil, err
 		}
-		past, err := s.core().ReadPast(ctx, tx, set)
+		past, err := s.core().readPast(ctx, tx, set)
 		if err != nil {
 			return nil, err
 		}
@@ -52,7 +52,8 @@ func (c *Core) rollbackTarget(ctx context.Context, tx state.Tx, st *standing, o 
 	case target.Job != nil:
 		return nil, fault.New(fault.Invalid, "Version %d of %s is a job, which shipped nothing; choose a rollout.", o.ToVersion, st.set)
 	case len(target.Frozen.Live) > 0:
-		return nil, fault.New(fault.Invalid, "Rollout %d of %s gave each machine its own revision; choose one that shipped the same to all.", o.ToVersion, st.set)
+		return nil, fault.New(fault.Invalid,
+			"Rollout %d of %s gave each machine its own revision; choose one that shipped the same to all.", o.ToVersion, st.set)
 	case target.Version == st.latest():
 		return nil, fault.New(fault.Invalid, "Rollout %d is the latest of %s; choose an earlier one.", o.ToVersion, st.set)
 	}

@@ -44,7 +44,7 @@ func (s *Service) Shipment(ctx context.Context, set document.Key, version int) (
 			return shipment, err
 		}
 		shipment.Name, shipment.Environment, shipment.Playbook = set.Name, set.Environment, record.Frozen.Playbook
-		if shipment.Machines, err = ExplainVisits(ctx, tx, &record.Rollout, before, shipped); err != nil {
+		if shipment.Machines, err = explainVisits(ctx, tx, &record.Rollout, before, shipped); err != nil {
 			return shipment, err
 		}
 		shipment.Untouched = max(len(shipped.revision.Inventory.Hosts)-len(record.Machines), 0)
@@ -73,7 +73,8 @@ func (s *Service) Shipment(ctx context.Context, set document.Key, version int) (
 // cargoOf reads what a stored rollout ships. The record must have its machines.
 func (c *Core) cargoOf(ctx context.Context, tx state.Tx, record *state.Record) (_ *cargo, err error) {
 	load := &cargo{source: rollout.ShipsOwn, frozen: record.Frozen}
-	if load.revision, err = c.revisions.Read(ctx, tx, record.Frozen.Revision); err != nil || len(record.Frozen.Live) == 0 {
+	load.revision, err = c.revisions.Read(ctx, tx, record.Frozen.Revision)
+	if err != nil || len(record.Frozen.Live) == 0 {
 		return load, err
 	}
 	load.source, load.live = rollout.ShipsLive, map[string]*cargo{}

@@ -72,7 +72,7 @@ func (c *Core) readStanding(ctx context.Context, tx state.Tx, set document.Key) 
 	if st.active, err = tx.Turns(ctx, set); err != nil {
 		return nil, err
 	}
-	if st.past, err = c.ReadPast(ctx, tx, set); err != nil {
+	if st.past, err = c.readPast(ctx, tx, set); err != nil {
 		return nil, err
 	}
 	unknown := map[string]bool{}
@@ -85,7 +85,7 @@ func (c *Core) readStanding(ctx context.Context, tx state.Tx, set document.Key) 
 	return st, err
 }
 
-func (c *Core) ReadPast(ctx context.Context, tx state.Tx, set document.Key) (past, error) {
+func (c *Core) readPast(ctx context.Context, tx state.Tx, set document.Key) (past, error) {
 	records, err := tx.PastRollouts(ctx, set)
 	if err != nil {
 		return past{}, err

@@ -29,10 +29,12 @@ func (w *worker) runBatch(ctx context.Context, batch []rollout.Machine) error {
 		return err
 	}
 	batch, err = w.begin(ctx, batch)
-	if w.blocked = errors.Is(err, errBusy); w.blocked {
+	w.blocked = errors.Is(err, errBusy)
+	if w.blocked {
 		time.Sleep(rollouts.PollEvery)
 		return nil
-	} else if err != nil || len(batch) == 0 {
+	}
+	if err != nil || len(batch) == 0 {
 		return err
 	}
 	run.Limit = state.NamesOf(batch)
@@ -44,7 +46,8 @@ func (w *worker) runBatch(ctx context.Context, batch []rollout.Machine) error {
 }
 
 func (w *worker) playFor(batch []rollout.Machine) play.Play {
-	p := play.Play{Revision: w.shipped, Playbooks: revisions.JobPlaybooks(w.record.Job, w.player.Frozen, w.shipped), Machines: state.NamesOf(batch), Job: w.record.Job}
+	p := play.Play{Revision: w.shipped, Machines: state.NamesOf(batch), Job: w.record.Job}
+	p.Playbooks = revisions.JobPlaybooks(w.record.Job, w.player.Frozen, w.shipped)
 	if batch[0].Action == rollout.Remove {
 		p.Playbooks = []revision.Playbook{*w.shipped.RemovePlaybook}
 	}
@@ -76,7 +79,8 @@ func (w *worker) begin(ctx context.Context, batch []rollout.Machine) (running []
 		for i := range batch {
 			visit := &batch[i]
 			visit.State, visit.StartedAt = rollout.StateSkipped, w.config.Now()
-			if visit.Message = w.reasonToSkip(*visit, machines[visit.Name]); visit.Message == "" {
+			visit.Message = w.reasonToSkip(*visit, machines[visit.Name])
+			if visit.Message == "" {
 				visit.State = rollout.StateRunning
 				running = append(running, *visit)
 			}

@@ -3,32 +3,15 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
 	"rollcall/domain/document"
-	"rollcall/domain/fleet/internal/pace"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/play"
-	"rollcall/domain/fleet/internal/rollouts"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
-)
-
-const (
-	// renewalsPerClaim lets a few renewals be late before a claim lapses.
-	renewalsPerClaim = 8
-	// writeTimePerMachine is generous, since a step whose write is given up is taken again, and may never fit.
-	writeTimePerMachine = 20 * time.Millisecond
-)
-
-var (
-	errClaimLost = errors.New("the claim on the rollout has lapsed")
-	errEnding    = errors.New("the rollout is ending")
-	// errEnded is no failure: a rollout can be superseded between its claim and its first step.
-	errEnded = fmt.Errorf("%w, since it has ended", errClaimLost)
 )
 
 // worker carries out one rollout for as long as it has the claim.
@@ -36,7 +19,7 @@ type worker struct {
 	*Core
 	set            document.Key
 	version, epoch int
-	// record is the rollout as of the last decision.
+	// record is the rollout as of the last step.
 	record *state.Record
 	player *play.Player
 	// shipped is what the machines of the current step get.
@@ -54,7 +37,8 @@ type worker struct {
 
 // Advance carries a node set's rollout on until it ends, has to wait, or ctx
 // ends. It does nothing if another worker has the rollout, so it is safe to repeat.
-func (s *Service) Advance(ctx context.Context, set document.Key) error {
+func (s *Service) Advance(ctx context.Context, set document.Key) (err error) {
+	defer permit.Doing(&err, "advance a rollout", set)
 	ctx = permit.AsSystem(ctx)
 	w, err := s.claim(ctx, set)
 	if w == nil {
@@ -80,128 +64,10 @@ func (s *Service) Advance(ctx context.Context, set document.Key) error {
 	return errors.Join(err, w.leave(working, err))
 }
 
-func (s *Service) claim(ctx context.Context, set document.Key) (w *worker, err error) {
-	err = s.config.Store.Update(ctx, func(tx state.Tx) error {
-		record, err := tx.ActiveRollout(ctx, set)
-		if record == nil || record.Claim.Held() {
-			return err
-		}
-		record.Claim, record.WokenAt = state.Claim{Epoch: record.Claim.Epoch + 1, Until: time.Now().Add(s.config.ClaimTime)}, time.Time{}
-		w = &worker{Core: s.core(), set: set, version: record.Version, epoch: record.Claim.Epoch, record: record, writeTime: s.config.ClaimTime}
-		if err := tx.CountMachines(ctx, &record.Rollout); err != nil {
-			return err
-		}
-		for _, machines := range record.Counts {
-			w.writeTime += time.Duration(machines) * writeTimePerMachine
-		}
-		w.claimedUntil.Store(record.Claim.Until.UnixMilli())
-		w.player = s.play.NewPlayer(set, w)
-		return tx.PutRollout(ctx, record)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return w, nil
-}
-
-// Write changes the rollout, and whatever else, only if the worker still has the claim.
-// It goes through when ctx has ended, since what was done to machines must be recorded.
-func (w *worker) Write(ctx context.Context, change func(context.Context, state.Tx, *state.Record) error) error {
-	return w.writeWithin(ctx, w.writeTime, change)
-}
-
-// writeWithin also renews the claim, unless work has ended. It does so last: nobody
-// can take over during a write, so one that outlasts the claim does not lose it.
-func (w *worker) writeWithin(work context.Context, limit time.Duration, change func(context.Context, state.Tx, *state.Record) error) error {
-	return w.log.flushWith(func(lines []rollout.Line) error {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(work), limit)
-		defer cancel()
-		until := w.claimEnd()
-		err := w.config.Store.Update(ctx, func(tx state.Tx) error {
-			record, err := tx.Rollout(ctx, w.set, w.version)
-			if err != nil {
-				return err
-			}
-			if !record.Phase.Active() {
-				return errEnded
-			}
-			if record.Claim.Epoch != w.epoch || record.Claim.Until.IsZero() {
-				return errClaimLost
-			}
-			if err := tx.AddLines(ctx, &record.Rollout, lines); err != nil {
-				return err
-			}
-			return w.rollouts.Change(ctx, tx, record, func() error {
-				err := change(ctx, tx, record)
-				if givenUp := record.Claim.Until.IsZero(); !givenUp && work.Err() == nil {
-					until = time.Now().Add(w.config.ClaimTime)
-					record.Claim.Until = until
-				}
-				return err
-			})
-		})
-		if err == nil {
-			w.claimedUntil.Store(until.UnixMilli())
-		}
-		return err
-	})
-}
-
-// tend saves the log, renews the claim, and stops the work if the rollout must end or the claim is lost.
-func (w *worker) tend(ctx context.Context) {
-	pace.Repeat(ctx, rollouts.PollEvery, func() {
-		var ending bool
-		var err error
-		if spent := w.config.ClaimTime - time.Until(w.claimEnd()); w.log.pending() || spent > w.config.ClaimTime/renewalsPerClaim {
-			err = w.writeWithin(ctx, w.config.ClaimTime, func(_ context.Context, _ state.Tx, record *state.Record) error {
-				ending = record.Ending != ""
-				return nil
-			})
-		} else {
-			err = w.config.Store.View(ctx, func(tx state.Tx) error {
-				record, err := tx.Rollout(ctx, w.set, w.version)
-				ending = err == nil && record.Ending != ""
-				return err
-			})
-		}
-		switch {
-		case errors.Is(err, errClaimLost) || time.Now().After(w.Deadline()):
-			w.stop(errClaimLost)
-		case ending:
-			w.stop(errEnding)
-		}
-	})
-}
-
-func (w *worker) claimEnd() time.Time { return time.UnixMilli(w.claimedUntil.Load()) }
-
-// Deadline is when the work must stop, so that it is dead before another worker can take over.
-func (w *worker) Deadline() time.Time {
-	return w.claimEnd().Add(-w.config.ClaimTime / renewalsPerClaim)
-}
-
-// leave gives up the claim once ctx has ended, and ends a rollout that was told to.
-// After an error the claim is left to lapse, which spaces out the attempts.
-func (w *worker) leave(ctx context.Context, failure error) error {
-	err := w.Write(ctx, func(ctx context.Context, tx state.Tx, record *state.Record) error {
-		switch {
-		case record.Ending != "":
-			return w.rollouts.End(ctx, tx, record, record.Ending, record.Reason)
-		case failure == nil:
-			record.Claim.Until = time.Time{}
-		}
-		return nil
-	})
-	if errors.Is(err, errClaimLost) {
-		return nil
-	}
-	return err
-}
-
 // work takes steps until there is none to take for now.
 func (w *worker) work(ctx context.Context) error {
 	for ctx.Err() == nil {
-		step, proceed, err := w.decide(ctx, rollout.NextBatch)
+		step, proceed, err := w.nextStep(ctx)
 		if err != nil || !proceed {
 			return err
 		}
@@ -244,9 +110,9 @@ func (w *worker) load(ctx context.Context, step rollout.Step) error {
 	})
 }
 
-// decide puts a plan through the guards, and records the result. Unless it says
+// nextStep puts the next batch through the guards, and records the result. Unless it says
 // to proceed, the rollout has ended, waits or is paused, and the claim is given up.
-func (w *worker) decide(ctx context.Context, plan func(*rollout.Rollout) rollout.Step) (step rollout.Step, proceed bool, err error) {
+func (w *worker) nextStep(ctx context.Context) (step rollout.Step, proceed bool, err error) {
 	err = w.Write(ctx, func(ctx context.Context, tx state.Tx, record *state.Record) error {
 		around, err := w.rollouts.Surroundings(ctx, tx, record)
 		if err == nil {
@@ -260,7 +126,7 @@ func (w *worker) decide(ctx context.Context, plan func(*rollout.Rollout) rollout
 				return err
 			}
 		}
-		w.record, step = record, rollout.Guard(&record.Rollout, around, plan)
+		w.record, step = record, rollout.Guard(&record.Rollout, around, rollout.NextBatch)
 		if w.blocked && step.Batch != nil {
 			step.Reason = "Waiting until another node set's rollout has finished with a machine that has moved here."
 		}
@@ -270,11 +136,12 @@ func (w *worker) decide(ctx context.Context, plan func(*rollout.Rollout) rollout
 		case record.Phase == rollout.Paused:
 			record.Claim.Until = time.Time{}
 		case step.Wait != nil:
-			rollouts.SetWait(&record.Rollout, step.Wait)
+			record.SetWait(step.Wait)
 			record.Claim.Until, record.WokenAt = time.Time{}, time.Time{}
 		default:
-			rollouts.SetWait(&record.Rollout, nil)
-			if record.Reason, proceed = step.Reason, true; record.StartedAt.IsZero() {
+			record.SetWait(nil)
+			record.Reason, proceed = step.Reason, true
+			if !record.Begun() {
 				record.StartedAt = around.Now
 			}
 		}
@@ -283,7 +150,7 @@ func (w *worker) decide(ctx context.Context, plan func(*rollout.Rollout) rollout
 	return step, proceed, err
 }
 
-// fail has the rollout end as failed at the next decision, unless it is ending already.
+// fail has the rollout end as failed at its next step, unless it is ending already.
 func (w *worker) fail(ctx context.Context, reason string) error {
 	return w.Write(ctx, func(_ context.Context, _ state.Tx, record *state.Record) error {
 		failWith(record, reason)
@@ -296,9 +163,3 @@ func failWith(record *state.Record, reason string) {
 		record.Ending, record.Reason = rollout.Failed, reason
 	}
 }
-
-// Log implements play.Claim.
-func (w *worker) Log(line rollout.Line) { w.log.add(line) }
-
-// Lapse implements play.Claim.
-func (w *worker) Lapse() { w.stop(errClaimLost) }

@@ -5,10 +5,8 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
-	"rollcall/domain/fleet/internal/decisions"
 	"rollcall/domain/fleet/internal/pools"
 	"rollcall/domain/fleet/state"
-	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
 )
 
@@ -38,25 +36,13 @@ func (w *worker) reconsider(ctx context.Context, tx state.Tx, record *state.Reco
 	return tx.PutRolloutMachines(ctx, &record.Rollout, record.Machines)
 }
 
-// reconsiderJob decides a job again if, while it waited, a rollout has changed what is live or a rollback has taken away what it would use.
 func (w *worker) reconsiderJob(ctx context.Context, tx state.Tx, record *state.Record) error {
-	latest, err := tx.LastRollout(ctx, w.set, paging.Newest)
-	if latest == nil || record.Decision == nil || record.Job.Probe || latest.FinishedAt.Before(record.CreatedAt) {
-		return err
-	}
-	past, err := w.decisions.ReadPast(ctx, tx, w.set)
-	if err != nil || !past.RolledBack && record.Decision.Ships != rollout.ShipsLive {
-		return err
-	}
-	o := decisions.Order{Intent: decisions.Intent{Kind: rollout.KindJob, Job: record.Job, Limit: state.NamesOf(record.Machines)}, Causes: record.Causes, Waited: record}
-	if len(o.Limit) == 0 {
-		return nil
-	}
-	resolved, err := w.decisions.Resolve(ctx, tx, w.set, o)
+	resolved, err := w.decisions.Reconsider(ctx, tx, record)
 	if fault.IsRefusal(err) {
 		failWith(record, err.Error())
 		return nil
-	} else if err != nil {
+	}
+	if resolved == nil {
 		return err
 	}
 	again := resolved.Record

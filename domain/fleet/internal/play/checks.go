@@ -27,32 +27,32 @@ const (
 )
 
 // RunCheck tries one check on the machines that have no complaint yet, and adds those that it has.
-func (w *Player) RunCheck(ctx context.Context, check document.Check, shipped *revision.Revision, names []string, complaints map[string]string) error {
+func (p *Player) RunCheck(ctx context.Context, check document.Check, shipped *revision.Revision, names []string, complaints map[string]string) error {
 	hosts := revisions.HostsNamed(shipped.Inventory, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return complaints[name] != "" }))
-	try := w.probe
+	try := p.probe
 	if check.Playbook != "" {
-		try = w.playCheck
+		try = p.playCheck
 	}
 	failures, err := try(ctx, check, shipped, hosts)
 	if err != nil || ctx.Err() != nil {
 		return errors.Join(err, context.Cause(ctx))
 	}
 	for i, host := range hosts {
-		line := rollout.Line{At: w.config.Now(), Machine: host.Name, Task: check.String(), Status: rollout.StatusOK}
+		line := rollout.Line{At: p.config.Now(), Machine: host.Name, Task: check.String(), Status: rollout.StatusOK}
 		if failures[i] != nil {
 			line.Status, line.Text = rollout.StatusFailed, failures[i].Error()
 			complaints[host.Name] = fmt.Sprintf("%s: %s", check, line.Text)
 		}
-		w.claim.Log(line)
+		p.claim.Log(line)
 	}
 	return nil
 }
 
 // probe returns for each host why it did not pass an HTTP or TCP check in time, or nil.
-func (w *Player) probe(ctx context.Context, check document.Check, shipped *revision.Revision, hosts []*inventory.Host) ([]error, error) {
-	attempt := w.config.Prober.TCP
+func (p *Player) probe(ctx context.Context, check document.Check, shipped *revision.Revision, hosts []*inventory.Host) ([]error, error) {
+	attempt := p.config.Prober.TCP
 	if check.HTTP != "" {
-		attempt = w.config.Prober.HTTP
+		attempt = p.config.Prober.HTTP
 	}
 	failures := make([]error, len(hosts))
 	var group errgroup.Group
@@ -63,7 +63,8 @@ func (w *Player) probe(ctx context.Context, check document.Check, shipped *revis
 			variable, found := inventory.Find(vars, name)
 			return variable.Value.Text(), found && variable.Secret == nil
 		})
-		if failures[i] = err; err == nil {
+		failures[i] = err
+		if err == nil {
 			group.Go(func() error {
 				failures[i] = persist(ctx, check, func(ctx context.Context) error { return attempt(ctx, target) })
 				return nil
@@ -90,19 +91,19 @@ func persist(ctx context.Context, check document.Check, attempt func(context.Con
 }
 
 // playCheck runs a check's playbook once, since a playbook has its own ways to wait and retry.
-func (w *Player) playCheck(ctx context.Context, check document.Check, shipped *revision.Revision, hosts []*inventory.Host) ([]error, error) {
+func (p *Player) playCheck(ctx context.Context, check document.Check, shipped *revision.Revision, hosts []*inventory.Host) ([]error, error) {
 	if len(hosts) == 0 {
 		return nil, nil
 	}
-	playbook, err := w.checkPlaybook(ctx, shipped, check.Playbook)
+	playbook, err := p.checkPlaybook(ctx, shipped, check.Playbook)
 	if err != nil {
 		return nil, err
 	}
-	p := Play{Revision: shipped, Playbooks: []revision.Playbook{playbook}}
+	asked := Play{Revision: shipped, Playbooks: []revision.Playbook{playbook}}
 	for _, host := range hosts {
-		p.Machines = append(p.Machines, host.Name)
+		asked.Machines = append(asked.Machines, host.Name)
 	}
-	run, err := w.Prepare(ctx, p)
+	run, err := p.Prepare(ctx, asked)
 	if fault.IsRefusal(err) {
 		return slices.Repeat([]error{err}, len(hosts)), nil
 	} else if err != nil {
@@ -110,7 +111,7 @@ func (w *Player) playCheck(ctx context.Context, check document.Check, shipped *r
 	}
 	ctx, stop := context.WithTimeout(ctx, check.Timeout.Or(document.DefaultCheckTimeout))
 	defer stop()
-	tally, _ := w.Run(ctx, run) // a run that is cut short leaves its machines unfinished
+	tally, _ := p.Run(ctx, run) // a run that is cut short leaves its machines unfinished
 	failures := make([]error, len(hosts))
 	for i, host := range hosts {
 		if state, message := tally.Outcome(host.Name); !state.Finished() {
@@ -121,8 +122,10 @@ func (w *Player) playCheck(ctx context.Context, check document.Check, shipped *r
 }
 
 // checkPlaybook falls back on the current revision, because a rollback's policy is newer than what it ships.
-func (w *Player) checkPlaybook(ctx context.Context, shipped *revision.Revision, name string) (revision.Playbook, error) {
-	current, err := permit.View(ctx, w.config.Store, "read a check", w.set, func(tx state.Tx) (*revision.Revision, error) { return w.revisions.Saved(ctx, tx, w.set) })
+func (p *Player) checkPlaybook(ctx context.Context, shipped *revision.Revision, name string) (revision.Playbook, error) {
+	current, err := permit.View(ctx, p.config.Store, "read a check", p.set, func(tx state.Tx) (*revision.Revision, error) {
+		return p.revisions.Saved(ctx, tx, p.set)
+	})
 	if err != nil {
 		return revision.Playbook{}, err
 	}

@@ -23,12 +23,12 @@ const (
 
 // addFacts gives a run the facts of its inventory, if it may read those of other
 // hosts. The worker's first such run also gathers those that are missing or old.
-func (w *Player) addFacts(ctx context.Context, tx state.Tx, st *stage, p Play, run *rollout.Run) error {
-	if p.Job != nil && p.Job.Probe {
+func (p *Player) addFacts(ctx context.Context, tx state.Tx, st *stage, asked Play, run *rollout.Run) error {
+	if asked.Job != nil && asked.Job.Probe {
 		return nil
 	}
-	sees := len(p.Revision.Sees) > 0
-	reads := readsFacts(run.Inventory) || slices.ContainsFunc(p.Playbooks, func(playbook revision.Playbook) bool {
+	sees := len(asked.Revision.Sees) > 0
+	reads := readsFacts(run.Inventory) || slices.ContainsFunc(asked.Playbooks, func(playbook revision.Playbook) bool {
 		return playbook.ReadsFacts() || sees && playbook.Text == "" // what a collection or its roles read cannot be seen
 	})
 	if !reads && !sees {
@@ -40,22 +40,22 @@ func (w *Player) addFacts(ctx context.Context, tx state.Tx, st *stage, p Play, r
 			names = append(names, host.Name)
 		}
 	}
-	stored, err := tx.SealedFacts(ctx, w.set.Environment, names)
+	stored, err := tx.SealedFacts(ctx, p.set.Environment, names)
 	if err != nil {
 		return err
 	}
 	run.Facts = map[string][]byte{}
 	covered := map[string]bool{}
 	for _, facts := range stored {
-		covered[facts.Machine] = w.config.Now().Sub(facts.GatheredAt) < factsKeepFor
-		if run.Facts[facts.Machine], err = w.config.Keys.Open(w.factsLabel(facts.Machine), facts.Sealed); err != nil {
+		covered[facts.Machine] = p.config.Now().Sub(facts.GatheredAt) < factsKeepFor
+		if run.Facts[facts.Machine], err = p.config.Keys.Open(p.factsLabel(facts.Machine), facts.Sealed); err != nil {
 			return err
 		}
 	}
-	for _, name := range p.Machines {
+	for _, name := range asked.Machines {
 		covered[name] = true
 	}
-	if reads && !w.gathered {
+	if reads && !p.gathered {
 		run.Gather = slices.DeleteFunc(names, func(name string) bool {
 			return covered[name] || st.machines[name] == nil || st.machines[name].Hold != nil
 		})
@@ -75,18 +75,18 @@ func readsFacts(sections []inventory.Section) bool {
 	})
 }
 
-func (w *Player) factsLabel(machine string) string {
-	return "facts of " + machine + " in " + w.set.Environment
+func (p *Player) factsLabel(machine string) string {
+	return "facts of " + machine + " in " + p.set.Environment
 }
 
 // saveFacts keeps facts twice: encrypted for runs, which a mask would mislead, and masked for people.
-func (w *Player) saveFacts(ctx context.Context, machine, encoded string, masker *secret.Masker) {
+func (p *Player) saveFacts(ctx context.Context, machine, encoded string, masker *secret.Masker) {
 	var gathered value.Map
 	if len(encoded) > largestFacts || gathered.UnmarshalJSON([]byte(encoded)) != nil {
-		w.claim.Log(rollout.Line{At: w.config.Now(), Machine: machine, Text: "Its facts were not kept: they are not JSON, or are larger than 4 MiB."})
+		p.claim.Log(rollout.Line{At: p.config.Now(), Machine: machine, Text: "Its facts were not kept: they are not JSON, or are larger than 4 MiB."})
 		return
 	}
-	shown := state.Facts{GatheredAt: w.config.Now(), Values: value.Map{}}
+	shown := state.Facts{GatheredAt: p.config.Now(), Values: value.Map{}}
 	for _, fact := range gathered {
 		// An environment often holds secrets that Rollcall does not know.
 		if name := strings.TrimPrefix(fact.Name, state.FactPrefix); name != "env" {
@@ -94,11 +94,11 @@ func (w *Player) saveFacts(ctx context.Context, machine, encoded string, masker 
 		}
 	}
 	slices.SortFunc(shown.Values, func(a, b value.Member) int { return strings.Compare(a.Name, b.Name) })
-	sealed := state.SealedFacts{Machine: machine, GatheredAt: shown.GatheredAt, Sealed: w.config.Keys.Seal(w.factsLabel(machine), []byte(encoded))}
-	if err := w.claim.Write(ctx, func(ctx context.Context, tx state.Tx, _ *state.Record) error {
-		return tx.PutFacts(ctx, w.set.Environment, sealed, shown)
+	sealed := state.SealedFacts{Machine: machine, GatheredAt: shown.GatheredAt, Sealed: p.config.Keys.Seal(p.factsLabel(machine), []byte(encoded))}
+	if err := p.claim.Write(ctx, func(ctx context.Context, tx state.Tx, _ *state.Record) error {
+		return tx.PutFacts(ctx, p.set.Environment, sealed, shown)
 	}); err != nil {
-		w.config.Logger.ErrorContext(ctx, "cannot save facts", "machine", machine, "error", err)
+		p.config.Logger.ErrorContext(ctx, "cannot save facts", "machine", machine, "error", err)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // addLogins says how to reach every host. Only a missing credential of one of the targets is an error.
-func (w *Player) addLogins(ctx context.Context, tx state.Tx, st *stage, _ Play, run *rollout.Run) error {
+func (p *Player) addLogins(ctx context.Context, tx state.Tx, st *stage, _ Play, run *rollout.Run) error {
 	run.Logins, run.AddressKeys = map[string]rollout.Login{}, map[string]string{}
 	today := revisions.HostsByName(st.today)
 	for _, set := range slices.Concat(st.own, st.seen) {
@@ -28,20 +28,20 @@ func (w *Player) addLogins(ctx context.Context, tx state.Tx, st *stage, _ Play, 
 			if current := today[host.Name]; current != nil {
 				host = current
 			}
-			if err := w.addCredentials(ctx, tx, st, host, &login); err != nil && (!fault.Is(err, fault.Conflict) || slices.Contains(run.Limit, host.Name)) {
+			if err := p.addCredentials(ctx, tx, st, host, &login); err != nil && (!fault.Is(err, fault.Conflict) || slices.Contains(run.Limit, host.Name)) {
 				return err
 			}
 			run.Logins[host.Name] = login
 		}
 	}
-	keys, err := tx.AddressKeys(ctx, w.set.Environment)
+	keys, err := tx.AddressKeys(ctx, p.set.Environment)
 	for _, key := range keys {
 		run.AddressKeys[key.Address] = key.Key
 	}
 	return err
 }
 
-func (w *Player) addCredentials(ctx context.Context, tx state.Tx, st *stage, host *inventory.Host, login *rollout.Login) error {
+func (p *Player) addCredentials(ctx context.Context, tx state.Tx, st *stage, host *inventory.Host, login *rollout.Login) error {
 	login.Jump = host.Connection.Jump
 	for _, need := range []struct {
 		into                *string
@@ -52,24 +52,26 @@ func (w *Player) addCredentials(ctx context.Context, tx state.Tx, st *stage, hos
 		{&login.JumpKey, "key for the jump host", host.Connection.JumpKeySecret, document.PrivateKeyValue},
 		{&login.BecomePassword, "become password", host.Connection.BecomeSecret, document.PasswordValue},
 	} {
-		if err := w.library.LoadSecret(ctx, tx, st.current, need.secret); err != nil {
+		if err := p.library.LoadSecret(ctx, tx, st.current, need.secret); err != nil {
 			return err
 		}
-		if *need.into, _ = st.current.Get(need.secret, need.value); need.secret != "" && *need.into == "" {
-			return fault.New(fault.Conflict, "There is no %s for %s; add a Secret %s with the value %s, and retry.", need.what, host.Name, need.secret, need.value)
+		*need.into, _ = st.current.Get(need.secret, need.value)
+		if need.secret != "" && *need.into == "" {
+			return fault.New(fault.Conflict,
+				"There is no %s for %s; add a Secret %s with the value %s, and retry.", need.what, host.Name, need.secret, need.value)
 		}
 	}
 	return nil
 }
 
 // pin saves a key that a machine, or another host at an address, showed at first contact.
-func (w *Player) pin(ctx context.Context, event rollout.Event) {
-	if err := w.claim.Write(ctx, func(ctx context.Context, tx state.Tx, _ *state.Record) error {
+func (p *Player) pin(ctx context.Context, event rollout.Event) {
+	if err := p.claim.Write(ctx, func(ctx context.Context, tx state.Tx, _ *state.Record) error {
 		if event.Type == rollout.EventAddressKey {
-			return tx.AddAddressKey(ctx, w.set.Environment, state.AddressKey{Address: event.Task, Key: event.Text, PinnedAt: w.config.Now()})
+			return tx.AddAddressKey(ctx, p.set.Environment, state.AddressKey{Address: event.Task, Key: event.Text, PinnedAt: p.config.Now()})
 		}
-		return tx.SetHostKey(ctx, w.set.Environment, event.Machine, event.Text)
+		return tx.SetHostKey(ctx, p.set.Environment, event.Machine, event.Text)
 	}); err != nil {
-		w.config.Logger.ErrorContext(ctx, "cannot pin a host key", "host", event.Machine+event.Task, "error", err)
+		p.config.Logger.ErrorContext(ctx, "cannot pin a host key", "host", event.Machine+event.Task, "error", err)
 	}
 }

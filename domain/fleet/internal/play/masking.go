@@ -11,22 +11,23 @@ import (
 
 // openVaults returns the text of each !vault value that a run's machines have and its
 // passwords open, to be masked. It leaves out other hosts' own, since each is slow to open on purpose.
-func (w *Player) openVaults(run rollout.Run) []string {
+func (p *Player) openVaults(run rollout.Run) []string {
 	var passwords []string
 	for _, supplies := range run.Supplies {
 		passwords = slices.AppendSeq(passwords, maps.Values(supplies.VaultPasswords))
 	}
-	if slices.Sort(passwords); len(passwords) == 0 {
+	if len(passwords) == 0 {
 		return nil
 	}
+	slices.Sort(passwords)
 	passwords = slices.Compact(passwords)
 	return parallel.Map(ciphertextsOf(run), func(ciphertext string) string {
-		if text, known := w.openedVaults.Load(ciphertext); known {
+		if text, known := p.openedVaults.Load(ciphertext); known {
 			return text.(string)
 		}
-		text, opened := w.config.OpenVault(ciphertext, passwords)
+		text, opened := p.config.OpenVault(ciphertext, passwords)
 		if opened {
-			w.openedVaults.Store(ciphertext, text)
+			p.openedVaults.Store(ciphertext, text)
 		}
 		return text
 	})
@@ -37,7 +38,8 @@ func ciphertextsOf(run rollout.Run) []string {
 	var search func(value.Map)
 	search = func(vars value.Map) {
 		for _, variable := range vars {
-			if search(variable.Value.Members()); variable.Value.Kind() == value.KindVault {
+			search(variable.Value.Members())
+			if variable.Value.Kind() == value.KindVault {
 				found[variable.Value.Text()] = true
 			}
 		}

@@ -49,7 +49,8 @@ func (c *Core) allSecrets(ctx context.Context, set document.Key, machines []stri
 	if err != nil {
 		return nil, err
 	}
-	if past.add(further...); past.grown {
+	past.add(further...)
+	if past.grown {
 		err = c.config.Store.Update(ctx, func(tx state.Tx) error { return c.keepSecrets(ctx, tx, set, past) })
 	}
 	return slices.Collect(maps.Keys(past.Values)), err

@@ -30,7 +30,9 @@ func (s *Service) Scrub(ctx context.Context) (scrubbed bool, _ error) {
 }
 
 func (s *Service) scrubOnce(ctx context.Context, key document.Key, scrub func() error) error {
-	done, err := permit.View(ctx, s.config.Store, "read whether logs are masked", permit.Anywhere, func(tx state.Tx) (bool, error) { return tx.Scrubbed(ctx, key) })
+	done, err := permit.View(ctx, s.config.Store, "read whether logs are masked", permit.Anywhere, func(tx state.Tx) (bool, error) {
+		return tx.Scrubbed(ctx, key)
+	})
 	if err != nil || done {
 		return err
 	}

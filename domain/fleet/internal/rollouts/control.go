@@ -17,32 +17,42 @@ import (
 const cancelWait = 5 * time.Second
 
 // control changes a rollout for someone who has a role on its node set, and audits that.
-func (c *Core) control(ctx context.Context, set document.Key, version int, role access.Role, verb string, change func(state.Tx, *state.Record) error) (*rollout.Rollout, error) {
+func (s *Service) control(
+	ctx context.Context, set document.Key, version int, role access.Role, verb string, change func(state.Tx, *state.Record) error,
+) (changed *rollout.Rollout, err error) {
+	defer permit.Doing(&err, verb+" a rollout", set)
 	if err := access.RequireOn(ctx, role, set); err != nil {
 		return nil, err
 	}
-	var record *state.Record
-	err := c.config.Store.Update(ctx, func(tx state.Tx) (err error) {
-		if record, err = tx.Rollout(ctx, set, version); err != nil {
-			return err
-		}
-		if err := c.Change(ctx, tx, record, func() error { return change(tx, record) }); err != nil {
-			return err
-		}
-		if err := Audit(ctx, tx, verb, record); err != nil {
-			return err
-		}
-		return tx.LoadMachines(ctx, &record.Rollout)
+	err = s.config.Store.Update(ctx, func(tx state.Tx) (err error) {
+		changed, err = s.core().amend(ctx, tx, set, version, verb, change)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &record.Rollout, nil
+	return changed, nil
+}
+
+func (c *Core) amend(
+	ctx context.Context, tx state.Tx, set document.Key, version int, verb string, change func(state.Tx, *state.Record) error,
+) (*rollout.Rollout, error) {
+	record, err := tx.Rollout(ctx, set, version)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Change(ctx, tx, record, func() error { return change(tx, record) }); err != nil {
+		return nil, err
+	}
+	if err := audit(ctx, tx, verb, record); err != nil {
+		return nil, err
+	}
+	return &record.Rollout, tx.LoadMachines(ctx, &record.Rollout)
 }
 
 // Cancel ends a rollout, and stops Ansible where it is. Machines that were running are left out of date.
 func (s *Service) Cancel(ctx context.Context, set document.Key, version int) (*rollout.Rollout, error) {
-	cancelled, err := s.core().control(ctx, set, version, access.Operator, "cancel", func(tx state.Tx, record *state.Record) error {
+	cancelled, err := s.control(ctx, set, version, access.Operator, "cancel", func(tx state.Tx, record *state.Record) error {
 		reason := "Cancelled by " + access.ActorOf(ctx).Name + "."
 		switch {
 		case record.Phase == rollout.Cancelled:
@@ -66,7 +76,7 @@ func (s *Service) Cancel(ctx context.Context, set document.Key, version int) (*r
 
 // Pause lets the batch that is running finish, and starts no other until Resume.
 func (s *Service) Pause(ctx context.Context, set document.Key, version int) (*rollout.Rollout, error) {
-	return s.core().control(ctx, set, version, access.Operator, "pause", func(_ state.Tx, record *state.Record) error {
+	return s.control(ctx, set, version, access.Operator, "pause", func(_ state.Tx, record *state.Record) error {
 		if !record.Phase.Active() || record.Phase == rollout.Paused || record.Ending != "" {
 			return state.CannotBe(record, "paused")
 		}
@@ -78,7 +88,7 @@ func (s *Service) Pause(ctx context.Context, set document.Key, version int) (*ro
 
 // Resume lets a paused rollout go on.
 func (s *Service) Resume(ctx context.Context, set document.Key, version int) (*rollout.Rollout, error) {
-	return s.core().control(ctx, set, version, access.Operator, "resume", func(tx state.Tx, record *state.Record) error {
+	return s.control(ctx, set, version, access.Operator, "resume", func(tx state.Tx, record *state.Record) error {
 		if record.Phase != rollout.Paused || record.Ending != "" {
 			return state.CannotBe(record, "resumed")
 		}
@@ -89,7 +99,7 @@ func (s *Service) Resume(ctx context.Context, set document.Key, version int) (*r
 // Approve consents to a rollout that others started and wrote. If revision is not
 // empty, it must be the one that the rollout ships.
 func (s *Service) Approve(ctx context.Context, set document.Key, version int, revision string) (*rollout.Rollout, error) {
-	return s.core().control(ctx, set, version, access.Approver, "approve", func(tx state.Tx, record *state.Record) error {
+	return s.control(ctx, set, version, access.Approver, "approve", func(tx state.Tx, record *state.Record) error {
 		if !record.Phase.Active() || record.Ending != "" {
 			return state.CannotBe(record, "approved")
 		}
@@ -104,13 +114,9 @@ func (s *Service) Approve(ctx context.Context, set document.Key, version int, re
 	})
 }
 
-// Retry runs the unfinished machines of a node set's latest rollout again, with the same version and revision.
-func (s *Service) Retry(ctx context.Context, set document.Key, version int) (*rollout.Rollout, error) {
-	return s.core().Retry(ctx, set, decisions.Intent{Kind: rollout.KindRetry, Version: version})
-}
-
-func (c *Core) Retry(ctx context.Context, set document.Key, intent decisions.Intent) (*rollout.Rollout, error) {
-	return c.control(ctx, set, intent.Version, access.Operator, "retry", func(tx state.Tx, record *state.Record) error {
+// Retry has the unfinished machines of a rollout run again.
+func (c *Core) Retry(ctx context.Context, tx state.Tx, set document.Key, intent decisions.Intent) (*rollout.Rollout, error) {
+	return c.amend(ctx, tx, set, intent.Version, "retry", func(tx state.Tx, record *state.Record) error {
 		resolved, err := c.decisions.Resolve(ctx, tx, set, decisions.Order{Intent: intent})
 		if err != nil {
 			return err

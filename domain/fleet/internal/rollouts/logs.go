@@ -18,7 +18,9 @@ import (
 )
 
 // SearchLog returns one page of a rollout's log, newest first.
-func (s *Service) SearchLog(ctx context.Context, set document.Key, version int, search state.LogSearch, page paging.Request) (paging.Page[rollout.Line], error) {
+func (s *Service) SearchLog(
+	ctx context.Context, set document.Key, version int, search state.LogSearch, page paging.Request,
+) (paging.Page[rollout.Line], error) {
 	return permit.View(ctx, s.config.Store, "search log", set, func(tx state.Tx) (paging.Page[rollout.Line], error) {
 		record, err := tx.Rollout(ctx, set, version)
 		if err != nil {
@@ -78,7 +80,8 @@ func (s *Service) Follow(ctx context.Context, set document.Key, version int, que
 			if (len(progress.Lines) > 0 || !sameProgress(last, progress.Rollout)) && !yield(progress, nil) {
 				return
 			}
-			if last = progress.Rollout; len(progress.Lines) > 0 {
+			last = progress.Rollout
+			if len(progress.Lines) > 0 {
 				query.After = progress.Lines[len(progress.Lines)-1].Sequence
 			} else if !last.Phase.Active() {
 				return

@@ -33,7 +33,9 @@ func (s *Service) RolloutSummaries(ctx context.Context, set document.Key, page p
 	return s.listRollouts(ctx, set, page, state.Tx.CountMachines)
 }
 
-func (s *Service) listRollouts(ctx context.Context, set document.Key, page paging.Request, fill func(state.Tx, context.Context, *rollout.Rollout) error) (paging.Page[*rollout.Rollout], error) {
+func (s *Service) listRollouts(
+	ctx context.Context, set document.Key, page paging.Request, fill func(state.Tx, context.Context, *rollout.Rollout) error,
+) (paging.Page[*rollout.Rollout], error) {
 	return permit.View(ctx, s.config.Store, "list rollouts", set, func(tx state.Tx) (none paging.Page[*rollout.Rollout], err error) {
 		records, err := tx.Rollouts(ctx, set, page)
 		if err == nil && records.Total == 0 {
@@ -74,7 +76,7 @@ func (c *Core) Change(ctx context.Context, tx state.Tx, record *state.Record, ch
 	return c.passTurn(ctx, tx, record)
 }
 
-// wake has a worker look at a rollout. Call it within changeRollout.
+// wake has a worker look at a rollout. Call it within Change.
 func wake(ctx context.Context, tx state.Tx, record *state.Record) error {
 	record.WokenAt = time.Now()
 	if record.Urgent() {
@@ -83,7 +85,7 @@ func wake(ctx context.Context, tx state.Tx, record *state.Record) error {
 	return tx.Wake(ctx, record.Key())
 }
 
-// End closes a rollout. Call it within changeRollout. A machine that was cut short has failed, and one on trial is not done.
+// End closes a rollout. Call it within Change. A machine that was cut short has failed, and one on trial is not done.
 func (c *Core) End(ctx context.Context, tx state.Tx, record *state.Record, phase rollout.Phase, reason string) error {
 	if err := tx.LoadMachines(ctx, &record.Rollout); err != nil {
 		return err

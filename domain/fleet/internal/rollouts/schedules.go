@@ -29,6 +29,7 @@ func (s *Service) Schedules(ctx context.Context, set document.Key) ([]state.Appo
 	})
 }
 
+// SaveSchedules gives the node sets that a draft changes their next appointments.
 func (c *Core) SaveSchedules(ctx context.Context, tx state.Tx, d *plans.Draft) error {
 	for _, version := range d.Versions {
 		if version.Key.Kind != document.KindNodeSet {
@@ -52,7 +53,9 @@ func (c *Core) SaveSchedules(ctx context.Context, tx state.Tx, d *plans.Draft) e
 // RunSchedules starts the jobs that are due. One whose node set is busy stays due.
 func (c *Core) RunSchedules(ctx context.Context) error {
 	now := c.config.Now()
-	due, err := permit.View(ctx, c.config.Store, "run schedules", permit.Anywhere, func(tx state.Tx) ([]state.Appointment, error) { return tx.DueAppointments(ctx, now) })
+	due, err := permit.View(ctx, c.config.Store, "run schedules", permit.Anywhere, func(tx state.Tx) ([]state.Appointment, error) {
+		return tx.DueAppointments(ctx, now)
+	})
 	for _, appointment := range due {
 		if failure := c.config.Store.Update(ctx, func(tx state.Tx) error { return c.keep(ctx, tx, appointment, now) }); !fault.Is(failure, fault.Conflict) {
 			err = errors.Join(err, failure)
@@ -74,10 +77,11 @@ func (c *Core) keep(ctx context.Context, tx state.Tx, appointment state.Appointm
 		return skip("It could not start within an hour of its time.")
 	}
 	author := access.WithActor(ctx, access.Actor{Name: appointment.Author, Role: access.Admin}) // whose rights were checked at saving
-	err := decisions.CheckJob(job)
+	intent := decisions.Intent{Kind: rollout.KindJob, Job: &job}
+	err := intent.Check()
 	if err == nil {
 		causes := []rollout.Cause{{Type: rollout.CauseSchedule, From: string(schedule.Cron)}}
-		_, err = c.Start(author, tx, appointment.Set, decisions.Order{Intent: decisions.Intent{Kind: rollout.KindJob, Job: &job}, Causes: causes})
+		_, err = c.Start(author, tx, appointment.Set, decisions.Order{Intent: intent, Causes: causes})
 	}
 	if fault.Is(err, fault.Invalid) { // a paused node set, above all
 		return skip(err.Error())

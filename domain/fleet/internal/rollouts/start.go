@@ -3,7 +3,6 @@ package rollouts
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
@@ -13,43 +12,6 @@ import (
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/rollout"
 )
-
-// Present puts a resolution as people read it.
-func (c *Core) Present(ctx context.Context, tx state.Tx, r *decisions.Resolution) (*decisions.Decision, error) {
-	record := r.Record
-	decision := &decisions.Decision{ID: r.ID(), Revision: record.Revision, Summary: *record.Decision, Playbook: record.Frozen.Playbook}
-	if record.Rollback != nil {
-		decision.ToVersion = record.Rollback.ToVersion
-	}
-	around, err := c.Surroundings(ctx, tx, record)
-	if err != nil {
-		return nil, err
-	}
-	if slices.ContainsFunc(r.Superseded, func(other *state.Record) bool { return around.Turn != nil && other.Version == around.Turn.Version }) {
-		around.Turn = nil
-	}
-	decision.Wait = rollout.Guard(&record.Rollout, around, rollout.NextBatch).Wait
-	decision.Machines, err = decisions.ExplainVisits(ctx, tx, &record.Rollout, r.Before, r.Cargo)
-	return decision, err
-}
-
-// rollBackFailure starts the rollback that a failed rollout's policy asks for. A failed rollback stops.
-func (c *Core) rollBackFailure(ctx context.Context, tx state.Tx, failed *state.Record) error {
-	if failed.Phase != rollout.Failed || !failed.Policy.RollsBack() || failed.Kind() != rollout.KindRollout {
-		return nil
-	}
-	line := rollout.Line{At: c.config.Now()}
-	started, err := c.Start(ctx, tx, failed.Key(), decisions.Order{Intent: decisions.Intent{Kind: rollout.KindRollback}, Author: permit.SystemName, Failed: failed})
-	switch {
-	case fault.IsRefusal(err): // which must not keep the failed rollout from ending
-		line.Text = "No rollback starts. " + err.Error()
-	case err != nil:
-		return err
-	default:
-		line.Text = fmt.Sprintf("Rollout %d rolls back to version %d.", started.Version, started.Rollback.ToVersion)
-	}
-	return tx.AddLines(ctx, &failed.Rollout, []rollout.Line{line})
-}
 
 // Start is how every rollout and job begins: it decides, and stores the decision. It returns nil if there is no drift to correct.
 func (c *Core) Start(ctx context.Context, tx state.Tx, set document.Key, o decisions.Order) (*rollout.Rollout, error) {
@@ -64,8 +26,8 @@ func (c *Core) Start(ctx context.Context, tx state.Tx, set document.Key, o decis
 	if o.Kind == rollout.KindCorrection && len(record.Machines) == 0 {
 		return nil, nil
 	}
-	blobs := resolved.Cargo.Blobs
-	if record.Before, err = decisions.EncodeBefore(resolved.Before, blobs); err != nil {
+	blobs, err := resolved.Encode()
+	if err != nil {
 		return nil, err
 	}
 	if err := tx.PutBlobs(ctx, blobs); err != nil {
@@ -97,7 +59,7 @@ func (c *Core) Start(ctx context.Context, tx state.Tx, set document.Key, o decis
 			return nil, err
 		}
 	}
-	return &record.Rollout, Audit(ctx, tx, "start", record)
+	return &record.Rollout, audit(ctx, tx, "start", record)
 }
 
 // addRollout numbers a new record, and saves it with its machines.
@@ -126,13 +88,13 @@ func (c *Core) passTurn(ctx context.Context, tx state.Tx, moved *state.Record) e
 	return err
 }
 
-// release lets a rollout go on, as far as its guards allow. Call it within changeRollout.
+// release lets a rollout go on, as far as its guards allow. Call it within Change.
 func (c *Core) release(ctx context.Context, tx state.Tx, record *state.Record) error {
 	around, err := c.Surroundings(ctx, tx, record)
 	if err != nil {
 		return err
 	}
-	SetWait(&record.Rollout, rollout.Gate(&record.Rollout, around))
+	record.SetWait(rollout.Gate(&record.Rollout, around))
 	if record.Wait == nil {
 		record.Reason = ""
 	}
@@ -142,10 +104,29 @@ func (c *Core) release(ctx context.Context, tx state.Tx, record *state.Record) e
 	return wake(ctx, tx, record)
 }
 
-func Audit(ctx context.Context, tx state.Tx, verb string, record *state.Record) error {
+func audit(ctx context.Context, tx state.Tx, verb string, record *state.Record) error {
 	noun := "rollout"
 	if record.Job != nil {
 		noun = "job"
 	}
 	return access.Record(ctx, tx, verb+" "+noun, record.Key().String(), fmt.Sprintf("version %d, %s", record.Version, record.Message))
+}
+
+// rollBackFailure starts the rollback that a failed rollout's policy asks for. A failed rollback stops.
+func (c *Core) rollBackFailure(ctx context.Context, tx state.Tx, failed *state.Record) error {
+	if failed.Phase != rollout.Failed || !failed.Policy.RollsBack() || failed.Kind() != rollout.KindRollout {
+		return nil
+	}
+	line := rollout.Line{At: c.config.Now()}
+	back := decisions.Order{Intent: decisions.Intent{Kind: rollout.KindRollback}, Author: permit.SystemName, Failed: failed}
+	started, err := c.Start(ctx, tx, failed.Key(), back)
+	switch {
+	case fault.IsRefusal(err): // which must not keep the failed rollout from ending
+		line.Text = "No rollback starts. " + err.Error()
+	case err != nil:
+		return err
+	default:
+		line.Text = fmt.Sprintf("Rollout %d rolls back to version %d.", started.Version, started.Rollback.ToVersion)
+	}
+	return tx.AddLines(ctx, &failed.Rollout, []rollout.Line{line})
 }

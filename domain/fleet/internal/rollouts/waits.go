@@ -25,9 +25,11 @@ func (c *Core) WakeRollouts(ctx context.Context) error {
 	due, err := permit.View(ctx, c.config.Store, "wake rollouts", permit.Anywhere, func(tx state.Tx) (due []*state.Record, err error) {
 		active, err := tx.ActiveRollouts(ctx)
 		for _, record := range active {
-			if _, isDue, err := c.nextWait(ctx, tx, record); err != nil {
+			_, isDue, err := c.nextWait(ctx, tx, record)
+			if err != nil {
 				return nil, err
-			} else if isDue {
+			}
+			if isDue {
 				due = append(due, record)
 			}
 		}
@@ -45,7 +47,7 @@ func (c *Core) WakeRollouts(ctx context.Context) error {
 			}
 			return c.Change(ctx, tx, record, func() error {
 				if wait != nil {
-					SetWait(&record.Rollout, wait)
+					record.SetWait(wait)
 				}
 				return wake(ctx, tx, record)
 			})
@@ -54,7 +56,10 @@ func (c *Core) WakeRollouts(ctx context.Context) error {
 	return err
 }
 
-var noWorker = &rollout.Wait{For: rollout.ForWorker, Reason: "Waiting for a worker: every one is busy with another node set. Cancel a run that hangs to free one."}
+var noWorker = &rollout.Wait{
+	For:    rollout.ForWorker,
+	Reason: "Waiting for a worker: every one is busy with another node set. Cancel a run that hangs to free one.",
+}
 
 // nextWait reports whether a rollout that no worker has needs one, or waits for something else than it says.
 func (c *Core) nextWait(ctx context.Context, tx state.Tx, record *state.Record) (wait *rollout.Wait, due bool, err error) {
@@ -72,14 +77,15 @@ func (c *Core) nextWait(ctx context.Context, tx state.Tx, record *state.Record) 
 	wait = rollout.Gate(&record.Rollout, around)
 	switch {
 	case wait != nil:
-		return wait, wait.Reason != record.Reason, nil
+		return wait, !wait.Same(record.Wait), nil
 	case record.WokenAt.IsZero():
 		return nil, true, nil
 	default:
-		return noWorker, record.Reason != noWorker.Reason || since >= wakeAgainAfter, nil
+		return noWorker, !noWorker.Same(record.Wait) || since >= wakeAgainAfter, nil
 	}
 }
 
+// Surroundings reads what a rollout's guards depend on.
 func (c *Core) Surroundings(ctx context.Context, tx state.Tx, record *state.Record) (around rollout.Surroundings, err error) {
 	around.Now = c.config.Now()
 	if around.Freeze, err = tx.Freeze(ctx); err != nil {
@@ -132,14 +138,4 @@ func turnBefore(ctx context.Context, tx state.Tx, r rollout.Rollout) (*rollout.R
 		return nil, err
 	}
 	return &first.Rollout, err
-}
-
-// SetWait gives a rollout the phase that goes with a wait, or with none. Soaking is part of running.
-func SetWait(r *rollout.Rollout, wait *rollout.Wait) {
-	if r.Phase, r.Wait = rollout.Running, wait; wait == nil {
-		return
-	}
-	if r.Reason = wait.Reason; wait.For != rollout.ForSoak {
-		r.Phase = rollout.Waiting
-	}
 }

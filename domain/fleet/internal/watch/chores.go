@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"rollcall/domain/fleet/internal/clouds"
-	"rollcall/domain/fleet/internal/decisions"
 	"rollcall/domain/fleet/internal/memo"
 	"rollcall/domain/fleet/internal/pace"
 	"rollcall/domain/fleet/internal/permit"
@@ -24,7 +23,7 @@ type chore struct {
 
 func (s *Service) chores() []chore {
 	return []chore{
-		{"prune old logs and history", decisions.PruneEvery, s.Prune},
+		{"prune old logs and history", 6 * time.Hour, s.Prune},
 		{"wake rollouts", time.Second, s.rollouts.WakeRollouts},
 		{"release memory", memo.RememberFor / 4, s.releaseMemory},
 		{"judge pools afresh", 24 * time.Hour, s.clouds.RejudgePools},

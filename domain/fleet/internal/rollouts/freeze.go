@@ -47,7 +47,8 @@ func (s *Service) LiftFreeze(ctx context.Context) error {
 	return s.setFreeze(ctx, nil, "lift freeze", "")
 }
 
-func (s *Service) setFreeze(ctx context.Context, freeze *rollout.Freeze, action, detail string) error {
+func (s *Service) setFreeze(ctx context.Context, freeze *rollout.Freeze, action, detail string) (err error) {
+	defer permit.Doing(&err, action, permit.Anywhere)
 	return s.config.Store.Update(ctx, func(tx state.Tx) error {
 		if err := tx.SetFreeze(ctx, freeze); err != nil {
 			return err

@@ -16,6 +16,22 @@ import (
 	"rollcall/domain/rollout"
 )
 
+// RestartUnderNewPolicy supersedes what has yet to begin, after an edit of the policy. A successor ships the same to the same
+// machines, so that it brings along no saved change that nobody has asked to roll out. Call it after the triggers have acted.
+func (c *Core) RestartUnderNewPolicy(ctx context.Context, tx state.Tx, set *plans.SetDraft) error {
+	records, err := plans.UnderOldPolicy(ctx, tx, set)
+	for _, stale := range slices.DeleteFunc(records, (*state.Record).Begun) {
+		earlier, err := tx.Rollout(ctx, set.Key, stale.Version) // whose turn may have moved
+		if err != nil {
+			return err
+		}
+		if err := c.restart(ctx, tx, set, earlier); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
 func (c *Core) restart(ctx context.Context, tx state.Tx, set *plans.SetDraft, earlier *state.Record) error {
 	if err := tx.LoadMachines(ctx, &earlier.Rollout); err != nil {
 		return err
@@ -48,7 +64,7 @@ func (c *Core) restart(ctx context.Context, tx state.Tx, set *plans.SetDraft, ea
 	if err := handOverTriggers(ctx, tx, earlier, successor); err != nil {
 		return err
 	}
-	return Audit(ctx, tx, "start", successor)
+	return audit(ctx, tx, "start", successor)
 }
 
 // rebatch returns a record's machines in the batches of its policy.
@@ -60,7 +76,8 @@ func (c *Core) rebatch(ctx context.Context, tx state.Tx, record *state.Record, c
 	shipped, err := c.revisions.Read(ctx, tx, record.Frozen.Revision)
 	if err != nil {
 		return nil, err
-	} else if shipped.Pool == nil || record.Job != nil || record.Kind() == rollout.KindCorrection {
+	}
+	if shipped.Pool == nil || record.Job != nil || record.Kind() == rollout.KindCorrection {
 		return rollout.AssignBatches(machines, record.Policy), nil
 	}
 	if shipped, err = adoptBudgets(ctx, tx, record, shipped, current); err != nil {
@@ -122,19 +139,4 @@ func handOverTriggers(ctx context.Context, tx state.Tx, earlier, successor *stat
 		state.Suspended.Version = successor.Version
 	}
 	return tx.PutTriggerState(ctx, earlier.Key(), state)
-}
-
-// RestartUnderNewPolicy follows the triggers, whose own rollout has the new policy already.
-func (c *Core) RestartUnderNewPolicy(ctx context.Context, tx state.Tx, set *plans.SetDraft) error {
-	records, err := plans.UnderOldPolicy(ctx, tx, set)
-	for _, stale := range slices.DeleteFunc(records, (*state.Record).Begun) {
-		earlier, err := tx.Rollout(ctx, set.Key, stale.Version) // whose turn may have moved
-		if err != nil {
-			return err
-		}
-		if err := c.restart(ctx, tx, set, earlier); err != nil {
-			return err
-		}
-	}
-	return err
 }

@@ -9,33 +9,35 @@ import (
 	"rollcall/domain/rollout"
 )
 
-// addSupplies gives each playbook its repository, its vault passwords and its secret files.
-func (w *Player) addSupplies(ctx context.Context, tx state.Tx, st *stage, p Play, run *rollout.Run) (err error) {
+// addPlaybooks gives each playbook its repository, its vault passwords and its secret files.
+func (p *Player) addPlaybooks(ctx context.Context, tx state.Tx, st *stage, asked Play, run *rollout.Run) (err error) {
 	run.Supplies = map[string]rollout.Supplies{}
-	for _, playbook := range p.Playbooks {
+	for _, playbook := range asked.Playbooks {
 		supplies := rollout.Supplies{SecretFiles: map[string]string{}}
 		if playbook.Git != nil {
-			if supplies.Checkout, err = w.checkoutOf(ctx, tx, st, playbook.Git); err != nil {
+			if supplies.Checkout, err = p.checkoutOf(ctx, tx, st, playbook.Git); err != nil {
 				return err
 			}
 		}
 		vault := playbook.Options.VaultSecret
-		if err := w.library.LoadSecret(ctx, tx, st.current, vault); err != nil {
+		if err := p.library.LoadSecret(ctx, tx, st.current, vault); err != nil {
 			return err
 		}
-		if supplies.VaultPasswords = st.current.ValuesOf(vault); vault != "" && len(supplies.VaultPasswords) == 0 {
+		supplies.VaultPasswords = st.current.ValuesOf(vault)
+		if vault != "" && len(supplies.VaultPasswords) == 0 {
 			return fault.New(fault.Conflict, "There is no vault password for playbook %s; add a Secret %s that holds it, and retry.", playbook.Name, vault)
 		}
 		for _, file := range playbook.Files {
 			if file.Secret == nil {
 				continue
 			}
-			if err := w.library.LoadSecret(ctx, tx, st.current, file.Secret.Secret); err != nil {
+			if err := p.library.LoadSecret(ctx, tx, st.current, file.Secret.Secret); err != nil {
 				return err
 			}
 			content, found := st.shippedSecret(file.Secret.Secret)[file.Secret.Key]
 			if !found {
-				return fault.New(fault.Conflict, "Playbook %s needs the value %s of Secret %s, which is gone; put it back, and retry.", playbook.Name, file.Secret.Key, file.Secret.Secret)
+				return fault.New(fault.Conflict, "Playbook %s needs the value %s of Secret %s, which is gone; put it back, and retry.",
+					playbook.Name, file.Secret.Key, file.Secret.Secret)
 			}
 			supplies.SecretFiles[file.Path] = content
 		}
@@ -44,11 +46,11 @@ func (w *Player) addSupplies(ctx context.Context, tx state.Tx, st *stage, p Play
 	return nil
 }
 
-func (w *Player) checkoutOf(ctx context.Context, tx state.Tx, st *stage, pin *revision.Pin) (func(context.Context, string) error, error) {
-	err := w.library.LoadSecret(ctx, tx, st.current, pin.Secret)
+func (p *Player) checkoutOf(ctx context.Context, tx state.Tx, st *stage, pin *revision.Pin) (func(context.Context, string) error, error) {
+	err := p.library.LoadSecret(ctx, tx, st.current, pin.Secret)
 	repository := revision.Repository{Git: pin.Git, Credentials: st.current.ValuesOf(pin.Secret)}
 	return func(ctx context.Context, folder string) error {
-		return w.config.Repositories.Checkout(ctx, repository, pin.Commit, folder)
+		return p.config.Repositories.Checkout(ctx, repository, pin.Commit, folder)
 	}, err
 }
 

@@ -1,0 +1,139 @@
+package play
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/permit"
+	"rollcall/domain/fleet/state"
+	"rollcall/domain/revision"
+	"rollcall/domain/rollout"
+	"rollcall/domain/secret"
+)
+
+// Claim is what a player may do with the engine's claim on a rollout.
+type Claim interface {
+	// Write changes stored state only while the claim holds.
+	Write(ctx context.Context, change func(context.Context, state.Tx, *state.Record) error) error
+	Log(line rollout.Line)
+	// Deadline is when Ansible must be dead, unless a later call returns a later one.
+	Deadline() time.Time
+	// Lapse gives the claim up, since a run was stopped at its deadline.
+	Lapse()
+}
+
+// Player makes the runs of one rollout, one at a time.
+type Player struct {
+	*Core
+	set   document.Key
+	claim Claim
+	// Frozen is what the next run ships.
+	Frozen state.Frozen
+	// gathered is set once a run has asked other hosts for their facts.
+	gathered bool
+	// openedVaults has the text of each ciphertext that an earlier run opened.
+	openedVaults sync.Map
+}
+
+// NewPlayer returns one for a node set's rollout.
+func (c *Core) NewPlayer(set document.Key, claim Claim) *Player {
+	return &Player{Core: c, set: set, claim: claim}
+}
+
+// Play is playbooks to run on some machines. A machine that is not in the revision must be retiring.
+type Play struct {
+	Revision  *revision.Revision
+	Playbooks []revision.Playbook
+	Machines  []string
+	Job       *rollout.Job // nil in a rollout
+}
+
+// Prepared is all that the runner needs, secrets included.
+type Prepared struct {
+	rollout.Run
+	masker *secret.Masker
+}
+
+// Prepare builds a run from the frozen revision and the current credentials. It
+// returns a fault if the run cannot take place, before any machine is touched.
+func (p *Player) Prepare(ctx context.Context, asked Play) (Prepared, error) {
+	run := rollout.Run{Environment: p.set.Environment, NodeSet: p.set.Name, Playbooks: asked.Playbooks, Limit: asked.Machines, Deadline: p.claim.Deadline}
+	if len(asked.Playbooks) == 0 {
+		return Prepared{Run: run}, nil
+	}
+	if err := p.config.Runner.Check(); err != nil {
+		return Prepared{}, fault.New(fault.Conflict, "No playbook can run: %v", err)
+	}
+	for _, playbook := range asked.Playbooks {
+		if playbook.Problem != "" {
+			return Prepared{}, fault.New(fault.Conflict, "Playbook %s cannot run: %s", playbook.Name, playbook.Problem)
+		}
+	}
+	if asked.Job != nil {
+		run.Check, run.Tags, run.ExtraVars = asked.Job.Check, asked.Job.Tags, asked.Job.ExtraVars
+	}
+	secrets, err := permit.View(ctx, p.config.Store, "prepare a run", p.set, func(tx state.Tx) ([]string, error) {
+		st, err := p.readStage(ctx, tx, asked)
+		if err != nil {
+			return nil, err
+		}
+		run.Inventory = st.layout()
+		for _, add := range []func(context.Context, state.Tx, *stage, Play, *rollout.Run) error{p.addLogins, p.addPlaybooks, p.addFacts} {
+			if err := add(ctx, tx, st, asked, &run); err != nil {
+				return nil, err
+			}
+		}
+		return slices.Concat(st.frozen.All(), st.current.All()), nil
+	})
+	if err != nil {
+		return Prepared{}, err
+	}
+	if secrets, err = p.allSecrets(ctx, p.set, asked.Machines, append(secrets, p.openVaults(run)...)...); err != nil {
+		return Prepared{}, err
+	}
+	return Prepared{Run: run, masker: secret.Hiding(secrets)}, nil
+}
+
+// Run starts Ansible, logs what it does, and keeps host keys and facts. With no playbook, every machine is done at once.
+func (p *Player) Run(ctx context.Context, run Prepared) (*rollout.Tally, error) {
+	var tally rollout.Tally
+	if len(run.Playbooks) == 0 {
+		for _, name := range run.Limit {
+			tally.Add(rollout.Event{Type: rollout.EventMatched, Machine: name})
+			tally.Add(rollout.Event{Type: rollout.EventFinished, Machine: name})
+		}
+		return &tally, nil
+	}
+	p.gathered = p.gathered || len(run.Gather) > 0
+	err := p.config.Runner.Run(ctx, run.Run, func(event rollout.Event) {
+		switch event.Type {
+		case rollout.EventHostKey, rollout.EventAddressKey:
+			p.pin(ctx, event)
+			return
+		case rollout.EventFacts:
+			p.saveFacts(ctx, event.Machine, event.Text, run.masker)
+			return
+		case rollout.EventResult, rollout.EventOutput:
+			event.Task, event.Text = run.masker.Replace(event.Task), run.masker.Replace(event.Text)
+			p.claim.Log(rollout.Line{At: p.config.Now(), Machine: event.Machine, Task: event.Task, Status: event.Status, Text: event.Text})
+		default:
+		}
+		tally.Add(event)
+	})
+	if errors.Is(err, rollout.ErrLapsed) {
+		p.claim.Lapse() // though it may have been renewed since: the machines have not failed, and are run again
+	}
+	if err != nil && ctx.Err() == nil {
+		tally.Stop(run.masker.Replace(err.Error()))
+		p.claim.Log(rollout.Line{At: p.config.Now(), Text: tally.Complaint()})
+	}
+	return &tally, err
+}
+
+// RunnerProblem returns why no playbook can run on this server, with the remedy, or nil.
+func (s *Service) RunnerProblem() error { return s.config.Runner.Check() }
