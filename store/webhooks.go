@@ -26,7 +26,8 @@ func (t *tx) Webhooks(ctx context.Context, page paging.Request) (paging.Page[sta
 }
 
 func (t *tx) PutWebhook(ctx context.Context, webhook state.SealedWebhook) error {
-	return t.exec(ctx, `INSERT INTO webhooks (name, sealed) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed`, webhook.Name, webhook.Sealed)
+	return t.exec(ctx, `INSERT INTO webhooks (name, sealed) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed`,
+		webhook.Name, webhook.Sealed)
 }
 
 func (t *tx) DeleteWebhook(ctx context.Context, name string) error {
@@ -34,7 +35,8 @@ func (t *tx) DeleteWebhook(ctx context.Context, name string) error {
 }
 
 func (t *tx) AddDelivery(ctx context.Context, d *notification.Delivery, kept int) (err error) {
-	if d.Number, err = number(ctx, t, `SELECT COALESCE(MAX(number), 0) + 1 FROM deliveries WHERE webhook = $1`, d.Webhook); err != nil {
+	d.Number, err = number(ctx, t, `SELECT COALESCE(MAX(number), 0) + 1 FROM deliveries WHERE webhook = $1`, d.Webhook)
+	if err != nil {
 		return err
 	}
 	if err := t.exec(ctx, `DELETE FROM deliveries WHERE webhook = $1 AND number <= $2 AND next_attempt = 0`, d.Webhook, d.Number-kept); err != nil {

@@ -88,6 +88,6 @@ func New(config Config) *Service {
 	watch := watch.New(&config, revisions, library, sources, webhooks, pools, clouds, play, decisions, rollouts, edits)
 	return &Service{
 		library.Service(), sources.Service(), webhooks.Service(), plans.Service(), machines.Service(), clouds.Service(), play.Service(),
-		decisions.Service(), rollouts.Service(), edits.Service(), actions.Service(), engine.Service(), watch.Service(),
+		decisions.Service(), rollouts.Service(), edits.Service(), actions.Service(), engine.Service(), watch,
 	}
 }

@@ -10,15 +10,6 @@ import (
 	"rollcall/domain/trigger"
 )
 
-func (t *Tag) LookedUp(found string, failure error, now time.Time) {
-	if failure == nil {
-		t.Found, t.Error, t.Failures = found, "", 0
-	} else {
-		t.Error, t.Failures = fmt.Sprintf("%.500s", failure.Error()), t.Failures+1
-	}
-	t.LookedUpAt, t.NextLookup = now, now.Add(trigger.NextLookup(t.Declared.Every.Or(document.DefaultFollowInterval), t.Failures))
-}
-
 // Tag is where a tag of an image stream points. It is stored as JSON, so its tags are a format.
 type Tag struct {
 	Stream string `json:"stream"`
@@ -44,6 +35,17 @@ func (t *Tag) Follows() string {
 		return ""
 	}
 	return t.Declared.Follow
+}
+
+// LookedUp notes a registry's answer or its failure, and when to ask again.
+func (t *Tag) LookedUp(found string, failure error, now time.Time) {
+	if failure == nil {
+		t.Found, t.Error, t.Failures = found, "", 0
+	} else {
+		t.Error, t.Failures = fmt.Sprintf("%.500s", failure.Error()), t.Failures+1
+	}
+	t.LookedUpAt = now
+	t.NextLookup = now.Add(trigger.NextLookup(t.Declared.Every.Or(document.DefaultFollowInterval), t.Failures))
 }
 
 // Move is an entry of a tag's history.

@@ -3,7 +3,6 @@ package sources
 import (
 	"context"
 	"slices"
-	"time"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
@@ -13,12 +12,10 @@ import (
 	"rollcall/domain/revision"
 )
 
-// FetchEvery is how often repositories are asked for new commits.
-const FetchEvery = time.Minute
-
 // PlaybookCommit returns the commit that a playbook in Git is at.
 func (s *Service) PlaybookCommit(ctx context.Context, name string) (state.Reading, error) {
-	return permit.View(ctx, s.config.Store, "read playbook commit", document.KindPlaybook.Key("", name), func(tx state.Tx) (state.Reading, error) {
+	key := document.KindPlaybook.Key("", name)
+	return permit.View(ctx, s.config.Store, "read a playbook's commit", key, func(tx state.Tx) (state.Reading, error) {
 		if _, err := s.core().GitPlaybook(ctx, tx, name); err != nil {
 			return state.Reading{}, err
 		}
@@ -26,6 +23,7 @@ func (s *Service) PlaybookCommit(ctx context.Context, name string) (state.Readin
 	})
 }
 
+// GitPlaybook returns a playbook that is kept in Git, or a NotFound fault.
 func (c *Core) GitPlaybook(ctx context.Context, tx state.Tx, name string) (*document.Document, error) {
 	stored, err := c.library.Current(ctx, tx, document.KindPlaybook.Key("", name))
 	if err == nil && !IsInGit(stored.Document) {
@@ -34,6 +32,7 @@ func (c *Core) GitPlaybook(ctx context.Context, tx state.Tx, name string) (*docu
 	return stored.Document, err
 }
 
+// IsInGit reports whether a document, which may be nil, is a playbook that is kept in Git.
 func IsInGit(doc *document.Document) bool {
 	return doc != nil && doc.Kind == document.KindPlaybook && doc.Spec.(*document.Playbook).Git != nil
 }
@@ -51,6 +50,7 @@ func ByRepository(docs document.Set) map[string][]string {
 
 // SetsBehind returns the node sets that did not compile when a playbook's commit came, and so have another.
 func SetsBehind(ctx context.Context, tx state.Tx, playbook, commit string) (behind []document.Key, _ error) {
+	hasAnother := func(p revision.Playbook) bool { return p.Name == playbook && p.Git.Commit != commit }
 	referrers, err := tx.Referrers(ctx, document.KindPlaybook.Key("", playbook))
 	for _, referrer := range referrers {
 		if referrer.Kind != document.KindNodeSet {
@@ -64,7 +64,7 @@ func SetsBehind(ctx context.Context, tx state.Tx, playbook, commit string) (behi
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(revisions.PlaybooksInGit(saved), func(p revision.Playbook) bool { return p.Name == playbook && p.Git.Commit != commit }) {
+		if slices.ContainsFunc(revisions.PlaybooksInGit(saved), hasAnother) {
 			behind = append(behind, referrer.Key)
 		}
 	}
@@ -76,13 +76,17 @@ func CommitsOf(ctx context.Context, tx state.Tx, docs document.Set, fresh map[st
 	commits := map[string]revision.Commit{}
 	for _, doc := range docs.Sorted(document.KindPlaybook) {
 		name, source := doc.Metadata.Name, doc.Spec.(*document.Playbook).SourceKey()
-		reading, isFresh := fresh[name]
-		if !isFresh && source != "" {
-			if reading, err = tx.Reading(ctx, name); err != nil {
-				return nil, err
-			}
+		if source == "" {
+			continue
 		}
-		if source != "" && reading.SourceKey == source {
+		reading, isFresh := fresh[name]
+		if !isFresh {
+			reading, err = tx.Reading(ctx, name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if reading.SourceKey == source {
 			commits[name] = reading.Commit
 		}
 	}

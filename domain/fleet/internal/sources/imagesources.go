@@ -11,6 +11,7 @@ import (
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
+	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/texts"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/paging"
@@ -21,13 +22,14 @@ import (
 const ListingAge = 5 * time.Minute
 
 // ReadImageSources reads those whose stored answers are older than maxAge, side by side.
+// They are read when a plan or a page needs them, and never by the clock: a new image changes nothing until then.
 func (c *Core) ReadImageSources(ctx context.Context, queries []provisioning.ImageQuery, maxAge time.Duration) provisioning.Catalogue {
 	reads := map[provisioning.ImageQuery]<-chan singleflight.Result{}
 	for _, query := range queries {
 		key := texts.Hash(fmt.Sprintf("%#v", query))
 		// A read outlives the request that began it, since others may be waiting for it.
-		reads[query] = c.sourceReads.DoChan(key+maxAge.String(), func() (any, error) {
-			return c.readSource(context.WithoutCancel(ctx), key, query, maxAge), nil
+		reads[query] = c.imageReads.DoChan(key+maxAge.String(), func() (any, error) {
+			return c.readImageSource(context.WithoutCancel(ctx), key, query, maxAge), nil
 		})
 	}
 	catalogue := provisioning.Catalogue{}
@@ -41,8 +43,8 @@ func (c *Core) ReadImageSources(ctx context.Context, queries []provisioning.Imag
 	return catalogue
 }
 
-// readSource answers even if the cache cannot be read or written.
-func (c *Core) readSource(ctx context.Context, key string, query provisioning.ImageQuery, maxAge time.Duration) (listing provisioning.Listing) {
+// readImageSource answers even if the cache cannot be read or written.
+func (c *Core) readImageSource(ctx context.Context, key string, query provisioning.ImageQuery, maxAge time.Duration) (listing provisioning.Listing) {
 	err := c.config.Store.View(ctx, func(tx state.Tx) (err error) {
 		listing, err = tx.ImageListing(ctx, key)
 		return err
@@ -88,13 +90,16 @@ func (s *Service) RefreshCloudImages(ctx context.Context, cloud string) (ImageCa
 	return s.cloudImages(ctx, cloud, paging.Request{}, 0)
 }
 
-func (s *Service) cloudImages(ctx context.Context, name string, page paging.Request, maxAge time.Duration) (ImageCatalogue, error) {
-	stored, err := s.library.Service().Document(ctx, document.KindCloud.Key("", name), 0)
+func (s *Service) cloudImages(ctx context.Context, name string, page paging.Request, maxAge time.Duration) (_ ImageCatalogue, err error) {
+	key := document.KindCloud.Key("", name)
+	defer permit.Doing(&err, "list images", key)
+	stored, err := s.library.Service().Document(ctx, key, 0)
 	if err != nil {
 		return ImageCatalogue{}, err
 	}
 	cloud := provisioning.CloudOf(stored.Document.Spec.(*document.Cloud))
-	listings, catalogue := s.core().ReadImageSources(ctx, cloud.Queries(), maxAge), ImageCatalogue{Sources: []SourceStatus{}}
+	listings := s.core().ReadImageSources(ctx, cloud.Queries(), maxAge)
+	catalogue := ImageCatalogue{Sources: []SourceStatus{}}
 	var listed []provisioning.Image
 	for _, query := range cloud.Queries() {
 		source, listing := query.Source, listings[query]
@@ -103,7 +108,8 @@ func (s *Service) cloudImages(ctx context.Context, name string, page paging.Requ
 			Priority: source.Priority, Checked: listing.Checked, Error: listing.Error,
 		}
 		if listing.Error == "" {
-			status.Images, listed = len(listing.Images), append(listed, listings.Images(query)...)
+			status.Images = len(listing.Images)
+			listed = append(listed, listings.Images(query)...)
 		}
 		catalogue.Sources = append(catalogue.Sources, status)
 	}

@@ -1,8 +1,8 @@
 package sources
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -18,8 +18,8 @@ import (
 
 const (
 	repositoriesAtOnce = 8
-	// readTimeout is behind a driver's own limits, which say more.
-	readTimeout = 10 * time.Minute
+	// ReadTimeout is behind a driver's own limits, which say more.
+	ReadTimeout = 10 * time.Minute
 )
 
 // ReadRequest is a playbook whose repository is to be read.
@@ -49,10 +49,16 @@ func (c *Core) RequestFor(ctx context.Context, tx state.Tx, doc *document.Docume
 	return request, err
 }
 
-// ReadPlaybooks returns a reading for each playbook, by name. It asks each repository once, and fails only if ctx ends.
+// ReadPlaybooks is AskRepositories with a deadline. It fails only if ctx ends.
 func (c *Core) ReadPlaybooks(ctx context.Context, requests []ReadRequest) (map[string]state.Reading, error) {
-	asking, cancel := context.WithTimeout(ctx, readTimeout)
+	asking, cancel := context.WithTimeout(ctx, ReadTimeout)
 	defer cancel()
+	readings := c.AskRepositories(asking, requests)
+	return readings, ctx.Err()
+}
+
+// AskRepositories returns a reading for each playbook, by name, with its problem if it has one. It asks each repository once.
+func (c *Core) AskRepositories(ctx context.Context, requests []ReadRequest) map[string]state.Reading {
 	resolvers := map[document.Git]func() (string, error){}
 	results := make([]state.Reading, len(requests))
 	started := time.Now()
@@ -60,12 +66,12 @@ func (c *Core) ReadPlaybooks(ctx context.Context, requests []ReadRequest) (map[s
 	reading.SetLimit(repositoriesAtOnce)
 	for i, request := range requests {
 		if resolvers[request.repository.Git] == nil {
-			resolvers[request.repository.Git] = sync.OnceValues(func() (string, error) { return c.resolve(asking, request.repository) })
+			resolvers[request.repository.Git] = sync.OnceValues(func() (string, error) { return c.resolve(ctx, request.repository) })
 		}
 		resolve := resolvers[request.repository.Git]
 		reading.Go(func() error {
-			found, err := c.readOne(asking, request, resolve)
-			if err != nil && ctx.Err() == nil {
+			found, err := c.readOne(ctx, request, resolve)
+			if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 				c.config.Logger.ErrorContext(ctx, "cannot read a playbook", "playbook", request.Name, "error", err)
 				found.Problem, found.Unreachable = request.repository.URL+" cannot be read; the server's log has the cause", true
 			}
@@ -74,14 +80,12 @@ func (c *Core) ReadPlaybooks(ctx context.Context, requests []ReadRequest) (map[s
 			return nil
 		})
 	}
-	if err := cmp.Or(reading.Wait(), ctx.Err()); err != nil {
-		return nil, err
-	}
+	_ = reading.Wait() // failures are in the results
 	readings := map[string]state.Reading{}
 	for i, request := range requests {
 		readings[request.Name] = results[i]
 	}
-	return readings, nil
+	return readings
 }
 
 func (c *Core) resolve(ctx context.Context, repository revision.Repository) (string, error) {

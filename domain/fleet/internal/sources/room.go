@@ -1,5 +1,5 @@
-// Package sources reads what is outside and laid over the documents: Git, registries and image streams. It asks
-// outside any transaction, and has the one loop in which no source holds up another. It saves no edit: package watch does.
+// Package sources reads what is outside and laid over the documents: Git, registries and image sources.
+// It asks outside any transaction, and saves no edit: package watch does, in the one loop that sources share.
 package sources
 
 import (
@@ -14,8 +14,8 @@ type Core struct {
 	config  *state.Config
 	library *library.Core
 
-	// sourceReads lets requests that want one image source at the same time share a read of it.
-	sourceReads singleflight.Group
+	// imageReads lets requests that want one image source at the same time share a read of it.
+	imageReads singleflight.Group
 }
 
 // New returns the room.

@@ -12,7 +12,9 @@ import (
 
 // dueAnnouncements has the node sets that see a pool compiled, once its rollout has ended.
 func (s *Service) dueAnnouncements(ctx context.Context) (visits []pace.Visit, _ error) {
-	pools, err := permit.View(ctx, s.config.Store, "find due announcements", permit.Anywhere, func(tx state.Tx) ([]document.Key, error) { return tx.UnannouncedPools(ctx) })
+	pools, err := permit.View(ctx, s.config.Store, "list pools to announce", permit.Anywhere, func(tx state.Tx) ([]document.Key, error) {
+		return tx.UnannouncedPools(ctx)
+	})
 	for _, pool := range pools {
 		visits = append(visits, pace.Visit{Source: pool.String(), Do: func(ctx context.Context) error { return s.announce(ctx, pool) }})
 	}

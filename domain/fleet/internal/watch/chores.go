@@ -11,10 +11,13 @@ import (
 	"rollcall/domain/fleet/internal/memo"
 	"rollcall/domain/fleet/internal/pace"
 	"rollcall/domain/fleet/internal/permit"
-	"rollcall/domain/fleet/internal/sources"
 )
 
 // chore is background work. Several servers may do it at once, so it must be safe to repeat.
+//
+// None is a periodic job of the queue, which only its leader starts and any one server runs. Memory and Git mirrors are
+// each server's own, pools must be judged as soon as a new release starts, and a poll as a job would write rows on an
+// idle server and stop while a dead leader is replaced.
 type chore struct {
 	name  string
 	every time.Duration
@@ -35,7 +38,7 @@ func (s *Service) chores() []chore {
 type tour struct {
 	name  string
 	every time.Duration
-	due   func(context.Context) ([]pace.Visit, error)
+	due   pace.Due
 }
 
 func (s *Service) tours() []tour {
@@ -43,9 +46,9 @@ func (s *Service) tours() []tour {
 		{"judge triggers", time.Second / 2, s.edits.DueJudgements},
 		{"announce new members", time.Second, s.dueAnnouncements},
 		{"watch clouds", cmp.Or(s.config.SurveyEvery, clouds.DefaultSurveyEvery), s.dueClouds},
-		{"follow registries", time.Second / 2, s.dueLookups},
+		{"follow registries", time.Second / 2, s.refreshing(s.dueTags)},
 		{"deliver notifications", time.Second / 2, s.webhooks.DueWebhooks},
-		{"fetch playbooks", sources.FetchEvery, s.dueRepositories},
+		{"fetch playbooks", time.Minute, s.refreshing(s.dueRepositories)},
 	}
 }
 

@@ -3,10 +3,10 @@ package watch
 import (
 	"context"
 	"reflect"
+	"time"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
-	"rollcall/domain/fleet/internal/pace"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/plans"
 	"rollcall/domain/fleet/internal/sources"
@@ -14,63 +14,75 @@ import (
 )
 
 // FetchPlaybook looks for a new commit now, and returns what the playbook is at then.
-func (s *Service) FetchPlaybook(ctx context.Context, name string) (state.Reading, error) {
+func (s *Service) FetchPlaybook(ctx context.Context, name string) (_ state.Reading, err error) {
 	key := document.KindPlaybook.Key("", name)
+	defer permit.Doing(&err, "fetch a playbook", key)
 	if err := permit.MayChange(ctx, key); err != nil {
 		return state.Reading{}, err
 	}
-	if err := s.fetch(permit.AsSystem(ctx), []string{name}); err != nil {
+	if err := s.refresh(permit.AsSystem(ctx), &repository{sources: s.sources, playbooks: []string{name}}); err != nil {
 		return state.Reading{}, err
 	}
 	return s.sources.Service().PlaybookCommit(ctx, name)
 }
 
-// dueRepositories visits each repository once, for all of its playbooks.
-func (s *Service) dueRepositories(ctx context.Context) ([]pace.Visit, error) {
-	return permit.View(ctx, s.config.Store, "find due repositories", permit.Anywhere, func(tx state.Tx) (visits []pace.Visit, _ error) {
-		docs, err := s.library.AllOf(ctx, tx, document.KindPlaybook, "")
-		for url, playbooks := range sources.ByRepository(docs) {
-			visits = append(visits, pace.Visit{Source: url, Do: func(ctx context.Context) error { return s.fetch(ctx, playbooks) }})
-		}
-		return visits, err
-	})
+func (s *Service) dueRepositories(ctx context.Context, tx state.Tx) (due []source, _ error) {
+	docs, err := s.library.AllOf(ctx, tx, document.KindPlaybook, "")
+	for url, playbooks := range sources.ByRepository(docs) {
+		due = append(due, &repository{sources: s.sources, url: url, playbooks: playbooks})
+	}
+	return due, err
 }
 
-// fetch reads the playbooks of a repository, and applies what is new in one change, so that one push starts one rollout.
-func (s *Service) fetch(ctx context.Context, playbooks []string) error {
-	var requests []sources.ReadRequest
-	var behind []document.Key
-	err := s.config.Store.View(ctx, func(tx state.Tx) error {
-		for _, name := range playbooks {
-			doc, err := s.sources.GitPlaybook(ctx, tx, name)
-			if fault.Is(err, fault.NotFound) { // edited meanwhile
-				continue
-			} else if err != nil {
-				return err
-			}
-			request, err := s.sources.RequestFor(ctx, tx, doc, nil)
-			if err != nil {
-				return err
-			}
-			sets, err := sources.SetsBehind(ctx, tx, name, request.Last.ID)
-			if err != nil {
-				return err
-			}
-			requests, behind = append(requests, request), append(behind, sets...)
+// repository is the source of all the playbooks at one URL, so that one push starts one rollout.
+type repository struct {
+	sources   *sources.Core
+	url       string
+	playbooks []string
+
+	requests []sources.ReadRequest
+	behind   []document.Key
+}
+
+func (r *repository) name() string { return r.url }
+
+func (*repository) timeout() time.Duration { return sources.ReadTimeout }
+
+func (r *repository) prepare(ctx context.Context, tx state.Tx) error {
+	for _, name := range r.playbooks {
+		doc, err := r.sources.GitPlaybook(ctx, tx, name)
+		if fault.Is(err, fault.NotFound) { // edited meanwhile
+			continue
 		}
-		return nil
-	})
-	if err != nil {
-		return err
+		if err != nil {
+			return err
+		}
+		request, err := r.sources.RequestFor(ctx, tx, doc, nil)
+		if err != nil {
+			return err
+		}
+		behind, err := sources.SetsBehind(ctx, tx, name, request.Last.ID)
+		if err != nil {
+			return err
+		}
+		r.requests = append(r.requests, request)
+		r.behind = append(r.behind, behind...)
 	}
-	readings, err := s.sources.ReadPlaybooks(ctx, requests)
-	for _, request := range requests {
+	return nil
+}
+
+func (r *repository) fetch(ctx context.Context) (*plans.Edit, error) {
+	readings := r.sources.AskRepositories(ctx, r.requests)
+	for _, request := range r.requests {
 		if reflect.DeepEqual(readings[request.Name].Commit, request.Last.Commit) {
 			delete(readings, request.Name)
 		}
 	}
-	if err != nil || len(readings)+len(behind) == 0 {
-		return err
+	if len(readings)+len(r.behind) == 0 {
+		return nil, nil
 	}
-	return s.edits.ApplyAround(ctx, plans.PinCommits(readings, behind))
+	return new(plans.PinCommits(readings, r.behind)), nil
 }
+
+// record stores nothing: a repository's problem is part of its readings, and so is saved as news.
+func (*repository) record(_ context.Context, failure error) error { return failure }

@@ -3,7 +3,6 @@ package watch
 import (
 	"context"
 	"errors"
-	"time"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
@@ -14,7 +13,8 @@ import (
 
 // Prune deletes what is older than the server's retention, and the content that
 // only that used. It spares what a rollback or a retry needs. It is for admins.
-func (s *Service) Prune(ctx context.Context) error {
+func (s *Service) Prune(ctx context.Context) (err error) {
+	defer permit.Doing(&err, "prune", permit.Anywhere)
 	if err := access.Require(ctx, access.Admin); err != nil {
 		return err
 	}
@@ -27,7 +27,9 @@ func (s *Service) pruneHistory(ctx context.Context) error {
 			return err
 		}
 	}
-	sets, err := permit.View(ctx, s.config.Store, "prune history", permit.Anywhere, func(tx state.Tx) ([]document.Key, error) { return tx.SetsWithRollouts(ctx) })
+	sets, err := permit.View(ctx, s.config.Store, "list node sets to prune", permit.Anywhere, func(tx state.Tx) ([]document.Key, error) {
+		return tx.SetsWithRollouts(ctx)
+	})
 	for _, set := range sets {
 		if err := s.pruneRollouts(ctx, set); err != nil {
 			return err
@@ -37,12 +39,13 @@ func (s *Service) pruneHistory(ctx context.Context) error {
 		return err
 	}
 	before := s.config.Now().Add(-s.config.Retention.History)
-	if err := s.config.Store.Update(ctx, func(tx state.Tx) error {
+	err = s.config.Store.Update(ctx, func(tx state.Tx) error {
 		if err := tx.DeleteVersions(ctx, before); err != nil {
 			return err
 		}
 		return tx.DeleteEntries(ctx, before)
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	return s.config.Store.Sweep(ctx)
@@ -57,23 +60,27 @@ func (s *Service) pruneRollouts(ctx context.Context, set document.Key) error {
 			return err
 		}
 		needed, err := s.decisions.NeededRollouts(ctx, tx, set)
+		if err != nil {
+			return err
+		}
 		for i, record := range records {
 			r := &record.Rollout
-			if err != nil || i == 0 || r.Phase.Active() || needed[r.Version] { // numbering needs the newest
-				continue
-			}
-			past := func(kept time.Duration) bool { return kept > 0 && s.config.Now().Sub(r.FinishedAt) > kept }
-			if past(s.config.Retention.History) {
+			age := s.config.Now().Sub(r.FinishedAt)
+			switch kept := s.config.Retention; {
+			case i == 0 || r.Phase.Active() || needed[r.Version]: // numbering needs the newest
+			case kept.History > 0 && age > kept.History:
 				deletions = append(deletions, func(tx state.Tx) error { return tx.DeleteRollout(ctx, r) })
-			} else if past(s.config.Retention.Logs) {
-				if lines, err := tx.Lines(ctx, r, state.LogQuery{Limit: 1}); err != nil {
+			case kept.Logs > 0 && age > kept.Logs:
+				lines, err := tx.Lines(ctx, r, state.LogQuery{Limit: 1})
+				if err != nil {
 					return err
-				} else if len(lines) > 0 {
+				}
+				if len(lines) > 0 {
 					deletions = append(deletions, func(tx state.Tx) error { return tx.DeleteLog(ctx, r) })
 				}
 			}
 		}
-		return err
+		return nil
 	})
 	for _, deletion := range deletions {
 		if err := s.config.Store.Update(ctx, deletion); err != nil {

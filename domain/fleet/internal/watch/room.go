@@ -15,8 +15,8 @@ import (
 	"rollcall/domain/fleet/state"
 )
 
-// Core is what other rooms call. It checks no rights.
-type Core struct {
+// Service is the door. No other room calls this one, so it has no Core.
+type Service struct {
 	config    *state.Config
 	revisions *revisions.Core
 	library   *library.Core
@@ -34,15 +34,9 @@ type Core struct {
 func New(
 	config *state.Config, revisions *revisions.Core, library *library.Core, sources *sources.Core, webhooks *webhooks.Core,
 	pools *pools.Core, clouds *clouds.Core, play *play.Core, decisions *decisions.Core, rollouts *rollouts.Core, edits *edits.Core,
-) *Core {
-	return &Core{
+) *Service {
+	return &Service{
 		config: config, revisions: revisions, library: library, sources: sources, webhooks: webhooks,
 		pools: pools, clouds: clouds, play: play, decisions: decisions, rollouts: rollouts, edits: edits,
 	}
 }
-
-// Service is the door. Its methods check rights, and own their transactions.
-type Service Core
-
-// Service returns the door.
-func (c *Core) Service() *Service { return (*Service)(c) }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
@@ -17,7 +16,8 @@ import (
 )
 
 // Webhooks lists the webhooks by name, masked.
-func (s *Service) Webhooks(ctx context.Context, page paging.Request) (paging.Page[notification.Webhook], error) {
+func (s *Service) Webhooks(ctx context.Context, page paging.Request) (_ paging.Page[notification.Webhook], err error) {
+	defer permit.Doing(&err, "list webhooks", permit.Anywhere)
 	return permit.Administer(ctx, s.config.Store.View, func(tx state.Tx) (none paging.Page[notification.Webhook], err error) {
 		stored, err := tx.Webhooks(ctx, page)
 		if err != nil {
@@ -31,7 +31,8 @@ func (s *Service) Webhooks(ctx context.Context, page paging.Request) (paging.Pag
 }
 
 // Webhook returns one webhook, masked.
-func (s *Service) Webhook(ctx context.Context, name string) (notification.Webhook, error) {
+func (s *Service) Webhook(ctx context.Context, name string) (_ notification.Webhook, err error) {
+	defer permit.Doing(&err, "read webhook "+name, permit.Anywhere)
 	return permit.Administer(ctx, s.config.Store.View, func(tx state.Tx) (notification.Webhook, error) {
 		webhook, err := s.core().webhookNamed(ctx, tx, name)
 		return webhook.Masked(), err
@@ -41,7 +42,8 @@ func (s *Service) Webhook(ctx context.Context, name string) (notification.Webhoo
 // PutWebhook adds or replaces a webhook, and returns it masked. A URL or a secret
 // that is masked or left out keeps the stored one. A new webhook without a secret
 // is given one, which is returned this once.
-func (s *Service) PutWebhook(ctx context.Context, webhook notification.Webhook) (notification.Webhook, error) {
+func (s *Service) PutWebhook(ctx context.Context, webhook notification.Webhook) (_ notification.Webhook, err error) {
+	defer permit.Doing(&err, "save webhook "+webhook.Name, permit.Anywhere)
 	return permit.Administer(ctx, s.config.Store.Update, func(tx state.Tx) (none notification.Webhook, err error) {
 		stored, err := s.core().webhookNamed(ctx, tx, webhook.Name)
 		if err != nil && !fault.Is(err, fault.NotFound) {
@@ -62,11 +64,12 @@ func (s *Service) PutWebhook(ctx context.Context, webhook notification.Webhook) 
 			webhook.Secret = rand.Text()
 			shown.Secret = webhook.Secret
 		}
-		encoded, err := json.Marshal(webhook) //nolint:gosec // sealed on the next line
+		encoded, err := json.Marshal(webhook) //nolint:gosec // it is sealed below
 		if err != nil {
-			return none, fmt.Errorf("encode webhook %s: %w", webhook.Name, err)
+			return none, err
 		}
-		if err := tx.PutWebhook(ctx, state.SealedWebhook{Name: webhook.Name, Sealed: s.config.Keys.Seal(webhookLabel(webhook.Name), encoded)}); err != nil {
+		sealed := state.SealedWebhook{Name: webhook.Name, Sealed: s.config.Keys.Seal(webhookLabel(webhook.Name), encoded)}
+		if err := tx.PutWebhook(ctx, sealed); err != nil {
 			return none, err
 		}
 		return shown, access.Record(ctx, tx, "save webhook", webhook.Name, shown.URL)
@@ -74,8 +77,9 @@ func (s *Service) PutWebhook(ctx context.Context, webhook notification.Webhook) 
 }
 
 // DeleteWebhook deletes a webhook, with its log and what it has yet to be sent.
-func (s *Service) DeleteWebhook(ctx context.Context, name string) error {
-	_, err := permit.Administer(ctx, s.config.Store.Update, func(tx state.Tx) (state.SealedWebhook, error) {
+func (s *Service) DeleteWebhook(ctx context.Context, name string) (err error) {
+	defer permit.Doing(&err, "delete webhook "+name, permit.Anywhere)
+	_, err = permit.Administer(ctx, s.config.Store.Update, func(tx state.Tx) (state.SealedWebhook, error) {
 		stored, err := tx.Webhook(ctx, name)
 		if err != nil {
 			return stored, err
@@ -89,7 +93,8 @@ func (s *Service) DeleteWebhook(ctx context.Context, name string) error {
 }
 
 // TestWebhook queues a message that concerns no rollout.
-func (s *Service) TestWebhook(ctx context.Context, name string) (notification.Delivery, error) {
+func (s *Service) TestWebhook(ctx context.Context, name string) (_ notification.Delivery, err error) {
+	defer permit.Doing(&err, "test webhook "+name, permit.Anywhere)
 	return permit.Administer(ctx, s.config.Store.Update, func(tx state.Tx) (notification.Delivery, error) {
 		if _, err := tx.Webhook(ctx, name); err != nil {
 			return notification.Delivery{}, err
@@ -100,7 +105,8 @@ func (s *Service) TestWebhook(ctx context.Context, name string) (notification.De
 }
 
 // Deliveries returns a webhook's log, newest first.
-func (s *Service) Deliveries(ctx context.Context, name string, page paging.Request) (paging.Page[notification.Delivery], error) {
+func (s *Service) Deliveries(ctx context.Context, name string, page paging.Request) (_ paging.Page[notification.Delivery], err error) {
+	defer permit.Doing(&err, "list the deliveries of webhook "+name, permit.Anywhere)
 	return permit.Administer(ctx, s.config.Store.View, func(tx state.Tx) (paging.Page[notification.Delivery], error) {
 		if _, err := tx.Webhook(ctx, name); err != nil {
 			return paging.Page[notification.Delivery]{}, err

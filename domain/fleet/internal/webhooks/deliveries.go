@@ -46,9 +46,14 @@ func queueDelivery(ctx context.Context, tx state.Tx, webhook string, message not
 	return delivery, err
 }
 
-// DueWebhooks sends the messages that are due.
+// DueWebhooks returns a visit to each webhook that has messages due.
+//
+// The delivery log is its own queue. Jobs would keep neither one message at a time to each webhook nor the
+// schedule of retries, which the queue's leader looks at only every five seconds.
 func (c *Core) DueWebhooks(ctx context.Context) (visits []pace.Visit, _ error) {
-	due, err := permit.View(ctx, c.config.Store, "find due webhooks", permit.Anywhere, func(tx state.Tx) ([]notification.Delivery, error) { return tx.DueDeliveries(ctx, c.config.Now()) })
+	due, err := permit.View(ctx, c.config.Store, "list due deliveries", permit.Anywhere, func(tx state.Tx) ([]notification.Delivery, error) {
+		return tx.DueDeliveries(ctx, c.config.Now())
+	})
 	for _, delivery := range due {
 		visits = append(visits, pace.Visit{Source: delivery.Webhook, Do: func(ctx context.Context) error { return c.deliverTo(ctx, delivery.Webhook) }})
 	}
@@ -93,7 +98,8 @@ func (c *Core) deliver(ctx context.Context, delivery notification.Delivery) erro
 	})
 	if fault.Is(err, fault.NotFound) { // deleted meanwhile
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	sending, cancel := context.WithTimeout(ctx, deliveryTimeout)

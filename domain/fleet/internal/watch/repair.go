@@ -20,7 +20,9 @@ import (
 
 // dueClouds surveys the clouds that Rollcall has connected to, and repairs the pools in those that answer.
 func (s *Service) dueClouds(ctx context.Context) (visits []pace.Visit, _ error) {
-	surveys, err := permit.View(ctx, s.config.Store, "find due clouds", permit.Anywhere, func(tx state.Tx) ([]state.Survey, error) { return tx.Surveys(ctx) })
+	surveys, err := permit.View(ctx, s.config.Store, "list clouds to survey", permit.Anywhere, func(tx state.Tx) ([]state.Survey, error) {
+		return tx.Surveys(ctx)
+	})
 	for _, last := range surveys {
 		visits = append(visits, pace.Visit{Source: last.Cloud, Do: func(ctx context.Context) error { return s.watchCloud(ctx, last.Cloud) }})
 	}
