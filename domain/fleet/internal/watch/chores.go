@@ -15,9 +15,9 @@ import (
 
 // chore is background work. Several servers may do it at once, so it must be safe to repeat.
 //
-// None is a periodic job of the queue, which only its leader starts and any one server runs. Memory and Git mirrors are
-// each server's own, pools must be judged as soon as a new release starts, and a poll as a job would write rows on an
-// idle server and stop while a dead leader is replaced.
+// None is a periodic job, since Run works without the queue, and since only the queue's leader starts those, for any
+// one server to do. Memory and Git mirrors are each server's own, and pools are judged as soon as a new release starts.
+// A poll as a job would write rows on an idle server, and stop until a leader that died is replaced.
 type chore struct {
 	name  string
 	every time.Duration

@@ -82,7 +82,8 @@ func (s *Service) dueForRepair(ctx context.Context, tx state.Tx, set document.Ke
 	if err != nil {
 		return nil, err
 	}
-	machines, recent := state.Named(stored), s.config.Now().Sub(latest.FinishedAt) < repairAgainAfter
+	machines := state.Named(stored)
+	recent := s.config.Now().Sub(latest.FinishedAt) < repairAgainAfter
 	return slices.DeleteFunc(dead, func(member pool.Member) bool {
 		tried := slices.Contains(latest.Causes, rollout.Cause{Type: rollout.CauseRepair, From: member.Name}) && member.TroubleSince.Before(latest.FinishedAt)
 		return machines[member.Name].Hold != nil || tried && recent
