@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
@@ -28,16 +30,38 @@ func (t *tx) FindVersions(ctx context.Context, query state.VersionQuery, reader 
 	if err != nil {
 		return paging.Page[state.Version]{}, err
 	}
-	// One import saves many documents at one moment, so the cursor is a count, not a time.
-	skipped := 0
-	if page.Cursor != "" {
-		if skipped, err = page.Below(); err != nil {
-			return paging.Page[state.Version]{}, err
-		}
+	after, skipped, err := afterVersion(&args, page)
+	if err != nil {
+		return paging.Page[state.Version]{}, err
 	}
-	versions, err := all(ctx, t, versionColumns, `SELECT `+versionFields+` FROM `+from+
-		` ORDER BY saved_at DESC, kind, name, version DESC LIMIT `+args.add(page.Size()+1)+` OFFSET `+args.add(max(skipped, 0)), args...)
-	return paging.Cut(page, versions, total, func(state.Version) string { return strconv.Itoa(skipped + page.Size()) }), err
+	versions, err := all(ctx, t, versionColumns, `SELECT `+versionFields+` FROM `+from+after+
+		` ORDER BY saved_at DESC, kind, name, version DESC LIMIT `+args.add(page.Size()+1)+` OFFSET `+args.add(skipped), args...)
+	return paging.Cut(page, versions, total, func(v state.Version) string {
+		return fmt.Sprintf(versionCursor, max(v.At.UnixMilli(), 0), v.Key.Kind, v.Key.Name, v.Number)
+	}), err
+}
+
+// versionCursor holds all that versions are sorted by, since one import saves many documents at one moment.
+const versionCursor = "%d %q %q %d"
+
+// afterVersion returns the condition that a version comes after a page's cursor.
+// The first release's cursors were counts, and for those it returns how many versions to skip.
+func afterVersion(args *params, page paging.Request) (condition string, skipped int, err error) {
+	cursor, err := page.After()
+	if cursor == "" {
+		return "", 0, err
+	}
+	if count, err := strconv.Atoi(cursor); err == nil {
+		return "", max(count, 0), nil
+	}
+	var savedAt, number int64
+	var kind, name string
+	_, err = fmt.Sscanf(cursor, versionCursor, &savedAt, &kind, &name, &number)
+	if err != nil || !utf8.ValidString(kind) || !utf8.ValidString(name) || strings.ContainsRune(kind+name, 0) {
+		return "", 0, paging.ErrCursor
+	}
+	return ` AND (-saved_at, kind, name, -version) > (` +
+		args.add(-savedAt) + `, ` + args.add(kind) + `, ` + args.add(name) + `, ` + args.add(-number) + `)`, 0, nil
 }
 
 // visibleTo returns a condition that a document is shared, or is in an environment and open to the reader.

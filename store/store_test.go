@@ -41,7 +41,7 @@ func TestStore(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *store.Store){
 		"transactions": testTransactions, "documents": testDocuments, "machines": testMachines, "leases": testLeases,
 		"rollouts": testRollouts, "accounts": testAccounts, "audit": testAudit, "sweep": testSweep, "queue": testQueue,
-		"scrub": testScrub, "past secrets": testPastSecrets, "diffs": testDiffs, "members": testMembers,
+		"scrub": testScrub, "past secrets": testPastSecrets, "diffs": testDiffs, "members": testMembers, "history": testHistory,
 		"backup": func(t *testing.T, db *store.Store) {
 			for _, newDatabase := range databases {
 				testBackup(t, db, store.Location{Folder: t.TempDir(), URL: newDatabase(t)})
