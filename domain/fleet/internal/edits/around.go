@@ -66,17 +66,19 @@ func (v *sieve) isBroken(set document.Key) bool { return v.broken[set] != nil }
 
 func (v *sieve) showProblems(ctx context.Context, tx state.Tx, _ *plans.Draft) error {
 	for set, reason := range v.broken {
-		if _, err := tx.NodeSet(ctx, set); fault.Is(err, fault.NotFound) { // deleted meanwhile
+		_, err := tx.NodeSet(ctx, set)
+		if fault.Is(err, fault.NotFound) { // deleted meanwhile
 			continue
-		} else if err != nil {
-			return err
 		}
-		state, err := tx.TriggerState(ctx, set)
 		if err != nil {
 			return err
 		}
-		state.Problem = "It takes no new commits, images or pool members until it compiles again. " + reason.Error()
-		if err := tx.PutTriggerState(ctx, set, state); err != nil {
+		triggers, err := tx.TriggerState(ctx, set)
+		if err != nil {
+			return err
+		}
+		triggers.Problem = "It takes no new commits, images or pool members until it compiles again. " + reason.Error()
+		if err := tx.PutTriggerState(ctx, set, triggers); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package edits
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
@@ -12,33 +13,34 @@ import (
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/plans"
 	"rollcall/domain/fleet/internal/rollouts"
+	"rollcall/domain/fleet/internal/sources"
 	"rollcall/domain/fleet/state"
+	"rollcall/domain/paging"
 )
 
-// saveTriggers comes last in saving a draft, so that rollouts find all else in place.
+// saveTriggers stores how each node set's triggers stand, and starts the rollouts that they ask for.
 func (s *Service) saveTriggers(ctx context.Context, tx state.Tx, d *plans.Draft) error {
-	if err := d.Tags.Save(ctx, tx); err != nil {
-		return err
-	}
 	for _, set := range inRolloutOrder(d.Sets) {
-		if set.Judgement == nil {
-			if err := tx.DeleteTriggerState(ctx, set.Key); err != nil {
-				return err
-			}
-		} else if err := s.carryOut(ctx, tx, d, set); err != nil {
+		if err := s.carryOut(ctx, tx, d, set); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Service) carryOut(ctx context.Context, tx state.Tx, d *plans.Draft, set *plans.SetDraft) (err error) {
+func (s *Service) carryOut(ctx context.Context, tx state.Tx, d *plans.Draft, set *plans.SetDraft) error {
 	j := set.Judgement
-	if stored, err := tx.TriggerState(ctx, set.Key); err != nil {
+	if j == nil {
+		return tx.DeleteTriggerState(ctx, set.Key)
+	}
+	stored, err := tx.TriggerState(ctx, set.Key)
+	if err != nil {
 		return err
-	} else if stored.Serial != j.State.Serial {
+	}
+	if stored.Serial != j.State.Serial {
 		return errOvertaken
-	} else if author := access.ActorOf(ctx).Name; !stored.Due || author != permit.SystemName {
+	}
+	if author := access.ActorOf(ctx).Name; !stored.Due || author != permit.SystemName {
 		j.State.Author = author
 	}
 	if err := noteWriters(ctx, tx, d, set); err != nil {
@@ -62,16 +64,19 @@ func (s *Service) carryOut(ctx context.Context, tx state.Tx, d *plans.Draft, set
 // launchTriggered lets the change be saved even if its rollout is refused.
 func (s *Service) launchTriggered(ctx context.Context, tx state.Tx, d *plans.Draft, set *plans.SetDraft) error {
 	j := set.Judgement
-	if active, err := tx.ActiveRollout(ctx, set.Key); err != nil {
+	active, err := tx.ActiveRollout(ctx, set.Key)
+	if err != nil {
 		return err
-	} else if !plans.GivesWay(active) {
+	}
+	if !plans.GivesWay(active) {
 		return errOvertaken
 	}
-	_, err := s.rollouts.Launch(ctx, tx, set.Key, j.State, j.Decision, decisions.Order{Author: j.State.Author, Triggered: true})
+	_, err = s.rollouts.Launch(ctx, tx, set.Key, j.State, j.Decision, decisions.Order{Author: j.State.Author, Triggered: true})
 	if !fault.IsRefusal(err) {
 		return err
 	}
-	j.State.Images, j.State.Problem, d.PlanOf(set.Key).StartsRollout = j.Decision.Images, err.Error(), false
+	j.State.Images, j.State.Problem = j.Decision.Images, err.Error()
+	d.PlanOf(set.Key).StartsRollout = false
 	d.Plan.Warnings = append(d.Plan.Warnings, "No rollout starts. "+err.Error())
 	return tx.PutTriggerState(ctx, set.Key, j.State)
 }
@@ -89,7 +94,8 @@ func inRolloutOrder(sets []*plans.SetDraft) []*plans.SetDraft {
 		if set == nil {
 			return
 		}
-		if delete(unplaced, key); set.After != nil {
+		delete(unplaced, key)
+		if set.After != nil {
 			for _, name := range set.After.Policy.After {
 				place(document.KindNodeSet.Key(key.Environment, name))
 			}
@@ -110,12 +116,12 @@ func (s *Service) ResumeTriggers(ctx context.Context, set document.Key) (rollout
 		if _, err := tx.NodeSet(ctx, set); err != nil {
 			return err
 		}
-		state, err := tx.TriggerState(ctx, set)
-		if err != nil || state.Suspended == nil {
+		triggers, err := tx.TriggerState(ctx, set)
+		if err != nil || triggers.Suspended == nil {
 			return err
 		}
-		state.Suspended, state.Due, state.Author = nil, true, access.ActorOf(ctx).Name
-		if err := tx.PutTriggerState(ctx, set, state); err != nil {
+		triggers.Suspended, triggers.Due, triggers.Author = nil, true, access.ActorOf(ctx).Name
+		if err := tx.PutTriggerState(ctx, set, triggers); err != nil {
 			return err
 		}
 		return access.Record(ctx, tx, "resume triggers", set.String(), "")
@@ -134,12 +140,12 @@ func (c *Core) DueJudgements(ctx context.Context) ([]pace.Visit, error) {
 	return permit.View(ctx, c.config.Store, "find due judgements", permit.Anywhere, func(tx state.Tx) (visits []pace.Visit, err error) {
 		due, err := tx.DueTriggers(ctx)
 		for _, set := range due {
-			state, stateErr := tx.TriggerState(ctx, set)
+			triggers, stateErr := tx.TriggerState(ctx, set)
 			active, activeErr := tx.ActiveRollout(ctx, set)
 			if err := errors.Join(stateErr, activeErr); err != nil {
 				return nil, err
 			}
-			if active == nil || !state.CompiledWith(state.Images) {
+			if active == nil || !triggers.CompiledWith(triggers.Images) {
 				visits = append(visits, pace.Visit{Source: set.String(), Do: func(ctx context.Context) error { return c.recompile(ctx, set) }})
 			}
 		}
@@ -148,18 +154,54 @@ func (c *Core) DueJudgements(ctx context.Context) ([]pace.Visit, error) {
 }
 
 // recompile has a node set's triggers judged. If that is refused, it shows why
-// on the set's triggers and gives up. The edit that mends the set is judged like any other.
+// on the set's triggers and gives up. The edit that corrects the set is judged like any other.
 func (c *Core) recompile(ctx context.Context, set document.Key) error {
 	_, reason := c.Service().Apply(ctx, plans.Recompile(set))
 	if !fault.IsRefusal(reason) {
 		return reason
 	}
 	return permit.Update(ctx, c.config.Store, "note a trigger problem", set, func(tx state.Tx) error {
-		state, err := tx.TriggerState(ctx, set)
+		triggers, err := tx.TriggerState(ctx, set)
 		if err != nil {
 			return err
 		}
-		state.Due, state.Problem = false, reason.Error()
-		return tx.PutTriggerState(ctx, set, state)
+		triggers.Due, triggers.Problem = false, reason.Error()
+		return tx.PutTriggerState(ctx, set, triggers)
 	})
+}
+
+// noteWriters records who is saving a change to what a node set's machines get, and who moved the tags whose images it takes.
+func noteWriters(ctx context.Context, tx state.Tx, d *plans.Draft, set *plans.SetDraft) (err error) {
+	j := set.Judgement
+	j.State.Writers, err = permit.WritersSoFar(ctx, tx, set.Key, j.State)
+	if err != nil {
+		return err
+	}
+	changes, err := d.ChangesMachines(ctx, tx, set)
+	if !changes || j.Shipped {
+		return err
+	}
+	latest, err := tx.LastRollout(ctx, set.Key, paging.Newest)
+	if err != nil {
+		return err
+	}
+	after := 0
+	if latest != nil {
+		after = latest.Version
+	}
+	j.State.Writers[access.ActorOf(ctx).Name] = after
+	for target, image := range j.Decision.Images {
+		if image.Last == j.State.Images[target].Last {
+			continue
+		}
+		stream, name, _ := strings.Cut(image.From, ":")
+		tag, err := sources.TagIfAny(ctx, tx, stream, name)
+		if err != nil {
+			return err
+		}
+		j.State.Writers[tag.By] = after
+	}
+	delete(j.State.Writers, permit.SystemName)
+	delete(j.State.Writers, "")
+	return nil
 }

@@ -27,9 +27,10 @@ func (s *Service) CompareRollouts(ctx context.Context, set document.Key, from, t
 		var shipped [2]*revision.Revision
 		for i, version := range []int{from, to} {
 			record, err := tx.Rollout(ctx, set, version)
-			if err == nil {
-				shipped[i], err = s.revisions.Read(ctx, tx, record.Frozen.Revision)
+			if err != nil {
+				return Difference{}, err
 			}
+			shipped[i], err = s.revisions.Read(ctx, tx, record.Frozen.Revision)
 			if err != nil {
 				return Difference{}, err
 			}
@@ -38,9 +39,8 @@ func (s *Service) CompareRollouts(ctx context.Context, set document.Key, from, t
 	})
 }
 
-func NewDifference(set document.Key) Difference {
-	return Difference{NodeSetPlan: NodeSetPlan{Name: set.Name, Environment: set.Environment, Machines: []MachinePlan{}}}
-}
+// NewDifference returns that of a node set in which nothing changes.
+func NewDifference(set document.Key) Difference { return Difference{NodeSetPlan: newNodeSetPlan(set)} }
 
 func differenceOf(before, after *revision.Revision) Difference {
 	difference := NewDifference(after.Key())
@@ -100,7 +100,7 @@ func PoolChanges(before, after *revision.Revision) []revision.Change {
 
 // LatestVersion returns that of a node set's last rollout, jobs aside, or 0.
 func (s *Service) LatestVersion(ctx context.Context, set document.Key) (int, error) {
-	return permit.View(ctx, s.config.Store, "read latest rollout", set, func(tx state.Tx) (int, error) {
+	return permit.View(ctx, s.config.Store, "find the latest rollout", set, func(tx state.Tx) (int, error) {
 		latest, err := tx.LastRollout(ctx, set, paging.Newest)
 		if latest == nil {
 			return 0, err

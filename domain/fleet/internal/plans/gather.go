@@ -16,30 +16,10 @@ import (
 	"rollcall/domain/revision"
 )
 
-// gather reads all that compiling the affected node sets depends on.
-func (c *Core) gather(ctx context.Context, tx state.Tx, d *Draft) error {
-	d.Input.Digest = c.config.Keys.Digest
-	for _, step := range []func(context.Context, state.Tx, *Draft) error{
-		c.gatherDocuments,
-		c.gatherTags,
-		c.gatherTriggers,
-		c.gatherMachines,
-		c.gatherMembers,
-		c.gatherLeases,
-		c.gatherProvisioning,
-		c.gatherCommits,
-	} {
-		if err := step(ctx, tx, d); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // gatherDocuments lays the change over the stored documents that matter to it.
-func (c *Core) gatherDocuments(ctx context.Context, tx state.Tx, d *Draft) error {
+func (d *drafter) gatherDocuments(ctx context.Context, tx state.Tx) error {
 	// Subnets must not overlap, and groups take their depth from each other, so all of those matter.
-	docs, err := c.library.AllOf(ctx, tx, document.KindNetwork, "")
+	docs, err := d.library.AllOf(ctx, tx, document.KindNetwork, "")
 	if err != nil {
 		return err
 	}
@@ -48,34 +28,34 @@ func (c *Core) gatherDocuments(ctx context.Context, tx state.Tx, d *Draft) error
 	for _, key := range wanted {
 		if key.Environment != "" && !environments[key.Environment] {
 			environments[key.Environment] = true
-			groups, err := c.library.AllOf(ctx, tx, document.KindGroup, key.Environment)
+			groups, err := d.library.AllOf(ctx, tx, document.KindGroup, key.Environment)
 			if err != nil {
 				return err
 			}
 			maps.Copy(docs, groups)
 		}
 	}
-	for _, doc := range d.put {
-		docs[doc.Key()] = doc
-	}
-	for _, key := range d.remove {
+	maps.Copy(docs, d.change.submitted())
+	for _, key := range d.change.remove {
 		docs[key] = nil
 	}
-	d.Documents, d.Input.Documents = docs, docs
-	others, err := c.library.GatherReferenced(ctx, tx, docs, wanted)
+	d.Documents, d.input.Documents = docs, docs
+	others, err := d.library.GatherReferenced(ctx, tx, docs, wanted)
 	if err != nil {
 		return err
 	}
 	maps.DeleteFunc(docs, func(_ document.Key, doc *document.Document) bool { return doc == nil })
-	return c.gatherSeen(ctx, tx, d, others)
+	return d.gatherSeen(ctx, tx, others)
 }
 
-func (c *Core) gatherSeen(ctx context.Context, tx state.Tx, d *Draft, keys []document.Key) error {
-	d.Input.Seen = map[document.Key]*inventory.Set{}
+func (d *drafter) gatherSeen(ctx context.Context, tx state.Tx, keys []document.Key) error {
+	d.input.Seen = map[document.Key]*inventory.Set{}
 	for _, key := range keys {
-		if seen, err := c.revisions.Saved(ctx, tx, key); err == nil {
-			d.Input.Seen[key] = seen.Inventory
-		} else if !fault.Is(err, fault.NotFound) { // which compiling reports, with its place
+		seen, err := d.revisions.Saved(ctx, tx, key)
+		switch {
+		case err == nil:
+			d.input.Seen[key] = seen.Inventory
+		case !fault.Is(err, fault.NotFound): // which compiling reports, with its place
 			return err
 		}
 	}
@@ -83,8 +63,8 @@ func (c *Core) gatherSeen(ctx context.Context, tx state.Tx, d *Draft, keys []doc
 }
 
 // gatherMachines reads the machines of the affected sets, and finds out where the documents' other names are.
-func (c *Core) gatherMachines(ctx context.Context, tx state.Tx, d *Draft) error {
-	d.known, d.Input.Members = map[ipam.Holder]*state.Machine{}, map[ipam.Holder]string{}
+func (d *drafter) gatherMachines(ctx context.Context, tx state.Tx) error {
+	d.known, d.input.Members = map[ipam.Holder]*state.Machine{}, map[ipam.Holder]string{}
 	for _, set := range d.Sets {
 		machines, err := d.machinesOf(ctx, tx, set)
 		if err != nil {
@@ -100,8 +80,9 @@ func (c *Core) gatherMachines(ctx context.Context, tx state.Tx, d *Draft) error 
 			return err
 		}
 		for _, machine := range machines {
-			if d.known[machine.Holder()] = machine; !machine.Retiring() {
-				d.Input.Members[machine.Holder()] = machine.NodeSet
+			d.known[machine.Holder()] = machine
+			if !machine.Retiring() {
+				d.input.Members[machine.Holder()] = machine.NodeSet
 			}
 		}
 	}
@@ -109,7 +90,7 @@ func (c *Core) gatherMachines(ctx context.Context, tx state.Tx, d *Draft) error 
 }
 
 // machinesOf reads no more of a set's machines than planning needs. Only a pool's plan looks at their state.
-func (d *Draft) machinesOf(ctx context.Context, tx state.Tx, set *SetDraft) ([]*state.Machine, error) {
+func (d *drafter) machinesOf(ctx context.Context, tx state.Tx, set *SetDraft) ([]*state.Machine, error) {
 	if doc := d.Documents[set.Key]; doc != nil && doc.Spec.(*document.NodeSet).Pool == nil {
 		return tx.DesiredOf(ctx, set.Before)
 	}
@@ -117,7 +98,7 @@ func (d *Draft) machinesOf(ctx context.Context, tx state.Tx, set *SetDraft) ([]*
 }
 
 // unknownNames returns, by environment, the machines that the documents name and that are not known yet.
-func (d *Draft) unknownNames() map[string][]string {
+func (d *drafter) unknownNames() map[string][]string {
 	unknown := map[ipam.Holder]bool{}
 	for key, doc := range d.Documents {
 		switch spec := doc.Spec.(type) {
@@ -144,7 +125,7 @@ func (d *Draft) unknownNames() map[string][]string {
 }
 
 // gatherLeases reads the leases in the affected sets' networks, and those of the known machines.
-func (c *Core) gatherLeases(ctx context.Context, tx state.Tx, d *Draft) error {
+func (d *drafter) gatherLeases(ctx context.Context, tx state.Tx) error {
 	networks := d.Documents.Sorted(document.KindNetwork)
 	if len(d.Sets) == 0 || len(networks) == 0 {
 		return nil
@@ -170,37 +151,66 @@ func (c *Core) gatherLeases(ctx context.Context, tx state.Tx, d *Draft) error {
 		}
 	}
 	slices.SortFunc(leases, func(a, b ipam.Lease) int { return a.Address.Compare(b.Address) })
-	d.Input.Leases = slices.Compact(leases)
+	d.input.Leases = slices.Compact(leases)
 	return nil
 }
 
 // gatherProvisioning reads the revisions whose unit numbers and templates are to
 // be kept, and asks for the image sources of pools that need a template.
-func (c *Core) gatherProvisioning(ctx context.Context, tx state.Tx, d *Draft) error {
-	d.Input.Earlier = map[document.Key]*revision.Revision{}
+func (d *drafter) gatherProvisioning(ctx context.Context, tx state.Tx) error {
+	d.input.Earlier = map[document.Key]*revision.Revision{}
 	for _, set := range d.Sets {
 		doc := d.Documents[set.Key]
 		if doc == nil || set.Before.Revision == "" || !provisioning.Remembers(doc) {
 			continue
 		}
-		earlier, err := c.revisions.Read(ctx, tx, set.Before.Revision)
+		earlier, err := d.revisions.Read(ctx, tx, set.Before.Revision)
 		if err != nil {
 			return err
 		}
-		d.Input.Earlier[set.Key] = earlier
+		d.input.Earlier[set.Key] = earlier
 	}
 	// Anyone may preview, but only someone who could save a cloud makes the server read what it names.
 	if d.report.Failed() || access.RequireSomewhere(ctx, access.Operator) != nil {
 		return nil
 	}
 	var unread unreadError
-	for _, query := range d.Input.ImageQueries() {
-		if _, isRead := d.Input.Catalogue[query]; !isRead {
+	for _, query := range d.input.ImageQueries() {
+		if _, isRead := d.input.Catalogue[query]; !isRead {
 			unread.queries = append(unread.queries, query)
 		}
 	}
 	if len(unread.queries) > 0 {
 		return unread
+	}
+	return nil
+}
+
+// gatherOrder reads rollout.after along every chain that leaves the compiled node sets, for finding cycles.
+func (d *drafter) gatherOrder(ctx context.Context, tx state.Tx) error {
+	d.input.After = map[document.Key][]string{}
+	var queue []document.Key
+	follow := func(environment string, after []string) {
+		for _, name := range after {
+			queue = append(queue, document.KindNodeSet.Key(environment, name))
+		}
+	}
+	for _, doc := range d.Documents.Sorted(document.KindNodeSet) {
+		follow(doc.Key().Environment, doc.Spec.(*document.NodeSet).Rollout.After)
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		key := queue[0]
+		if _, read := d.input.After[key]; read || d.Documents[key] != nil {
+			continue
+		}
+		stored, err := d.revisions.Saved(ctx, tx, key)
+		switch {
+		case err == nil:
+			d.input.After[key] = stored.Policy.After
+			follow(key.Environment, stored.Policy.After)
+		case !fault.Is(err, fault.NotFound): // which compiling reports, with its place
+			return err
+		}
 	}
 	return nil
 }

@@ -22,7 +22,7 @@ func (s *Service) MachinePending(ctx context.Context, environment, name string) 
 // Pending returns what a rollout would do now: the difference between what is
 // saved and what each machine was last given.
 func (s *Service) Pending(ctx context.Context, key document.Key) (NodeSetPlan, error) {
-	return permit.View(ctx, s.config.Store, "read pending", key, func(tx state.Tx) (NodeSetPlan, error) {
+	return permit.View(ctx, s.config.Store, "work out what is pending", key, func(tx state.Tx) (NodeSetPlan, error) {
 		head, err := tx.NodeSet(ctx, key)
 		if err != nil {
 			return NodeSetPlan{}, err
@@ -63,7 +63,8 @@ func pendingFor(ctx context.Context, tx state.Tx, machines []*state.Machine) ([]
 		case machine.Applied.Host == "" || machine.Retiring():
 			plans = append(plans, NewMachinePlan(machine.Name, machine.Action()))
 		default:
-			changed, desired = append(changed, machine), append(desired, machine.Desired)
+			changed = append(changed, machine)
+			desired = append(desired, machine.Desired)
 		}
 	}
 	after, err := revisions.ReadSnapshots(ctx, tx, desired...)
@@ -88,7 +89,8 @@ func (s *Service) pendingIn(ctx context.Context, tx state.Tx, head state.Head, m
 	r, err := pools.Read(ctx, tx, head.Key)
 	if err != nil {
 		return nil, err
-	} else if len(r.Members)+head.Missing == 0 {
+	}
+	if len(r.Members)+head.Missing == 0 {
 		return pendingFor(ctx, tx, machines)
 	}
 	current, err := s.revisions.Read(ctx, tx, head.Revision)
@@ -97,7 +99,8 @@ func (s *Service) pendingIn(ctx context.Context, tx state.Tx, head state.Head, m
 	}
 	plans, moved := []MachinePlan{}, map[string]bool{}
 	for _, move := range r.Moves(current, nil) {
-		plans, moved[move.Name], moved[move.Successor] = append(plans, explainMove(r, move, current)), true, true
+		plans = append(plans, explainMove(r, move, current))
+		moved[move.Name], moved[move.Successor] = true, true
 	}
 	others, err := pendingFor(ctx, tx, slices.DeleteFunc(slices.Clone(machines), func(machine *state.Machine) bool { return moved[machine.Name] }))
 	return append(plans, others...), err

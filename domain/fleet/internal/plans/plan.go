@@ -1,26 +1,21 @@
 package plans
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
-	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/pace"
-	"rollcall/domain/fleet/internal/revisions"
-	"rollcall/domain/fleet/state"
+	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/inventory"
-	"rollcall/domain/ipam"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 )
 
 // Plan returns what an edit would do. It saves and reserves nothing.
-func (s *Service) Plan(ctx context.Context, edit Edit) (*Plan, error) {
+func (s *Service) Plan(ctx context.Context, edit Edit) (_ *Plan, err error) {
+	defer permit.Doing(&err, "plan an edit", edit.target)
 	return s.core().WithReadings(ctx, edit, s.plan)
 }
 
@@ -30,15 +25,12 @@ func (s *Service) plan(ctx context.Context, edit Edit) (*Plan, error) {
 		return nil, err
 	}
 	defer leave()
-	d, err := s.core().Draft(ctx, edit)
+	d, err := Compile(ctx, s, edit)
 	if err != nil {
 		return nil, err
 	}
 	return d.Plan, nil
 }
-
-// previewsAtOnce keeps people who are typing from starving everything else.
-const previewsAtOnce = 4
 
 // Plan is the difference between what is saved and what would be.
 type Plan struct {
@@ -83,6 +75,10 @@ type NodeSetPlan struct {
 	Revision string `json:"revision,omitempty"`
 }
 
+func newNodeSetPlan(set document.Key) NodeSetPlan {
+	return NodeSetPlan{Name: set.Name, Environment: set.Environment, Machines: []MachinePlan{}}
+}
+
 // MachinePlan is what is to be done to a machine, and the fields that cause it.
 type MachinePlan struct {
 	Name    string            `json:"name"`
@@ -100,6 +96,7 @@ type MachinePlan struct {
 	Skipped string `json:"skipped,omitempty"`
 }
 
+// NewMachinePlan returns a plan whose reasons are the fields that change.
 func NewMachinePlan(name string, action rollout.Action, changes ...revision.Change) MachinePlan {
 	plan := MachinePlan{Name: name, Action: action, Reasons: make([]string, len(changes)), Changes: changes}
 	for i, change := range changes {
@@ -121,124 +118,6 @@ func CountUntouched[T any](machines []T, nameOf func(T) string, plans []MachineP
 		}
 	}
 	return untouched
-}
-
-// planMachines works out, for every affected set, its machines' new rows and its part of the plan.
-func (c *Core) planMachines(ctx context.Context, tx state.Tx, d *Draft) error {
-	listed := map[ipam.Holder]bool{}
-	for _, set := range d.Sets {
-		for _, member := range set.roster.Members {
-			listed[ipam.Holder{Environment: set.Key.Environment, Machine: member.Name}] = true
-		}
-		if set.After != nil {
-			for _, host := range set.After.Inventory.Hosts {
-				listed[ipam.Holder{Environment: set.Key.Environment, Machine: host.Name}] = true
-			}
-		}
-	}
-	leaving := map[document.Key][]string{}
-	for holder, machine := range d.known {
-		if _, elsewhere := d.Input.Members[holder]; !listed[holder] && !elsewhere && !machine.Retiring() {
-			leaving[machine.Set()] = append(leaving[machine.Set()], machine.Name)
-		}
-	}
-	for _, set := range d.Sets {
-		plan := NodeSetPlan{Name: set.Key.Name, Environment: set.Key.Environment, Machines: []MachinePlan{}}
-		if set.After != nil {
-			if err := c.planMembers(ctx, tx, d, set, &plan); err != nil {
-				return err
-			}
-		}
-		retiring, err := tx.MachinesNamed(ctx, set.Key.Environment, leaving[set.Key])
-		if err != nil {
-			return err
-		}
-		slices.SortFunc(retiring, func(a, b *state.Machine) int { return cmp.Compare(a.Name, b.Name) })
-		for _, machine := range retiring {
-			machine.State = state.Retiring
-			set.Machines = append(set.Machines, machine)
-			plan.Machines = append(plan.Machines, NewMachinePlan(machine.Name, rollout.Remove))
-		}
-		if len(plan.Machines) > 0 || set.Head.Revision != set.Before.Revision {
-			d.Plan.NodeSets = append(d.Plan.NodeSets, plan)
-		}
-	}
-	return nil
-}
-
-func (c *Core) planMembers(ctx context.Context, tx state.Tx, d *Draft, set *SetDraft, plan *NodeSetPlan) error {
-	head, encoded, err := c.revisions.EncodeAfter(set.Before, set.After, d.Blobs)
-	if err != nil {
-		return err
-	}
-	set.Head, set.Encoding, set.References = head, encoded, d.Documents[set.Key].References()
-	for _, group := range set.After.Inventory.Groups {
-		set.References[document.KindGroup.Key(set.Key.Environment, group.Name)] = false
-	}
-	if set.After.Pool != nil {
-		return c.planPool(ctx, tx, d, set, plan)
-	}
-	var pending []comparison
-	for _, host := range set.After.Inventory.Hosts {
-		desired, stored := encoded.SnapshotOf(host.Name), d.known[ipam.Holder{Environment: set.Key.Environment, Machine: host.Name}]
-		joins := stored == nil || stored.Retiring()
-		if joins || stored.NodeSet != set.Key.Name || stored.Desired.Host != desired.Host || stored.Desired.Fingerprint != desired.Fingerprint {
-			set.Machines = append(set.Machines, state.NewMachine(set.After, host, desired))
-		}
-		switch {
-		case joins:
-			plan.Machines = append(plan.Machines, NewMachinePlan(host.Name, rollout.Create))
-		case stored.Desired.Fingerprint != desired.Fingerprint:
-			pending = append(pending, comparison{before: stored.Desired, after: revision.Machine{Revision: set.After, Host: host}})
-		default:
-			plan.Untouched++
-		}
-	}
-	changed, err := compare(ctx, tx, pending)
-	plan.Machines = append(plan.Machines, changed...)
-	return err
-}
-
-// comparison is a machine as it was stored, and as it is to be.
-type comparison struct {
-	before state.Snapshot
-	after  revision.Machine
-}
-
-func compare(ctx context.Context, source blob.Source, comparisons []comparison) ([]MachinePlan, error) {
-	snapshots := make([]state.Snapshot, len(comparisons))
-	for i, comparison := range comparisons {
-		snapshots[i] = comparison.before
-	}
-	before, err := revisions.ReadSnapshots(ctx, source, snapshots...)
-	if err != nil {
-		return nil, err
-	}
-	plans := make([]MachinePlan, len(comparisons))
-	for i, comparison := range comparisons {
-		plans[i] = NewMachinePlan(comparison.after.Host.Name, rollout.Reconfigure, revision.Diff(before[i], comparison.after)...)
-	}
-	return plans, nil
-}
-
-func (c *Core) finishPlan(_ context.Context, _ state.Tx, d *Draft) error {
-	plan := d.Plan
-	plan.Remarks, plan.Warnings, plan.Revisions = d.report.Warnings(), []string{}, map[document.Key]*revision.Revision{}
-	for _, remark := range plan.Remarks {
-		plan.Warnings = append(plan.Warnings, remark.String())
-	}
-	var effects strings.Builder
-	for i, version := range d.Versions {
-		fmt.Fprintln(&effects, plan.Documents[i].Action, version.Key, version.Text)
-	}
-	for _, set := range d.Sets {
-		fmt.Fprintln(&effects, set.Key, set.Before.Revision, set.Head.Revision)
-		if set.After != nil {
-			plan.Revisions[set.Key] = set.After
-		}
-	}
-	plan.ID = c.config.Keys.Digest(effects.String())
-	return nil
 }
 
 // Inventory returns what a node set's inventory would be, with its secrets withheld, or nil.

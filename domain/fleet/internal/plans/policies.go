@@ -21,7 +21,7 @@ func UnderOldPolicy(ctx context.Context, tx state.Tx, set *SetDraft) ([]*state.R
 }
 
 // planPolicies says what the draft's policies mean for the rollouts that are under way.
-func planPolicies(ctx context.Context, tx state.Tx, d *Draft) error {
+func (d *drafter) planPolicies(ctx context.Context, tx state.Tx) error {
 	for _, set := range d.Sets {
 		records, err := UnderOldPolicy(ctx, tx, set)
 		if err != nil {
@@ -31,7 +31,8 @@ func planPolicies(ctx context.Context, tx state.Tx, d *Draft) error {
 			switch at := d.Documents[set.Key].At("spec", "rollout"); {
 			case set.Judgement.Decision.Starts() && active.GivesWay():
 			case active.Begun():
-				d.report.Warnf(at, "rollout %d of %s has begun, and keeps the policy that it had; cancel it if this one must hold at once", active.Version, set.Key.Name)
+				d.report.Warnf(at, "rollout %d of %s has begun, and keeps the policy that it had; cancel it if this one must hold at once",
+					active.Version, set.Key.Name)
 			default:
 				d.PlanOf(set.Key).StartsRollout = true
 				d.report.Warnf(at, "rollout %d of %s has yet to begin; one that does the same under this policy takes its place", active.Version, set.Key.Name)

@@ -30,3 +30,6 @@ type Service Core
 func (c *Core) Service() *Service { return (*Service)(c) }
 
 func (s *Service) core() *Core { return (*Core)(s) }
+
+// previewsAtOnce keeps people who are typing from starving everything else.
+const previewsAtOnce = 4

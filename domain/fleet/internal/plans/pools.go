@@ -18,37 +18,40 @@ import (
 )
 
 // gatherMembers reads the members of the affected pools, and refuses to leave any without its pool.
-func (c *Core) gatherMembers(ctx context.Context, tx state.Tx, d *Draft) (err error) {
-	d.Input.PoolMembers = map[document.Key][]inventory.Member{}
+func (d *drafter) gatherMembers(ctx context.Context, tx state.Tx) (err error) {
+	d.input.PoolMembers = map[document.Key][]inventory.Member{}
 	for _, set := range d.Sets {
-		if set.roster, err = pools.Read(ctx, tx, set.Key); err != nil {
+		set.roster, err = pools.Read(ctx, tx, set.Key)
+		if err != nil {
 			return err
 		}
 		if doc := d.Documents[set.Key]; doc != nil && doc.Spec.(*document.NodeSet).Pool != nil {
-			d.Input.PoolMembers[set.Key] = set.roster.Those((*state.Member).Listed)
-		} else if err := c.refuseIfPoolInUse(ctx, tx, set); err != nil {
+			d.input.PoolMembers[set.Key] = set.roster.Those((*state.Member).Listed)
+		} else if err := d.refuseIfPoolInUse(ctx, tx, set); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Core) refuseIfPoolInUse(ctx context.Context, tx state.Tx, set *SetDraft) error {
+func (d *drafter) refuseIfPoolInUse(ctx context.Context, tx state.Tx, set *SetDraft) error {
 	if count := len(set.roster.Members); count > 0 {
-		return fault.New(fault.Conflict, "%s is a pool with %s; scale it to zero first, with pool.min and pool.replicas at 0.", set.Key, english.Plural(count, "VM", "VMs"))
+		return fault.New(fault.Conflict, "%s is a pool with %s; scale it to zero first, with pool.min and pool.replicas at 0.",
+			set.Key, english.Plural(count, "VM", "VMs"))
 	}
 	active, err := tx.ActiveRollout(ctx, set.Key)
 	if active == nil {
 		return err
 	}
-	if shipped, err := c.revisions.Read(ctx, tx, active.Frozen.Revision); err != nil || shipped.Pool == nil {
+	shipped, err := d.revisions.Read(ctx, tx, active.Frozen.Revision)
+	if err != nil || shipped.Pool == nil {
 		return err
 	}
-	return state.RefuseIfActive(ctx, tx, set.Key)
+	return state.ErrUnderWay(active)
 }
 
 // planPool works out a pool's machines and its part of the plan. Its head and references are set already.
-func (c *Core) planPool(ctx context.Context, tx state.Tx, d *Draft, set *SetDraft, plan *NodeSetPlan) (err error) {
+func (d *drafter) planPool(ctx context.Context, tx state.Tx, set *SetDraft, plan *NodeSetPlan) (err error) {
 	r := set.roster
 	for _, member := range r.Members {
 		set.References[document.KindCloud.Key("", member.Built.Cloud)] = true
@@ -56,19 +59,21 @@ func (c *Core) planPool(ctx context.Context, tx state.Tx, d *Draft, set *SetDraf
 	stored := func(name string) *state.Machine {
 		return d.known[ipam.Holder{Environment: set.Key.Environment, Machine: name}]
 	}
-	if set.Machines, set.Head.Missing, err = r.Rows(set.After, stored, d.Blobs); err != nil {
+	set.Machines, set.Head.Missing, err = r.Rows(set.After, stored, d.Blobs)
+	if err != nil {
 		return err
 	}
 	before := &revision.Revision{}
 	if set.Before.Revision != "" {
-		if before, err = c.revisions.Read(ctx, tx, set.Before.Revision); err != nil {
+		before, err = d.revisions.Read(ctx, tx, set.Before.Revision)
+		if err != nil {
 			return err
 		}
 	}
 	plan.Machines = poolDifference(r, before, set.After)
-	warnOfDisks(d, set.Key, plan.Machines)
+	d.warnOfDisks(set.Key, plan.Machines)
 	plan.Untouched = CountUntouched(r.Members, func(member *state.Member) string { return member.Name }, plan.Machines)
-	return warnOfKeptDisks(ctx, tx, d, set, before.Pool)
+	return d.warnOfKeptDisks(ctx, tx, set, before.Pool)
 }
 
 // poolDifference returns what a revision asks of the members that the one before it did not.
@@ -94,7 +99,8 @@ func poolDifference(r *pools.Roster, before, after *revision.Revision) []Machine
 	}
 	goal := pools.GoalOf(after)
 	for _, move := range r.Moves(after, nil) {
-		if moved[move.Name], moved[move.Successor] = true, true; !asked[demandOf(goal, move, after)] {
+		moved[move.Name], moved[move.Successor] = true, true
+		if !asked[demandOf(goal, move, after)] {
 			plans = append(plans, explainMove(r, move, after))
 		}
 	}
@@ -129,7 +135,8 @@ func explainMove(r *pools.Roster, move pool.Move, compiled *revision.Revision) M
 	}
 	plan := NewMachinePlan(move.Name, move.Action, changes...)
 	plan.DataDisks = r.FateOfDisks(move, compiled.Pool, compiled.Pool.DataDisks == document.DisksDelete)
-	if plan.Zone = move.Zone; move.Action == rollout.Replace {
+	plan.Zone = move.Zone
+	if move.Action == rollout.Replace {
 		plan.Successor = move.Successor
 	}
 	return plan

@@ -2,7 +2,6 @@ package plans
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -20,110 +19,88 @@ type TagMove struct {
 	Via               state.Mover
 }
 
-// tagDrafts are the tags that a draft changes, by STREAM:TAG.
-type tagDrafts map[string]*tagDraft
-
-type tagDraft struct {
+// TagDraft is a tag as an edit leaves it.
+type TagDraft struct {
 	state.Tag
-	moved, deleted bool
+	Moved, Deleted bool
 }
 
-func (drafts tagDrafts) get(ctx context.Context, tx state.Tx, stream, name string) (*tagDraft, error) {
+func (d *drafter) draftTag(ctx context.Context, tx state.Tx, stream, name string) (*TagDraft, error) {
 	key := stream + ":" + name
-	if drafts[key] == nil {
+	if d.Tags[key] == nil {
 		tag, err := sources.TagIfAny(ctx, tx, stream, name)
 		if err != nil {
 			return nil, err
 		}
-		drafts[key] = &tagDraft{Tag: tag}
+		d.Tags[key] = &TagDraft{Tag: tag}
 	}
-	return drafts[key], nil
+	return d.Tags[key], nil
 }
 
-// image returns what a tag will give its followers, or "".
-func (drafts tagDrafts) image(ctx context.Context, tx state.Tx, stream, name string) (string, error) {
-	if tag := drafts[stream+":"+name]; tag != nil {
+// imageOf returns what a tag will give its followers, or "".
+func (d *drafter) imageOf(ctx context.Context, tx state.Tx, stream, name string) (string, error) {
+	if tag := d.Tags[stream+":"+name]; tag != nil {
 		return tag.Image, nil
 	}
 	tag, err := sources.TagIfAny(ctx, tx, stream, name)
 	return tag.Image, err
 }
 
-func (drafts tagDrafts) Save(ctx context.Context, tx state.Tx) error {
-	for _, key := range slices.Sorted(maps.Keys(drafts)) {
-		if err := drafts[key].save(ctx, tx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (t *tagDraft) save(ctx context.Context, tx state.Tx) error {
-	if t.deleted {
-		return tx.DeleteTag(ctx, t.Stream, t.Name)
-	}
-	if err := tx.PutTag(ctx, t.Tag); err != nil || !t.moved {
-		return err
-	}
-	if err := tx.AddMove(ctx, t.Stream, t.Name, t.Move); err != nil {
-		return err
-	}
-	return access.Record(ctx, tx, "move tag", t.Stream+":"+t.Name, t.Ref)
-}
-
-func (t *tagDraft) moveTo(ctx context.Context, ref string, via state.Mover, now time.Time) {
+func (t *TagDraft) moveTo(ctx context.Context, ref string, via state.Mover, now time.Time) {
 	if ref != t.Ref {
-		t.Move, t.moved = state.Move{Number: t.Number + 1, Ref: ref, Via: via, By: access.ActorOf(ctx).Name, At: now}, true
+		t.Move = state.Move{Number: t.Number + 1, Ref: ref, Via: via, By: access.ActorOf(ctx).Name, At: now}
+		t.Moved = true
 	}
 }
 
 // declare takes over what a document says of the tag. Its ref moves the tag only
 // when it is edited, so that applying a stream again undoes no move.
-func (t *tagDraft) declare(ctx context.Context, declared document.ImageTag, now time.Time) {
+func (t *TagDraft) declare(ctx context.Context, declared document.ImageTag, now time.Time) {
 	if declared.Ref != "" && (t.Declared == nil || t.Declared.Ref != declared.Ref) {
 		t.moveTo(ctx, declared.Ref, state.ViaDocument, now)
 	}
 	if declared.Follow != t.Follows() {
 		t.Found, t.Error, t.LookedUpAt, t.NextLookup = "", "", time.Time{}, time.Time{}
 	}
-	if t.Declared, t.Failures = &declared, 0; declared.Follow != "" {
+	t.Declared, t.Failures = &declared, 0
+	if declared.Follow != "" {
 		t.NextLookup = now
 	}
 }
 
-func (t *tagDraft) resolveIn(stream *document.ImageStream) {
+func (t *TagDraft) resolveIn(stream *document.ImageStream) {
 	t.Image = trigger.Mirrored(t.Ref, trigger.ImageID(t.Ref), stream.LocalRepository)
 }
 
 // gatherTags works out where tags will point, from the streams that change and the move that is asked for.
-func (c *Core) gatherTags(ctx context.Context, tx state.Tx, d *Draft) error {
-	d.Tags = tagDrafts{}
+func (d *drafter) gatherTags(ctx context.Context, tx state.Tx) error {
 	for _, version := range d.Versions {
 		if version.Key.Kind == document.KindImageStream {
-			if err := c.draftStream(ctx, tx, d, version.Key); err != nil {
+			if err := d.draftStream(ctx, tx, version.Key); err != nil {
 				return err
 			}
 		}
 	}
-	if d.Move == nil {
+	if d.change.Move == nil {
 		return nil
 	}
-	stream, err := sources.StreamOf(ctx, tx, d.Move.Stream)
+	stream, err := sources.StreamOf(ctx, tx, d.change.Move.Stream)
 	if err != nil {
 		return err
 	}
-	tag, err := d.Tags.get(ctx, tx, d.Move.Stream, d.Move.Name)
+	tag, err := d.draftTag(ctx, tx, d.change.Move.Stream, d.change.Move.Name)
 	if err != nil {
 		return err
 	}
-	if tag.moveTo(ctx, d.Move.Ref, d.Move.Via, c.config.Now()); d.Move.Via == state.ViaRegistry {
-		tag.LookedUp(d.Move.Ref, nil, c.config.Now())
+	tag.moveTo(ctx, d.change.Move.Ref, d.change.Move.Via, d.config.Now())
+	if d.change.Move.Via == state.ViaRegistry {
+		tag.LookedUp(d.change.Move.Ref, nil, d.config.Now())
 	}
 	tag.resolveIn(stream)
 	return nil
 }
 
-func (c *Core) draftStream(ctx context.Context, tx state.Tx, d *Draft, key document.Key) error {
+func (d *drafter) draftStream(ctx context.Context, tx state.Tx, key document.Key) error {
 	doc, spec := d.Documents[key], &document.ImageStream{}
 	if doc != nil {
 		spec = doc.Spec.(*document.ImageStream)
@@ -131,18 +108,19 @@ func (c *Core) draftStream(ctx context.Context, tx state.Tx, d *Draft, key docum
 	}
 	declared := map[string]bool{}
 	for _, entry := range spec.Tags {
-		tag, err := d.Tags.get(ctx, tx, key.Name, entry.Name)
+		tag, err := d.draftTag(ctx, tx, key.Name, entry.Name)
 		if err != nil {
 			return err
 		}
 		declared[entry.Name] = true
-		tag.declare(ctx, entry.Value, c.config.Now())
+		tag.declare(ctx, entry.Value, d.config.Now())
 		tag.resolveIn(spec)
 	}
 	stored, err := paging.All(func(page paging.Request) (paging.Page[state.Tag], error) { return tx.Tags(ctx, key.Name, page) })
 	for _, other := range slices.DeleteFunc(stored, func(tag state.Tag) bool { return declared[tag.Name] }) {
-		tag := &tagDraft{Tag: other, deleted: doc == nil || other.Declared != nil}
-		if tag.resolveIn(spec); tag.deleted {
+		tag := &TagDraft{Tag: other, Deleted: doc == nil || other.Declared != nil}
+		tag.resolveIn(spec)
+		if tag.Deleted {
 			tag.Image = ""
 		}
 		d.Tags[key.Name+":"+tag.Name] = tag
@@ -150,7 +128,7 @@ func (c *Core) draftStream(ctx context.Context, tx state.Tx, d *Draft, key docum
 	return err
 }
 
-func (d *Draft) checkStreamCredentials(stream *document.Document) {
+func (d *drafter) checkStreamCredentials(stream *document.Document) {
 	spec := stream.Spec.(*document.ImageStream)
 	fields := map[string][]string{spec.Credentials: {"spec", "credentials"}}
 	for _, tag := range spec.Tags {

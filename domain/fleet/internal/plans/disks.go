@@ -15,7 +15,7 @@ import (
 )
 
 // warnOfDisks repeats among a plan's warnings what becomes of data disks, once for each fate.
-func warnOfDisks(d *Draft, set document.Key, machines []MachinePlan) {
+func (d *drafter) warnOfDisks(set document.Key, machines []MachinePlan) {
 	names := map[string][]string{}
 	for _, machine := range machines {
 		if machine.DataDisks != "" {
@@ -34,7 +34,7 @@ func warnOfDisks(d *Draft, set document.Key, machines []MachinePlan) {
 }
 
 // warnOfKeptDisks says which of an edit's new wishes the pool's disks, the spare ones included, cannot follow.
-func warnOfKeptDisks(ctx context.Context, tx state.Tx, d *Draft, set *SetDraft, before *machineclass.Pool) error {
+func (d *drafter) warnOfKeptDisks(ctx context.Context, tx state.Tx, set *SetDraft, before *machineclass.Pool) error {
 	if !set.After.Pool.MovesDisks() {
 		return nil
 	}

@@ -1,0 +1,123 @@
+package plans
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	"rollcall/domain/blob"
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/permit"
+	"rollcall/domain/fleet/state"
+	"rollcall/domain/ipam"
+	"rollcall/domain/revision"
+)
+
+// drafter makes one draft, step by step.
+type drafter struct {
+	*Core
+	*Draft
+	edit   Edit
+	change Change
+	report fault.Report
+	input  revision.Input
+	// known are the stored machines of the affected node sets, and of the names that the documents use.
+	known map[ipam.Holder]*state.Machine
+}
+
+// Compile drafts an edit for someone who may read all that it reaches. It is part of
+// the door, but no method of it, since a draft holds Secrets and no handler may have one.
+func Compile(ctx context.Context, door *Service, edit Edit) (*Draft, error) {
+	return permit.View(ctx, door.config.Store, "compile an edit", edit.target, func(tx state.Tx) (*Draft, error) {
+		generation, err := tx.Generation(ctx)
+		if err != nil {
+			return nil, err
+		}
+		d := &drafter{Core: door.core(), edit: edit}
+		d.input.Catalogue, d.input.Digest = edit.listings, door.config.Keys.Digest
+		d.Draft = &Draft{
+			Plan: &Plan{Documents: []DocumentChange{}, NodeSets: []NodeSetPlan{}}, Generation: generation,
+			Readings: maps.Clone(edit.readings), Tags: map[string]*TagDraft{}, Blobs: blob.Batch{}, Further: edit.further,
+		}
+		for _, step := range []func(context.Context, state.Tx) error{
+			// What changes, and whom it reaches.
+			edit.checkVersion, d.findChange, d.reimport, d.draftVersions, d.draftCommits, d.findAffected, d.mayPreview,
+			// All that compiling those depends on.
+			d.gatherDocuments, d.gatherTags, d.gatherTriggers, d.gatherOrder, d.gatherMachines,
+			d.gatherMembers, d.gatherLeases, d.gatherProvisioning, d.gatherCommits,
+			// What comes of it.
+			d.compile, d.planMachines, d.planTriggers, d.planPolicies,
+		} {
+			if err := step(ctx, tx); err != nil {
+				return nil, err
+			}
+		}
+		d.finishPlan()
+		d.Proposal = d.proposal()
+		return d.Draft, nil
+	})
+}
+
+// mayPreview refuses a plan that would show node sets which the actor cannot read.
+func (d *drafter) mayPreview(ctx context.Context, _ state.Tx) error {
+	for _, set := range d.Sets {
+		if err := permit.MayRead(ctx, set.Key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *drafter) compile(_ context.Context, _ state.Tx) error {
+	results, leases := revision.Compile(d.input, &d.report)
+	d.Leases = leases
+	compiled := map[document.Key]*revision.Revision{}
+	for _, result := range results {
+		compiled[result.Key()] = result
+	}
+	for _, set := range d.Sets {
+		set.After = compiled[set.Key]
+	}
+	return d.report.Err()
+}
+
+func (d *drafter) finishPlan() {
+	plan := d.Plan
+	plan.Remarks, plan.Warnings, plan.Revisions = d.report.Warnings(), []string{}, map[document.Key]*revision.Revision{}
+	for _, remark := range plan.Remarks {
+		plan.Warnings = append(plan.Warnings, remark.String())
+	}
+	var effects strings.Builder
+	for i, version := range d.Versions {
+		fmt.Fprintln(&effects, plan.Documents[i].Action, version.Key, version.Text)
+	}
+	for _, set := range d.Sets {
+		fmt.Fprintln(&effects, set.Key, set.Before.Revision, set.Head.Revision)
+		if set.After != nil {
+			plan.Revisions[set.Key] = set.After
+		}
+	}
+	plan.ID = d.config.Keys.Digest(effects.String())
+}
+
+func (d *drafter) proposal() permit.Proposal {
+	p := permit.Proposal{Touched: d.touched(), Changed: document.Set{}}
+	for _, version := range d.Versions {
+		p.Changed[version.Key] = d.Documents[version.Key]
+	}
+	for _, set := range d.Sets {
+		if _, changes := p.Changed[set.Key]; !changes {
+			continue
+		}
+		origins := map[document.Key]bool{set.Key: true}
+		for _, machine := range set.Machines {
+			if stored := d.known[machine.Holder()]; stored != nil {
+				origins[stored.Set()] = true
+			}
+		}
+		p.Sets = append(p.Sets, permit.ProposedSet{Key: set.Key, Before: set.Before, After: set.After, Origins: origins})
+	}
+	return p
+}
