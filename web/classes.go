@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,7 +37,7 @@ func hardwareOf(class machineclass.Class) string {
 }
 
 func placementOf(class machineclass.Class) string {
-	parts := []string{class.Datacenter, cmp.Or(class.HostSystem, class.ResourcePool, class.ComputeCluster), cmp.Or(class.DatastoreCluster, class.Datastore)}
+	parts := class.Site().Places()
 	for _, card := range class.Cards {
 		parts = append(parts, card.PortGroup)
 	}

@@ -132,7 +132,8 @@ func (p *Pool) validate(at source.Place, report *fault.Report) {
 		report.Errorf(at.Field("zones"), "a pool needs at least one zone; list those of its cloud that it spreads over")
 	}
 	checkNames(p.Zones, checkSimpleName, at.Field("zones"), report)
-	p.Disk.check("1Gi", mostDisk, at.Field("disk"), report)
+	roomiest := roomiestProvider() // the pool's cloud is another document
+	p.Disk.check("1Gi", roomiest.MostDisk, roomiest.Title, at.Field("disk"), report)
 	p.validateSize(at, report)
 	checkChoice(cmp.Or(p.Identity, IdentityChanging), []Identity{IdentityChanging, IdentityStable}, at.Field("identity"), report)
 	checkChoice(cmp.Or(p.Repair, RepairAuto), []Repair{RepairAuto, RepairManual}, at.Field("repair"), report)

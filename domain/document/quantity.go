@@ -41,7 +41,7 @@ func (q Quantity) In(unit int64) int {
 }
 
 // check accepts a quantity that is left out.
-func (q Quantity) check(least, most Quantity, at source.Place, report *fault.Report) {
+func (q Quantity) check(least, most Quantity, provider string, at source.Place, report *fault.Report) {
 	if q == "" {
 		return
 	}
@@ -51,7 +51,7 @@ func (q Quantity) check(least, most Quantity, at source.Place, report *fault.Rep
 	case parsed.Cmp(resource.MustParse(string(least))) < 0:
 		report.Errorf(at, "%s is less than %s; write the size with its unit, such as 20Gi", q, least)
 	case parsed.Cmp(resource.MustParse(string(most))) > 0:
-		report.Errorf(at, "%s is more than the %s that vSphere allows; use a smaller size", q, most)
+		report.Errorf(at, "%s is more than the %s that %s allows; use a smaller size", q, most, provider)
 	}
 }
 

@@ -11,7 +11,10 @@ import (
 )
 
 // Class is all that a driver needs to build a VM, but for its name, its leases
-// and the way into the vCenter. It is stored as JSON, so its tags are a format.
+// and the way into the cloud. It is stored as JSON, so its tags are a format.
+//
+// Folder, Placement, Tuning and GuestID hold a document.VSphereSite, and any other provider
+// has Provider and Settings. Outside drivers and dialects, use them only through Site and SetSite.
 type Class struct {
 	Cloud  string `json:"cloud"`
 	Region string `json:"region,omitempty"`
@@ -35,10 +38,25 @@ type Class struct {
 	UserData      string     `json:"userData,omitempty"`
 	Generation    string     `json:"generation,omitempty"`
 	DataDisks     []DataDisk `json:"dataDisks,omitempty"`
+
+	Provider document.ProviderName `json:"provider,omitempty"`
+	Settings map[string]string     `json:"settings,omitempty"`
+}
+
+// Site returns the provider's part of the class.
+func (c *Class) Site() document.Site {
+	own := document.VSphereSite{Folder: c.Folder, Placement: c.Placement, Tuning: c.Tuning, GuestID: c.GuestID}
+	return document.Site{Provider: c.Provider, Settings: c.Settings, VSphereSite: own}
+}
+
+// SetSite replaces the provider's part of the class.
+func (c *Class) SetSite(site document.Site) {
+	c.Provider, c.Settings = site.Provider, site.Settings
+	c.Folder, c.Placement, c.Tuning, c.GuestID = site.Folder, site.Placement, site.Tuning, site.GuestID
 }
 
 // Card is a network card. One without a Network uses DHCP; otherwise its address
-// is the machine's lease within CIDR.
+// is the machine's lease within CIDR. PortGroup is the provider's name for what it is plugged into.
 type Card struct {
 	PortGroup    string           `json:"portGroup"`
 	Network      string           `json:"network,omitempty"`

@@ -3,6 +3,7 @@ package machineclass
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
@@ -24,8 +25,9 @@ func Compile(doc *document.Document, documents document.Set, blueprint *inventor
 		return nil
 	}
 	r := resolver{spec: spec, cloud: cloudDoc.Spec.(*document.Cloud), blueprint: blueprint, at: at, report: report}
-	if r.cloud.VSphere.URL == "" {
-		report.Warnf(at.Field("cloud"), "Cloud %s names no vCenter; Rollcall can build no VM until it has vsphere.url and vsphere.credentials", spec.Cloud)
+	if provider := r.cloud.Provider(); !provider.Given() {
+		traits := provider.Traits()
+		report.Warnf(at.Field("cloud"), "Cloud %s names no %s; Rollcall can build no VM until it has %s", spec.Cloud, traits.Server, traits.Required)
 	}
 	pool := &Pool{
 		Cloud:           spec.Cloud,
@@ -44,13 +46,16 @@ func Compile(doc *document.Document, documents document.Set, blueprint *inventor
 		Taints:          spec.Taints,
 	}
 	pool.MaxSurge, pool.MaxUnavailable = spec.Budget(&set.Rollout)
-	machine := r.machine()
+	machineType, image := r.machineType(), r.image()
+	machine := r.machine(machineType, image)
 	if spec.Disk == "" && slices.Contains(spec.IgnoreChanges, "machineType") {
 		pool.IgnoredDiskGiB = machine.DiskGiB
 	}
-	for i, zone := range spec.Zones {
-		class := r.placed(machine, zone, at.Field("zones").Index(i))
-		pool.Deployments = append(pool.Deployments, Deployment{Zone: zone, Class: class, Fingerprint: pool.Fingerprint(&class)})
+	for i, name := range spec.Zones {
+		zone, class := r.zone(name, at.Field("zones").Index(i)), machine
+		class.Zone, class.Cards = name, r.cards(zone)
+		class.SetSite(r.cloud.Provider().Site(zone, machineType, image))
+		pool.Deployments = append(pool.Deployments, Deployment{Zone: name, Class: class, Fingerprint: pool.Fingerprint(&class)})
 	}
 	for rank, zone := range pool.zonesByName() {
 		pool.In(zone).Replicas = Share(pool.Replicas, rank, len(spec.Zones))
@@ -60,20 +65,45 @@ func Compile(doc *document.Document, documents document.Set, blueprint *inventor
 
 // CheckCredentials refuses a cloud whose Secret is missing or incomplete.
 func CheckCredentials(cloud *document.Document, documents document.Set, report *fault.Report) {
-	name, at := cloud.Spec.(*document.Cloud).VSphere.Credentials, cloud.At("spec", "vsphere", "credentials")
+	provider := cloud.Spec.(*document.Cloud).Provider()
+	name, traits := provider.Secret(), provider.Traits()
+	at := cloud.At("spec", string(traits.Name), "credentials")
 	if name == "" {
 		return
 	}
 	secret := documents[document.KindSecret.Key("", name)]
 	if secret == nil {
-		report.Errorf(at, "Secret %s does not exist; add it, with the values %s and %s", name, document.UsernameValue, document.PasswordValue)
+		report.Errorf(at, "Secret %s does not exist; add it, with the values %s", name, strings.Join(traits.SecretValues, " and "))
 		return
 	}
-	for _, needed := range []string{document.UsernameValue, document.PasswordValue} {
+	for _, needed := range traits.SecretValues {
 		if _, found := secret.Spec.(*document.Secret).Values.Get(needed); !found {
-			report.Errorf(at, "Secret %s has no value %s; add that of the vCenter account", name, needed)
+			report.Errorf(at, "Secret %s has no value %s; add that of the %s account", name, needed, traits.Server)
 		}
 	}
+}
+
+// Samples returns classes that between them name all that a cloud does: each zone, and each image once in each scope.
+func Samples(name string, cloud *document.Cloud) []Class {
+	var classes []Class
+	provider, searched := cloud.Provider(), map[string]bool{}
+	for _, zone := range cloud.Zones {
+		class, site := Class{Cloud: name}, provider.Site(zone, document.MachineType{}, document.Image{})
+		class.SetSite(site)
+		if network := provider.DefaultNetwork(zone); network != "" {
+			class.Cards = []Card{{PortGroup: network}}
+		}
+		classes = append(classes, class)
+		if searched[site.Scope()] {
+			continue
+		}
+		searched[site.Scope()] = true
+		for _, image := range cloud.Images {
+			class.Template = image.Template
+			classes = append(classes, class)
+		}
+	}
+	return classes
 }
 
 type resolver struct {
@@ -85,20 +115,16 @@ type resolver struct {
 }
 
 // machine returns what the classes of all zones share.
-func (r *resolver) machine() Class {
-	machineType, image := r.machineType(), r.image()
+func (r *resolver) machine(machineType document.MachineType, image document.Image) Class {
 	return Class{
 		Cloud:         r.spec.Cloud,
 		Region:        r.cloud.Region,
-		Folder:        r.cloud.VSphere.Folder,
 		MachineType:   machineType.Name,
 		Image:         image.ImageName,
 		CPUs:          machineType.CPUs,
 		MemoryMiB:     machineType.Memory.In(document.MiB),
 		DiskGiB:       cmp.Or(r.spec.Disk.In(document.GiB), machineType.Disk.In(document.GiB), DefaultDiskGiB),
-		Tuning:        machineType.Tuning,
 		Template:      image.Template,
-		GuestID:       image.GuestID,
 		SSHPublicKeys: r.spec.SSHPublicKeys,
 		UserData:      r.spec.UserData,
 		Generation:    r.spec.Generation,
@@ -122,23 +148,24 @@ func (r *resolver) image() document.Image {
 	return choose(r, r.cloud.Images, document.Image.String, "image", wanted.String(), r.at.Field("image"))
 }
 
-func (r *resolver) placed(class Class, zone string, at source.Place) Class {
-	class.Zone = zone
-	class.Placement = choose(r, r.cloud.Zones, func(z document.Zone) string { return z.Name }, "zone", zone, at).Placement
-	class.Cards = r.cards(zone)
-	return class
+// zone has the name even if the cloud lacks it.
+func (r *resolver) zone(name string, at source.Place) document.Zone {
+	zone := choose(r, r.cloud.Zones, func(z document.Zone) string { return z.Name }, "zone", name, at)
+	zone.Name = name
+	return zone
 }
 
-// cards returns nothing if no port group is named anywhere, which keeps the template's card.
-func (r *resolver) cards(zone string) []Card {
+// cards returns nothing if no network is named anywhere, which keeps the template's card.
+func (r *resolver) cards(zone document.Zone) []Card {
+	fallback := r.cloud.Provider().DefaultNetwork(zone)
 	var cards []Card
 	for _, link := range r.blueprint.Links {
-		subnet := link.SubnetIn(zone)
+		subnet := link.SubnetIn(zone.Name)
 		if subnet == nil {
 			continue
 		}
 		cards = append(cards, Card{
-			PortGroup:    cmp.Or(subnet.ProviderID, r.cloud.VSphere.Network, link.Name),
+			PortGroup:    cmp.Or(subnet.ProviderID, fallback, link.Name),
 			Network:      link.Name,
 			Subnet:       subnet.Name,
 			CIDR:         subnet.CIDR,
@@ -153,8 +180,8 @@ func (r *resolver) cards(zone string) []Card {
 	for _, name := range r.spec.PortGroups {
 		cards = append(cards, Card{PortGroup: name})
 	}
-	if len(cards) == 0 && r.cloud.VSphere.Network != "" {
-		cards = []Card{{PortGroup: r.cloud.VSphere.Network}}
+	if len(cards) == 0 && fallback != "" {
+		cards = []Card{{PortGroup: fallback}}
 	}
 	return cards
 }
@@ -163,7 +190,8 @@ func (r *resolver) cards(zone string) []Card {
 func choose[T any](r *resolver, entries []T, nameOf func(T) string, noun, wanted string, at source.Place) (none T) {
 	names := make([]string, len(entries))
 	for i, entry := range entries {
-		if names[i] = nameOf(entry); names[i] == wanted {
+		names[i] = nameOf(entry)
+		if names[i] == wanted {
 			return entry
 		}
 	}

@@ -9,8 +9,9 @@ import (
 // DataDisk is a disk beside the system disk. It is stored as JSON, so its tags are a format.
 type DataDisk struct {
 	// Name is the same on a machine and its replacement, such as osd/devices/0.
-	Name      string `json:"name"`
-	SizeMiB   int    `json:"sizeMiB"`
+	Name    string `json:"name"`
+	SizeMiB int    `json:"sizeMiB"`
+	// Datastore is the provider's name for what holds the disk.
 	Datastore string `json:"datastore"`
 }
 

@@ -104,12 +104,13 @@ func (c *Class) fields() []classField {
 	slices.Sort(keys)
 	keys = slices.Compact(keys)
 	userData := strings.TrimRight(strings.ReplaceAll(c.UserData, "\r\n", "\n"), "\n")
-	return slices.Concat(c.hardwareFields(), c.placementFields(), c.diskFields(), []classField{
+	return slices.Concat(c.providerFields(), c.diskFields(), []classField{
 		{name: "pool.cloud", value: c.Cloud},
 		{name: "pool.generation", value: c.Generation},
+		{name: "machineType.cpus", value: strconv.Itoa(c.CPUs), source: "machineType", part: "cpus"},
+		{name: "machineType.memory", value: string(document.QuantityOf(c.MemoryMiB)), source: "machineType", part: "memory"},
 		{name: "disk", value: string(document.QuantityOf(c.DiskGiB * 1024)), source: "disk"},
 		{name: "image.template", value: cleanPath(c.Template), source: "image"},
-		{name: "image.guestId", value: c.GuestID, source: "image"},
 		{name: "networks", value: c.cardsText(), source: "networks"},
 		summarised("pool.sshPublicKeys", "sshPublicKeys", strings.Join(keys, "\n"), fmt.Sprintf("%d in all", len(keys))),
 		summarised("pool.userData", "userData", userData, fmt.Sprintf("%d bytes", len(userData))),
@@ -120,49 +121,10 @@ func summarised(name, source, value, summary string) classField {
 	return classField{name: name, source: source, value: value, shown: summary + ", digest " + digest([]byte(value), 3)}
 }
 
-func (c *Class) hardwareFields() []classField {
-	var fields []classField
-	add := func(name, part, value string) {
-		fields = append(fields, classField{name: "machineType." + name, value: value, source: "machineType", part: part})
-	}
-	addSwitch := func(name, part string, on *bool) {
-		if on != nil {
-			add(name, part, strconv.FormatBool(*on))
-		}
-	}
-	addAllocation := func(name, part string, allocation document.Allocation) {
-		for field, number := range map[string]int{"shares": allocation.Shares, "limit": allocation.Limit, "reservation": allocation.Reservation} {
-			if number != 0 {
-				add(name+"."+field, part, strconv.Itoa(number))
-			}
-		}
-	}
-	add("cpus", "cpus", strconv.Itoa(c.CPUs))
-	add("memory", "memory", string(document.QuantityOf(c.MemoryMiB)))
-	addAllocation("cpuAllocation", "cpus", c.CPUAllocation)
-	addAllocation("memoryAllocation", "memory", c.MemoryAllocation)
-	addSwitch("memoryReservationLockedToMax", "memory", c.MemoryReservationLockedToMax)
-	addSwitch("nestedVirtualization", "", c.NestedVirtualization)
-	addSwitch("syncTimeWithHost", "", c.SyncTimeWithHost)
-	for key, value := range c.ExtraConfig {
-		add("extraConfig."+key, "extraConfig", cmp.Or(value, `""`)) // an empty value removes the template's
-	}
-	return fields
-}
-
-func (c *Class) placementFields() []classField {
-	var fields []classField
-	for name, value := range map[string]string{
-		"vsphere.folder":        c.Folder,
-		"zone.datacenter":       c.Datacenter,
-		"zone.computeCluster":   c.ComputeCluster,
-		"zone.resourcePool":     c.ResourcePool,
-		"zone.hostSystem":       c.HostSystem,
-		"zone.datastore":        c.Datastore,
-		"zone.datastoreCluster": c.DatastoreCluster,
-		"zone.switchUuid":       c.SwitchUUID,
-	} {
-		fields = append(fields, classField{name: name, value: cleanPath(value), source: "placement"})
+func (c *Class) providerFields() []classField {
+	fields := []classField{{name: "provider", value: string(c.Provider)}}
+	for _, setting := range c.Site().Compared() {
+		fields = append(fields, classField{name: setting.Name, value: setting.Value, source: setting.Source, part: setting.Part})
 	}
 	return fields
 }
@@ -172,7 +134,8 @@ func (c *Class) placementFields() []classField {
 func (c *Class) cardsText() string {
 	cards := make([]string, len(c.Cards))
 	for i, card := range c.Cards {
-		if cards[i] = `"` + strings.ReplaceAll(card.PortGroup, `"`, `""`) + `"`; card.CIDR.IsValid() {
+		cards[i] = `"` + strings.ReplaceAll(card.PortGroup, `"`, `""`) + `"`
+		if card.CIDR.IsValid() {
 			cards[i] += " " + card.CIDR.Masked().String()
 		}
 	}

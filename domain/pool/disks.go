@@ -9,9 +9,10 @@ import (
 // DiskSet is the data disks that one machine has at a time. They live apart
 // from any VM, so that they can pass to its replacement. It is stored as JSON.
 type DiskSet struct {
-	// ID is a random UUID, which names the disks' folder on each datastore.
-	ID         string `json:"id"`
-	Cloud      string `json:"cloud"`
+	// ID is a random UUID, which names the disks' folder wherever they are stored.
+	ID    string `json:"id"`
+	Cloud string `json:"cloud"`
+	// Datacenter is the Scope of the site where the disks were made, whatever its provider.
 	Datacenter string `json:"datacenter,omitempty"`
 	Zone       string `json:"zone"`
 	// Disks are all that were ever made, even if the class no longer has them.
@@ -34,13 +35,13 @@ const (
 )
 
 // Reaches reports whether a VM of a class can take the disks: in their own zone,
-// or in another that uses the same datastores.
+// or in another that uses the same storage.
 func (s DiskSet) Reaches(class *machineclass.Class) bool {
 	moved := func(wanted machineclass.DataDisk) bool {
 		made, exists := s.Disk(wanted.Name)
 		return exists && made.Datastore != wanted.Datastore
 	}
-	return s.Cloud == class.Cloud && s.Datacenter == class.Datacenter && (s.Zone == class.Zone || !slices.ContainsFunc(class.DataDisks, moved))
+	return s.Cloud == class.Cloud && s.Datacenter == class.Site().Scope() && (s.Zone == class.Zone || !slices.ContainsFunc(class.DataDisks, moved))
 }
 
 // Disk returns the disk of a name.
@@ -73,7 +74,7 @@ func AssignDisks(sets []DiskSet, move Move, moves []Move, class *machineclass.Cl
 			return s.Zone == class.Zone && !slices.ContainsFunc(moves, promised)
 		})
 	}
-	set := DiskSet{ID: newID, Cloud: class.Cloud, Datacenter: class.Datacenter}
+	set := DiskSet{ID: newID, Cloud: class.Cloud, Datacenter: class.Site().Scope()}
 	if chosen >= 0 {
 		set = usable[chosen]
 	}

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
 
 	"rollcall/domain/document"
@@ -13,12 +14,49 @@ type Connector interface {
 	Connect(ctx context.Context, endpoint Endpoint) (Provider, error)
 }
 
+// Connectors hands each cloud to the driver of the provider that its document gives.
+type Connectors map[document.ProviderName]Connector
+
+// Connect implements Connector.
+func (c Connectors) Connect(ctx context.Context, endpoint Endpoint) (Provider, error) {
+	name := document.DefaultProvider
+	if endpoint.Login != nil {
+		name = endpoint.Login.Part.Traits().Name
+	}
+	driver, found := c[name]
+	if !found {
+		return nil, fmt.Errorf("this server has no driver for %s", name)
+	}
+	return driver.Connect(ctx, endpoint)
+}
+
 // Endpoint is the way into a cloud.
 type Endpoint struct {
+	// VSphere, Username and Password repeat Login for vSphere's driver, and only it reads them.
 	document.VSphere
 	Username, Password string
 	// Owner identifies this installation of Rollcall in the marks on its VMs.
 	Owner string
+	Login *Login
+}
+
+// Login is what a cloud's documents say to its driver.
+type Login struct {
+	// Part is the provider's part of the Cloud, and Account those values of its Secret that it asks for.
+	Part    document.Provider
+	Account map[string]string
+}
+
+// NewEndpoint returns the way into a cloud. secret gives the values of the Secret that its provider names.
+func NewEndpoint(cloud *document.Cloud, owner string, secret func(value string) string) Endpoint {
+	part, account := cloud.Provider(), map[string]string{}
+	for _, name := range part.Traits().SecretValues {
+		account[name] = secret(name)
+	}
+	return Endpoint{
+		VSphere: cloud.VSphere, Username: account[document.UsernameValue], Password: account[document.PasswordValue],
+		Owner: owner, Login: &Login{Part: part, Account: account},
+	}
 }
 
 // Provider builds and destroys VMs. It touches only those that it cloned for

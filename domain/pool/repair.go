@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -12,13 +13,20 @@ import (
 // Trouble is what is wrong with a VM. It completes the sentence "The VM is ...".
 type Trouble string
 
-// The troubles.
+// The troubles of any VM. A driver may report others, in its own words.
 const (
-	Vanished     Trouble = "gone"
-	PoweredOff   Trouble = "not powered on"
-	Disconnected Trouble = "cut off from vCenter"
-	Silent       Trouble = "not answering through VMware Tools"
+	Vanished   Trouble = "gone"
+	PoweredOff Trouble = "not powered on"
 )
+
+// troublePrefix is stored with machines, so it may never be respelt.
+const troublePrefix = "The VM is "
+
+// Message says what the trouble is, as a machine shows it.
+func (t Trouble) Message() string { return troublePrefix + string(t) + "." }
+
+// IsTrouble tells a machine's message that Message made from one that a failed run left.
+func IsTrouble(message string) bool { return strings.HasPrefix(message, troublePrefix) }
 
 // Observe returns the members with the trouble and addresses that the cloud
 // shows. vms must be a complete listing: after an error there is nothing to observe.
@@ -43,7 +51,8 @@ func Observe(members []Member, vms []VM, now time.Time) []Member {
 			member.TroubleSince = now
 		}
 		// A guest may put a floating address first, which is no way to reach this machine.
-		if member.Trouble = vm.Trouble; !slices.Contains(vm.Others, member.Address) {
+		member.Trouble = vm.Trouble
+		if !slices.Contains(vm.Others, member.Address) {
 			member.Address = cmp.Or(vm.Address, member.Address)
 		}
 	}

@@ -15,15 +15,6 @@ import (
 	"rollcall/domain/machineclass"
 )
 
-// vSphere has three SCSI controllers of 15 disks beside that of the system disk.
-const (
-	mostDataDisks                    = 45
-	largestDataDisk constraints.Size = 62 << 20
-)
-
-// unsupported are the constraints that mean nothing to vSphere.
-var unsupported = []constraints.Key{constraints.CPUPower, constraints.InstanceRole, constraints.Tags, constraints.VirtType, constraints.AllocatePublicIP}
-
 func (s *Set) member(zone string) *machine {
 	m := s.machine(&inventory.Host{Zone: zone}, Controller{})
 	m.describe()
@@ -110,11 +101,16 @@ func describeType(t document.MachineType) string {
 	return fmt.Sprintf("%s (%d CPUs, %s)", t.Name, t.CPUs, t.Memory)
 }
 
+func largestDisk(traits document.Traits) constraints.Size {
+	return constraints.Size(traits.MostDisk.In(document.MiB))
+}
+
 // fitDisk grows the type's disk to root-disk, in whole GiB.
 func (m *machine) fitDisk(written, ofType document.Quantity) document.Quantity {
+	traits := m.cloud.traits()
 	switch wanted := m.constraints.Number(constraints.RootDisk); {
-	case wanted > int(largestDataDisk):
-		m.report(refused, m.origins[constraints.RootDisk], "root-disk is more than the %s that vSphere allows; use a smaller size", largestDataDisk)
+	case wanted > int(largestDisk(traits)):
+		m.report(refused, m.origins[constraints.RootDisk], "root-disk is more than the %s that %s allows; use a smaller size", largestDisk(traits), traits.Title)
 	case written != "" && written.In(document.MiB) < wanted:
 		m.report(notice, m.set.origin("pool", "disk"), "%s is less than root-disk=%s; leave disk out to get that much", written, constraints.Size(wanted))
 	case written == "" && wanted > cmp.Or(ofType.In(document.MiB), machineclass.DefaultDiskGiB*1024):
@@ -137,7 +133,7 @@ func (m *machine) addedSpaces(attached []document.Attachment, leased bool) []str
 	return names
 }
 
-func (m *machine) portGroup(space, zone string) string {
+func (m *machine) providerNetwork(space, zone string) string {
 	for _, subnet := range m.network(space).Subnets {
 		if subnet.ProviderID != "" && (len(subnet.Zones) == 0 || slices.Contains(subnet.Zones, zone)) {
 			return subnet.ProviderID
@@ -147,16 +143,18 @@ func (m *machine) portGroup(space, zone string) string {
 }
 
 func (m *machine) checkBuildable(attached []document.Attachment) {
-	for _, key := range unsupported {
+	traits := m.cloud.traits()
+	for _, key := range traits.Unused {
 		if m.constraints[key] != "" {
-			m.report(notice, m.origins[key], "vSphere has no use for the constraint %s, so it changes nothing about the VMs of pool %s", key, m.set.Name)
+			m.report(notice, m.origins[key], "%s has no use for the constraint %s, so it changes nothing about the VMs of pool %s", traits.Title, key, m.set.Name)
 		}
 	}
 	for _, space := range m.spaces {
 		for _, zone := range m.set.Pool.Zones {
 			written := slices.ContainsFunc(attached, func(a document.Attachment) bool { return strings.EqualFold(a.Name, space.name) })
-			if !written && m.portGroup(space.name, zone) == "" {
-				m.report(refused, space.origin, "space %s has no subnet with a providerID in zone %s, so pool %s has no port group there; add one to the Network", space.name, zone, m.set.Name)
+			if !written && m.providerNetwork(space.name, zone) == "" {
+				m.report(refused, space.origin, "space %s has no subnet with a providerID in zone %s, so pool %s has no %s there; add one to the Network",
+					space.name, zone, m.set.Name, traits.Network)
 			}
 		}
 	}
@@ -166,18 +164,22 @@ func (m *machine) checkBuildable(attached []document.Attachment) {
 }
 
 func (m *machine) checkDisks(disks []disk, zone string) {
+	traits := m.cloud.traits()
 	for i, disk := range disks {
 		switch {
-		case disk.pool.Provider != vsphereProvider:
-			m.report(refused, disk.origin, "a pool's disks need the provider %s, not %s; name a storage pool of cloud %s that has it", vsphereProvider, disk.pool.Provider, m.cloudName)
-		case disk.pool.Attributes[datastoreAttribute] == "":
-			m.report(refused, disk.origin, "a data disk needs a datastore on which to outlive its VM, and zone %s has none of its own; name a storage pool with the attribute datastore", zone)
+		case disk.pool.Provider != string(traits.Name):
+			m.report(refused, disk.origin, "a pool's disks need the provider %s, not %s; name a storage pool of cloud %s that has it",
+				traits.Name, disk.pool.Provider, m.cloudName)
+		case disk.pool.Attributes[traits.Storage] == "":
+			m.report(refused, disk.origin,
+				"a data disk needs a %s on which to outlive its VM, and zone %s has none of its own; name a storage pool with the attribute %s",
+				traits.Storage, zone, traits.Storage)
 		case disk.ID != "":
 			m.report(refused, disk.origin, "a pool's VMs get disks of their own; remove the id, or move the volume to a listed node")
-		case disk.Size > largestDataDisk:
-			m.report(refused, disk.origin, "%s is more than the %s that vSphere allows; use a smaller size", disk.Size, largestDataDisk)
-		case i >= mostDataDisks:
-			m.report(refused, disk.origin, "a VM has at most %d data disks; use fewer and larger ones", mostDataDisks)
+		case disk.Size > largestDisk(traits):
+			m.report(refused, disk.origin, "%s is more than the %s that %s allows; use a smaller size", disk.Size, largestDisk(traits), traits.Title)
+		case i >= traits.MostDataDisks:
+			m.report(refused, disk.origin, "a VM has at most %d data disks; use fewer and larger ones", traits.MostDataDisks)
 		}
 	}
 }
@@ -187,24 +189,24 @@ func (m *machine) dataDisks() []disk {
 }
 
 // Complete adds to a class what no field of a pool can say: data disks, the
-// system disk's datastore, and cards on spaces that lease no addresses.
+// system disk's place, and cards on spaces that lease no addresses.
 func (s *Set) Complete(class *machineclass.Class, fitted *document.NodeSet) {
 	m := s.member(class.Zone)
 	if source := m.constraints[constraints.RootDiskSource]; source != "" {
 		if pool, found := m.definedPool(source); found {
-			source = pool.Attributes[datastoreAttribute]
+			source = pool.Attributes[m.cloud.traits().Storage]
 		}
 		if source != "" {
-			class.Datastore, class.DatastoreCluster = source, ""
+			class.SetSite(class.Site().WithStorage(source))
 		}
 	}
 	for _, disk := range m.dataDisks() {
-		class.DataDisks = append(class.DataDisks, disk.inClass())
+		class.DataDisks = append(class.DataDisks, m.inClass(&disk))
 	}
 	for i, space := range m.addedSpaces(fitted.Template.Networks, false) {
 		if i == 0 && len(fitted.Template.Networks)+len(fitted.Pool.PortGroups) == 0 {
 			class.Cards = nil // the cloud's network is for machines that name none
 		}
-		class.Cards = append(class.Cards, machineclass.Card{PortGroup: m.portGroup(space, class.Zone)})
+		class.Cards = append(class.Cards, machineclass.Card{PortGroup: m.providerNetwork(space, class.Zone)})
 	}
 }

@@ -34,7 +34,8 @@ type Set struct {
 
 // Cloud is the part of a Cloud document that provisioning reads.
 type Cloud struct {
-	Region       string                 `json:"region,omitempty"`
+	Region string `json:"region,omitempty"`
+	// VSphere stands for a Provider that is document.DefaultProvider.
 	VSphere      bool                   `json:"vsphere,omitempty"`
 	Zones        []document.Zone        `json:"zones,omitempty"`
 	MachineTypes []document.MachineType `json:"machineTypes,omitempty"`
@@ -42,15 +43,29 @@ type Cloud struct {
 	Images       []document.Image       `json:"images,omitempty"`
 	ImageSources []document.ImageSource `json:"imageSources,omitempty"`
 	Defaults     document.CloudDefaults `json:"defaults,omitzero"`
+	// Provider is any other that the cloud gives, and Storage is its default for zones that name none.
+	Provider document.ProviderName `json:"provider,omitempty"`
+	Storage  string                `json:"storage,omitempty"`
 }
 
 // CloudOf returns what provisioning reads of a cloud.
 func CloudOf(spec *document.Cloud) *Cloud {
-	return &Cloud{
-		Region: spec.Region, VSphere: spec.VSphere.URL != "", Zones: spec.Zones, MachineTypes: spec.MachineTypes,
+	provider := spec.Provider()
+	cloud := &Cloud{
+		Region: spec.Region, Storage: provider.DefaultStorage(document.Zone{}), Zones: spec.Zones, MachineTypes: spec.MachineTypes,
 		StoragePools: spec.StoragePools, Images: spec.Images, ImageSources: spec.ImageSources, Defaults: spec.Defaults,
 	}
+	if name := provider.Traits().Name; name == document.DefaultProvider {
+		cloud.VSphere = provider.Given()
+	} else {
+		cloud.Provider = name
+	}
+	return cloud
 }
+
+func (c *Cloud) givesProvider() bool { return c.VSphere || c.Provider != "" }
+
+func (c *Cloud) traits() document.Traits { return c.Provider.Traits() }
 
 // Pool is the part of a node set's pool that provisioning reads.
 type Pool struct {

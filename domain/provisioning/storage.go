@@ -15,9 +15,7 @@ import (
 )
 
 const (
-	defaultVolumeSize  constraints.Size = 1024
-	vsphereProvider                     = "vsphere"
-	datastoreAttribute                  = "datastore"
+	defaultVolumeSize constraints.Size = 1024
 	// mostVolumes bounds the work for one machine.
 	mostVolumes = 1024
 )
@@ -100,22 +98,22 @@ func (s *Set) Keeping(disks []machineclass.DataDisk) *Set {
 	return &keeping
 }
 
-// keep gives a disk the size and the datastore that it really has, and returns a remark if it was asked to have others.
+// keep gives a disk the size and the place that it really has, and returns a remark if it was asked to have others.
 func (m *machine) keep(wanted *disk) string {
-	asked := wanted.inClass()
+	asked := m.inClass(wanted)
 	made, exists := machineclass.DiskNamed(m.set.kept, wanted.name)
 	if !exists || made.Kept(asked) == asked {
 		return ""
 	}
 	attributes := map[string]string{}
 	maps.Copy(attributes, wanted.pool.Attributes)
-	attributes[datastoreAttribute] = made.Datastore
+	attributes[m.cloud.traits().Storage] = made.Datastore
 	wanted.Size, wanted.pool.Attributes = constraints.Size(made.Kept(asked).SizeMiB), attributes
 	return fmt.Sprintf(", kept on %s; a new disk would be %s on %s", made.Datastore, constraints.Size(asked.SizeMiB), asked.Datastore)
 }
 
-func (d *disk) inClass() machineclass.DataDisk {
-	return machineclass.DataDisk{Name: d.name, SizeMiB: int(d.Size), Datastore: d.pool.Attributes[datastoreAttribute]}
+func (m *machine) inClass(d *disk) machineclass.DataDisk {
+	return machineclass.DataDisk{Name: d.name, SizeMiB: int(d.Size), Datastore: d.pool.Attributes[m.cloud.traits().Storage]}
 }
 
 func (m *machine) volume(disk *disk, attachment *VolumeAttachment) Volume {
@@ -140,13 +138,14 @@ func (m *machine) storagePool(name string, at Origin) document.StoragePool {
 	if name == "" && m.cloud.Defaults.StoragePool != "" {
 		name, at = m.cloud.Defaults.StoragePool, m.cloudOrigin("defaults", "storagePool")
 	}
+	own := string(m.cloud.traits().Name)
 	if pool, found := m.definedPool(name); found {
-		if pool.Provider == vsphereProvider && len(pool.Attributes) == 0 {
+		if pool.Provider == own && len(pool.Attributes) == 0 {
 			pool.Attributes = m.zonePool().Attributes
 		}
 		return pool
 	}
-	if name == vsphereProvider || name == "" && (m.cloud.VSphere || m.set.Pool != nil) {
+	if name == own || name == "" && (m.cloud.givesProvider() || m.set.Pool != nil) {
 		return m.zonePool()
 	}
 	name = cmp.Or(name, machineProviders[0])
@@ -165,13 +164,17 @@ func (m *machine) storagePool(name string, at Origin) document.StoragePool {
 	return document.StoragePool{Name: name, Provider: name}
 }
 
-// zonePool is the default on vSphere.
+// zonePool is the default of the cloud's provider.
 func (m *machine) zonePool() document.StoragePool {
-	pool := document.StoragePool{Name: "the zone's datastore", Provider: vsphereProvider}
+	traits, storage := m.cloud.traits(), m.cloud.Storage
 	for _, zone := range m.cloud.Zones {
-		if zone.Name == m.zone && zone.Datastore != "" && zone.DatastoreCluster == "" {
-			pool.Attributes = map[string]string{datastoreAttribute: zone.Datastore}
+		if zone.Name == m.zone {
+			storage = cmp.Or(m.cloud.Provider.Provider().DefaultStorage(zone), storage)
 		}
+	}
+	pool := document.StoragePool{Name: "the zone's " + traits.Storage, Provider: string(traits.Name)}
+	if storage != "" {
+		pool.Attributes = map[string]string{traits.Storage: storage}
 	}
 	return pool
 }

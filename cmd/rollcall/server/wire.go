@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"rollcall/domain/access"
+	"rollcall/domain/document"
 	"rollcall/domain/driver/ansible"
 	"rollcall/domain/driver/git"
 	"rollcall/domain/driver/oidc"
@@ -19,6 +20,7 @@ import (
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/outbound"
+	"rollcall/domain/pool"
 	"rollcall/handlers"
 	"rollcall/handlers/api"
 	"rollcall/handlers/edge"
@@ -50,7 +52,7 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Keys:         keys,
 		Repositories: &git.Mirrors{Folder: filepath.Join(config.Data, "git"), AllowedPaths: config.GitPaths, Guard: guard},
 		Runner:       runner,
-		Connector:    vsphere.Driver{Guard: guard},
+		Connector:    drivers(guard),
 		SurveyEvery:  config.SurveyEvery,
 		ImageReader:  confinedImages{simplestreams.New(&http.Client{Transport: guard.Transport()}), config.ImagePaths},
 		Prober:       probe.Prober{Dial: guard.DialContext},
@@ -72,6 +74,13 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Metrics: newMetrics(s.Fleet), Logger: config.Logger, Proxies: proxies, RateLimit: config.RateLimit,
 	})
 	return s.createAdmin(ctx, config.AdminPassword)
+}
+
+// drivers has a line for each provider.
+func drivers(guard outbound.Guard) pool.Connectors {
+	return pool.Connectors{
+		document.ProviderVSphere: vsphere.Driver{Guard: guard},
+	}
 }
 
 // scrub comes before any request is served, so that none can read what it has yet to mask.

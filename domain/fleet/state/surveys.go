@@ -3,6 +3,7 @@ package state
 import (
 	"slices"
 
+	"rollcall/domain/document"
 	"rollcall/domain/pool"
 )
 
@@ -13,6 +14,8 @@ type Survey struct {
 	Problem string `json:"problem,omitempty"`
 	// Unexplained are VMs with Rollcall's marks that no pool has a record of.
 	Unexplained []pool.VM `json:"unexplained"`
+	// Provider lets a page use its words. It is not stored.
+	Provider document.ProviderName `json:"-"`
 }
 
 func (s Survey) Same(other Survey) bool {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"rollcall/domain/access"
@@ -16,11 +15,8 @@ import (
 	"rollcall/domain/pool"
 )
 
-const (
-	DefaultSurveyEvery = 10 * time.Second
-	// troubleMessage starts the message of a machine whose VM is in trouble.
-	troubleMessage = "The VM is "
-)
+// DefaultSurveyEvery is how often a cloud is surveyed, unless the server is told otherwise.
+const DefaultSurveyEvery = 10 * time.Second
 
 // Survey lists a cloud's VMs, records what that says of members, and returns the pools that have trouble there.
 func (c *Core) Survey(ctx context.Context, cloud string) (troubled []document.Key, err error) {
@@ -36,7 +32,7 @@ func (c *Core) Survey(ctx context.Context, cloud string) (troubled []document.Ke
 		ids = append(ids, member.ID)
 	}
 	var vms []pool.VM
-	asking, cancel := context.WithTimeout(ctx, CloudTimeout)
+	asking, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	unanswered := c.InCloud(asking, cloud, func(provider pool.Provider) (err error) {
 		vms, err = provider.List(asking, ids)
@@ -121,7 +117,7 @@ func showTrouble(ctx context.Context, tx state.Tx, member *state.Member, trouble
 	if err != nil {
 		return err
 	}
-	noted := strings.HasPrefix(machine.Message, troubleMessage)
+	noted := pool.IsTrouble(machine.Message)
 	if trouble == "" {
 		machine.Reachable = nil // until a run tries it
 		if noted {
@@ -134,7 +130,7 @@ func showTrouble(ctx context.Context, tx state.Tx, member *state.Member, trouble
 	}
 	machine.Reachable = new(false)
 	if noted || machine.State == state.Ready {
-		machine.State, machine.Message = state.Unreachable, troubleMessage+string(trouble)+"."
+		machine.State, machine.Message = state.Unreachable, trouble.Message()
 	}
 	return tx.SetStanding(ctx, machine)
 }
@@ -164,12 +160,13 @@ func (c *Core) RejudgePools(ctx context.Context) error {
 func (s *Service) Survey(ctx context.Context, cloud string) (state.Survey, error) {
 	key := document.KindCloud.Key("", cloud)
 	return permit.View(ctx, s.config.Store, "read the survey", key, func(tx state.Tx) (state.Survey, error) {
-		if _, err := tx.Version(ctx, key, 0); err != nil {
+		spec, err := s.core().cloudSpec(ctx, tx, cloud)
+		if err != nil {
 			return state.Survey{}, err
 		}
 		survey, err := surveyOf(ctx, tx, cloud)
 		visible := slices.DeleteFunc(survey.Unexplained, func(vm pool.VM) bool { return permit.MayRead(ctx, pools.SetOfVM(vm)) != nil })
-		return state.Survey{Cloud: cloud, Problem: survey.Problem, Unexplained: append([]pool.VM{}, visible...)}, err
+		return state.Survey{Cloud: cloud, Provider: spec.Provider().Traits().Name, Problem: survey.Problem, Unexplained: append([]pool.VM{}, visible...)}, err
 	})
 }
 

@@ -172,7 +172,7 @@ func (b *poolBatch) retag(ctx context.Context, names []string) (failures, error)
 	}); err != nil {
 		return nil, err
 	}
-	failed, err := b.eachVM(ctx, names, clouds.CloudTimeout, func(ctx context.Context, provider pool.Provider, spec pool.Spec) error {
+	failed, err := b.eachVM(ctx, names, clouds.Timeout, func(ctx context.Context, provider pool.Provider, spec pool.Spec) error {
 		return provider.Tag(ctx, spec.ID, spec.Tags)
 	})
 	if err != nil {

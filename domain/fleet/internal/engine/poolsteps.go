@@ -203,8 +203,10 @@ func (b *poolBatch) build(ctx context.Context, names []string) error {
 			return err
 		}
 		guest, err := provider.AwaitGuest(ctx, spec)
-		if addresses.Store(spec.ID, guest.Address); err != nil && ctx.Err() != nil {
-			return fmt.Errorf("the guest reported no address within the creationTimeout of %s; check that %s boots, has VMware Tools and gets an address", timeout, spec.Class.Template)
+		addresses.Store(spec.ID, guest.Address)
+		if err != nil && ctx.Err() != nil {
+			return fmt.Errorf("the guest reported no address within the creationTimeout of %s; check that %s boots, has %s and gets an address",
+				timeout, spec.Class.Template, spec.Class.Provider.Traits().GuestAgent)
 		}
 		return err
 	})

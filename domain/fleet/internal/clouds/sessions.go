@@ -1,0 +1,110 @@
+package clouds
+
+import (
+	"context"
+	"reflect"
+	"sync"
+	"time"
+
+	"rollcall/domain/document"
+	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/library"
+	"rollcall/domain/fleet/state"
+	"rollcall/domain/pool"
+)
+
+// Timeout bounds a question to a cloud, so that one which hangs counts as unreachable.
+const Timeout = 2 * time.Minute
+
+// DestroyTimeout allows for a guest that is slow to shut down.
+const DestroyTimeout = 15 * time.Minute
+
+// sessions keeps one open for each cloud, until its way in changes.
+type sessions struct {
+	mu   sync.Mutex
+	open map[string]session
+}
+
+type session struct {
+	endpoint pool.Endpoint
+	provider pool.Provider
+}
+
+func (s session) leadsTo(endpoint pool.Endpoint) bool { return reflect.DeepEqual(s.endpoint, endpoint) }
+
+// InCloud acts on a cloud with its current address and credentials. What goes wrong there is a Conflict fault.
+func (c *Core) InCloud(ctx context.Context, cloud string, act func(pool.Provider) error) error {
+	var endpoint pool.Endpoint
+	if err := c.config.Store.View(ctx, func(tx state.Tx) (err error) {
+		endpoint, err = c.endpointOf(ctx, tx, cloud)
+		return err
+	}); err != nil {
+		return err
+	}
+	provider, err := c.sessions.with(ctx, c.config.Connector, cloud, endpoint)
+	if err == nil {
+		err = act(provider)
+	}
+	if err != nil {
+		return fault.New(fault.Conflict, "Cloud %s: %v.", cloud, err)
+	}
+	return nil
+}
+
+func (c *sessions) with(ctx context.Context, connector pool.Connector, cloud string, endpoint pool.Endpoint) (pool.Provider, error) {
+	c.mu.Lock()
+	kept := c.open[cloud]
+	c.mu.Unlock()
+	if kept.leadsTo(endpoint) {
+		return kept.provider, nil
+	}
+	provider, err := connector.Connect(ctx, endpoint)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	kept = c.open[cloud]
+	if kept.leadsTo(endpoint) { // another caller was faster
+		go provider.Close()
+		return kept.provider, nil
+	}
+	// One that is displaced may still be in use, so it is left to expire.
+	if c.open == nil {
+		c.open = map[string]session{}
+	}
+	c.open[cloud] = session{endpoint, provider}
+	return provider, nil
+}
+
+func (c *Core) cloudSpec(ctx context.Context, tx state.Tx, cloud string) (*document.Cloud, error) {
+	version, err := tx.Version(ctx, document.KindCloud.Key("", cloud), 0)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := c.library.Open(ctx, tx, version)
+	if err != nil {
+		return nil, err
+	}
+	return stored.Document.Spec.(*document.Cloud), nil
+}
+
+func (c *Core) endpointOf(ctx context.Context, tx state.Tx, cloud string) (pool.Endpoint, error) {
+	spec, err := c.cloudSpec(ctx, tx, cloud)
+	if err != nil {
+		return pool.Endpoint{}, err
+	}
+	provider := spec.Provider()
+	if !provider.Given() {
+		traits := provider.Traits()
+		return pool.Endpoint{}, fault.New(fault.Conflict, "Cloud %s names no %s; give it %s.", cloud, traits.Server, traits.Required)
+	}
+	secrets := library.SecretValues{}
+	if provider.Secret() != "" {
+		err = c.library.LoadSecret(ctx, tx, secrets, provider.Secret())
+	}
+	return pool.NewEndpoint(spec, c.pools.Installation(), func(name string) string {
+		value, _ := secrets.Get(provider.Secret(), name)
+		return value
+	}), err
+}
