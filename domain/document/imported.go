@@ -113,3 +113,24 @@ func (o joinedOrigin) Position(path source.Path) fault.Position {
 	}
 	return o.rest.Position(path)
 }
+
+// HostOrigin leads a problem in an imported node set back to the line that first names its host.
+type HostOrigin struct {
+	Top   fault.Position
+	Hosts map[string]fault.Position
+	// FieldHasHost starts a field with the host's name, for a format in which a line can stand for many hosts.
+	FieldHasHost bool
+}
+
+// Position implements source.Origin.
+func (o HostOrigin) Position(path source.Path) fault.Position {
+	if len(path) < 3 || path[1] != "nodes" {
+		return o.Top
+	}
+	at, field := o.Hosts[path[2]], path[3:]
+	if o.FieldHasHost {
+		field = path[2:]
+	}
+	at.Field = field.String()
+	return at
+}

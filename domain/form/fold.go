@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"rollcall/domain/fault"
-	"rollcall/domain/yamlnode"
+	"rollcall/domain/source"
 )
 
 // A node set with more nodes or bytes than this is opened with most nodes folded away.
@@ -27,11 +27,11 @@ var foldComment = regexp.MustCompile(`^\s*# Lines (\d{1,9}) to (\d{1,9}) hold mo
 // only the last few are left, after which new ones belong. If a node is named,
 // that and the very last are left, also of more than a form shows.
 func Fold(text, node string) string {
-	d, err := open(text)
+	editor, _, err := source.EditTree(text)
 	if err != nil {
 		return text
 	}
-	nodes := d.entriesAt("spec", "nodes")
+	nodes := editor.Entries("spec", "nodes")
 	inView := nodesLeftInView
 	switch {
 	case node != "" && len(nodes) > MostRows:
@@ -40,35 +40,21 @@ func Fold(text, node string) string {
 		return text
 	}
 	var out strings.Builder
-	d.copy(&out, 0, nodes[0].above)
-	next := nodes[0].above
+	lines := editor.Lines()
+	out.WriteString(strings.Join(lines[:nodes[0].Above], ""))
+	next := nodes[0].Above
 	for i, entry := range nodes {
-		if entry.key.Value != node && i < len(nodes)-inView {
+		if entry.Key.Value != node && i < len(nodes)-inView {
 			continue
 		}
-		if next < entry.above {
-			fmt.Fprintf(&out, "%*s"+foldFormat, entry.key.Column-1, "", next+1, entry.above)
+		if next < entry.Above {
+			fmt.Fprintf(&out, "%*s"+foldFormat, entry.Key.Column-1, "", next+1, entry.Above)
 		}
-		d.copy(&out, entry.above, entry.to)
-		next = entry.to
+		out.WriteString(strings.Join(lines[entry.Above:entry.To], ""))
+		next = entry.To
 	}
-	d.copy(&out, next, len(d.lines))
+	out.WriteString(strings.Join(lines[next:], ""))
 	return out.String()
-}
-
-func (d *draft) entriesAt(path ...string) []entry {
-	at := entry{value: d.original, to: d.startOfBetween(len(d.lines))}
-	for _, name := range path {
-		i := yamlnode.KeyIndex(at.value, name)
-		if i < 0 || !isBlockMapping(at.value) {
-			return nil
-		}
-		at = d.entries(at.value, at.to)[i/2]
-	}
-	if !isBlockMapping(at.value) {
-		return nil
-	}
-	return d.entries(at.value, at.to)
 }
 
 // Folds counts the comments in a text that stand for folded lines.

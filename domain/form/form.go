@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"rollcall/domain/fault"
+	"rollcall/domain/source"
 )
 
 // MostRows is how many rows of a table a form shows. It leaves the others alone.
@@ -84,15 +85,15 @@ func (s Section) Filled() bool {
 // Read returns the sections that apply to a document, with its values. The
 // error says why a text cannot be shown as a form.
 func Read(text string, sections []Section) ([]Section, error) {
-	draft, err := open(text)
+	_, root, err := open(text)
 	if err != nil {
 		return nil, err
 	}
-	sections = applicable(sections, draft.root)
+	sections = applicable(sections, root)
 	for i := range sections {
 		fields := slices.Clone(sections[i].Fields)
 		for j := range fields {
-			if node := find(draft.root, fields[j].Path); fields[j].Columns != nil {
+			if node := find(root, fields[j].Path); fields[j].Columns != nil {
 				fields[j].readRows(node)
 			} else {
 				fields[j].Value = fields[j].Type.show(node)
@@ -105,7 +106,7 @@ func Read(text string, sections []Section) ([]Section, error) {
 
 // Write returns the text with the submitted values that differ from what Read gives.
 func Write(text string, sections []Section, submitted url.Values) (string, error) {
-	draft, err := open(text)
+	editor, root, err := open(text)
 	if err != nil {
 		return "", err
 	}
@@ -114,7 +115,7 @@ func Write(text string, sections []Section, submitted url.Values) (string, error
 			return "", fault.New(fault.Invalid, "The field %.80q is not UTF-8 text; send the form as UTF-8.", name)
 		}
 	}
-	for _, section := range applicable(sections, draft.root) {
+	for _, section := range applicable(sections, root) {
 		for _, field := range section.Fields {
 			switch values := submitted[field.Path]; {
 			case len(values) == 0:
@@ -123,13 +124,25 @@ func Write(text string, sections []Section, submitted url.Values) (string, error
 				if err != nil {
 					return "", err
 				}
-				field.writeRows(draft.root, rows)
+				field.writeRows(root, rows)
 			default:
-				field.write(draft.root, values[len(values)-1]) // a ticked checkbox follows its hidden "off"
+				field.write(root, values[len(values)-1]) // a ticked checkbox follows its hidden "off"
 			}
 		}
 	}
-	return draft.text()
+	edited, ok := editor.WithTree(root)
+	if !ok {
+		return "", fault.New(fault.Invalid, "This change cannot be written into the text as that is laid out. Go back, and make it as YAML.")
+	}
+	return edited, nil
+}
+
+func open(text string) (*source.Editor, *yaml.Node, error) {
+	editor, root, err := source.EditTree(text)
+	if err != nil {
+		return nil, nil, fault.New(fault.Invalid, "This text cannot be shown as a form, because %v. Edit it as YAML.", err)
+	}
+	return editor, root, nil
 }
 
 func applicable(sections []Section, root *yaml.Node) []Section {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"rollcall/domain/yamlnode"
 )
 
 // tableRow is an item of a list, or a key of a mapping with its value.
@@ -130,7 +132,7 @@ func (f Field) newRow(above []tableRow) tableRow {
 	row := tableRow{key: text(""), value: text("")}
 	if f.Columns[len(f.Columns)-1].Path != "" {
 		row.value = &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
-		if len(above) > 0 && isBlockMapping(above[len(above)-1].value) {
+		if len(above) > 0 && yamlnode.IsBlockMapping(above[len(above)-1].value) {
 			row.value.Style = 0
 		}
 	}

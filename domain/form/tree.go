@@ -15,7 +15,7 @@ func text(content string) *yaml.Node {
 	switch severalLines := strings.Contains(content, "\n"); {
 	case severalLines && content[0] > ' ' && !strings.HasSuffix(content, "\n\n"): // else | needs indicators
 		node.Style = yaml.LiteralStyle
-	case severalLines || !isTextIfPlain(content):
+	case severalLines || !yamlnode.IsTextIfPlain(content):
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node
@@ -23,10 +23,6 @@ func text(content string) *yaml.Node {
 
 func flow(kind yaml.Kind, content ...*yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: kind, Style: yaml.FlowStyle, Content: content}
-}
-
-func isBlockMapping(node *yaml.Node) bool {
-	return node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle == 0 && len(node.Content) > 0
 }
 
 // find returns what stands at a dotted path, or nil.
@@ -81,7 +77,7 @@ func assign(node, from *yaml.Node) {
 	node.Style = node.Style&^yaml.TaggedStyle | from.Style&yaml.TaggedStyle
 	for i, child := range node.Content {
 		if node.Kind == yaml.SequenceNode {
-			if j := slices.IndexFunc(old.Content, func(item *yaml.Node) bool { return same(item, child) }); j >= 0 {
+			if j := slices.IndexFunc(old.Content, func(item *yaml.Node) bool { return yamlnode.Same(item, child) }); j >= 0 {
 				node.Content[i] = old.Content[j]
 				old.Content = slices.Delete(old.Content, j, j+1)
 			}
@@ -91,27 +87,4 @@ func assign(node, from *yaml.Node) {
 			old.Content = slices.Delete(old.Content, j, j+2)
 		}
 	}
-}
-
-// same reports whether two nodes are written alike, but for comments and the layout of collections.
-func same(a, b *yaml.Node) bool {
-	if a.Kind != b.Kind || a.Value != b.Value || a.Style&^yaml.FlowStyle != b.Style&^yaml.FlowStyle {
-		return false
-	}
-	return (a.Style&yaml.TaggedStyle == 0 || a.Tag == b.Tag) && slices.EqualFunc(a.Content, b.Content, same)
-}
-
-// sameContent reports whether two nodes hold the same texts in the same places.
-func sameContent(a, b *yaml.Node) bool {
-	return a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, sameContent)
-}
-
-func encode(node *yaml.Node) string {
-	yamlnode.Walk(node, func(node *yaml.Node) {
-		if strings.ContainsAny(node.Value, otherBreaks) { // only double quotes can escape them
-			node.Style = node.Style&yaml.TaggedStyle | yaml.DoubleQuotedStyle
-		}
-	})
-	text, _ := yamlnode.Encode(node) // nodes that are complete always encode
-	return text
 }

@@ -128,11 +128,11 @@ func showValue(node *yaml.Node) string {
 	case node.Style == 0 && node.Value == "":
 		return "null"
 	case node.Style&yaml.TaggedStyle != 0:
-		return strings.TrimSuffix(encode(bare(node)), "\n")
+		return strings.TrimSuffix(yamlnode.EncodeTyped(bare(node)), "\n")
 	case node.Style == 0 || node.Value == "":
 		return node.Value
 	}
-	if read := Value.parse(Value.inControl(node.Value)); read != nil && read.Value == node.Value && read.Style&yaml.TaggedStyle == 0 && (read.Style != 0 || isTextIfPlain(read.Value)) {
+	if read := Value.parse(Value.inControl(node.Value)); read != nil && read.Value == node.Value && read.Style&yaml.TaggedStyle == 0 && (read.Style != 0 || yamlnode.IsTextIfPlain(read.Value)) {
 		return node.Value
 	}
 	return oneLine(&yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: node.Value})
@@ -145,10 +145,10 @@ var written = regexp.MustCompile(`^(\[|\{[^{%#]|"|'|!vault\s|!unsafe\s)`)
 // parseValue takes for text whatever is not plainly something else, such as "#fff" or "Note: hello".
 func parseValue(typed string) *yaml.Node {
 	trimmed := strings.TrimSpace(typed)
-	node, err := parse(typed + "\n")
+	node, err := yamlnode.Parse(typed + "\n")
 	switch {
 	case err != nil:
-	case written.MatchString(trimmed) && !isBlockMapping(node) && !hasComments(node):
+	case written.MatchString(trimmed) && !yamlnode.IsBlockMapping(node) && !hasComments(node):
 		return bare(node)
 	case node.Kind == yaml.ScalarNode && node.Style == 0 && node.Value == trimmed && !strings.Contains(typed, "\n"):
 		return bare(node)
@@ -175,15 +175,10 @@ func parsePairs(typed string) *yaml.Node {
 	if at := assignment.FindStringIndex(typed); at != nil && at[0] == 0 {
 		pairs = assignment.ReplaceAllString(typed, "$1 $2: $3")
 	}
-	if node, err := parse("{" + pairs + "}"); err == nil && node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && !hasComments(node) {
+	if node, err := yamlnode.Parse("{" + pairs + "}"); err == nil && node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && !hasComments(node) {
 		return bare(node)
 	}
 	return text(typed)
-}
-
-func isTextIfPlain(content string) bool {
-	typed, err := value.Resolve(content)
-	return err == nil && typed.Kind() == value.KindString && content != "=" && content != "<<"
 }
 
 func hasComments(node *yaml.Node) bool {
@@ -209,17 +204,11 @@ func oneLine(node *yaml.Node) string {
 		}
 		for i, child := range node.Content {
 			isKey := node.Kind == yaml.MappingNode && i%2 == 0 // and so text, however it looks
-			if !isKey && child.Kind == yaml.ScalarNode && child.Style == 0 && changesInFlow(child) {
+			if !isKey && child.Kind == yaml.ScalarNode && child.Style == 0 && yamlnode.ChangesInFlow(child) {
 				typed, _ := value.Resolve(child.Value)
 				child.Tag, child.Value = "", typed.String()
 			}
 		}
 	})
-	return strings.TrimSuffix(encode(node), "\n")
-}
-
-// changesInFlow reports whether the quotes that the encoder gives a plain scalar
-// inside brackets would make text of it, as they do of 12:30 and of nothing.
-func changesInFlow(scalar *yaml.Node) bool {
-	return scalar.Tag != "!!str" && scalar.Value == "" || strings.Contains(scalar.Value, ":") && !isTextIfPlain(scalar.Value)
+	return strings.TrimSuffix(yamlnode.EncodeTyped(node), "\n")
 }

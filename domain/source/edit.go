@@ -15,16 +15,18 @@ import (
 	"rollcall/domain/yamlnode"
 )
 
-// Editor changes the keys of a YAML document and leaves the other lines as
-// their author wrote them. Where a change falls inside {braces}, or on a value
-// that aliases share, it first rewrites that as a block of its own, which keeps
-// comments and order but not spacing.
+// Editor changes the keys of a YAML document, one by its path or many through
+// a tree, and leaves the other lines as their author wrote them. Where a path
+// leads inside {braces}, or to a value that aliases share, it first rewrites
+// that as a block of its own, which keeps comments and order but not spacing.
 type Editor struct {
 	lines []string
 	file  yaml.Node // holds root, and the comments around it
 	root  *yaml.Node
 	// endsInBlockText is set where the last line has no end, and giving it one would change a value.
 	endsInBlockText bool
+	// between marks, after EditTree, the comments and empty lines above a key or at the end.
+	between []bool
 }
 
 // Edit opens the text of one document.
@@ -34,7 +36,7 @@ func Edit(text string) (*Editor, error) {
 }
 
 func (e *Editor) load(text string) error {
-	e.file = yaml.Node{}
+	*e = Editor{}
 	if err := yaml.Unmarshal([]byte(text), &e.file); err != nil {
 		return fmt.Errorf("the edit leaves invalid YAML: %w", err)
 	}
@@ -127,6 +129,64 @@ func (e *Editor) Without(path ...string) (string, error) {
 	return e.splice(span, ""), nil
 }
 
+// KeyLines is an entry in a block mapping, counted from 0: what stands above it, then its own.
+type KeyLines struct {
+	Key, value      *yaml.Node
+	Above, from, To int
+}
+
+// Lines returns the document's lines, each with its end.
+func (e *Editor) Lines() []string { return e.lines }
+
+// Entries returns those of the block mapping at a path, if one is there.
+func (e *Editor) Entries(path ...string) []KeyLines {
+	parent, depth := e.descend(path)
+	if depth < len(path) {
+		return nil
+	}
+	return e.entries(parent)
+}
+
+func (e *Editor) entries(parent KeyLines) []KeyLines {
+	entries := make([]KeyLines, len(parent.value.Content)/2)
+	for i := range entries {
+		entries[i] = e.entry(parent, 2*i)
+	}
+	return entries
+}
+
+// entry returns that of the key at i in the parent's Content.
+func (e *Editor) entry(parent KeyLines, i int) KeyLines {
+	content := parent.value.Content
+	at := KeyLines{Key: content[i], value: content[i+1], from: content[i].Line - 1, To: parent.To}
+	at.Above = e.startOfBetween(at.from)
+	if i+2 < len(content) {
+		at.To = e.startOfBetween(content[i+2].Line - 1)
+	}
+	return at
+}
+
+func (e *Editor) whole() KeyLines { return KeyLines{value: e.root, To: e.startOfBetween(len(e.lines))} }
+
+func (e *Editor) startOfBetween(line int) int {
+	for e.between != nil && line > 0 && e.between[line-1] {
+		line--
+	}
+	return line
+}
+
+// descend returns the innermost block mapping on a path, and how many steps lead to it.
+func (e *Editor) descend(path Path) (at KeyLines, depth int) {
+	for at = e.whole(); depth < len(path); depth++ {
+		i := yamlnode.KeyIndex(at.value, path[depth])
+		if i < 0 || !yamlnode.IsBlockMapping(at.value.Content[i+1]) {
+			break
+		}
+		at = e.entry(at, i)
+	}
+	return at, depth
+}
+
 // span is the lines of path[depth], or where they would go.
 type span struct{ from, to, column, depth int }
 
@@ -214,34 +274,27 @@ func copyOf(node *yaml.Node) *yaml.Node {
 }
 
 func (e *Editor) locate(path Path) span {
-	mapping, end := e.root, len(e.lines)
-	if len(mapping.Content) == 0 {
-		return span{from: mapping.Line - 1, to: end}
+	if len(e.root.Content) == 0 {
+		return span{from: e.root.Line - 1, to: len(e.lines)}
 	}
-	for depth := 0; ; depth++ {
-		first := e.lines[mapping.Content[0].Line-1]
-		column := len(first) - len(strings.TrimLeft(first, " "))
-		i := yamlnode.KeyIndex(mapping, path[depth])
-		if i < 0 {
-			end = e.trimmed(mapping, end, column)
-			return span{from: end, to: end, column: column, depth: depth}
-		}
-		if i+2 < len(mapping.Content) {
-			end = mapping.Content[i+2].Line - 1
-		}
-		key, child := mapping.Content[i], mapping.Content[i+1]
-		if depth == len(path)-1 || child.Kind != yaml.MappingNode || len(child.Content) == 0 {
-			return span{from: key.Line - 1, to: e.trimmed(child, end, column), column: column, depth: depth}
-		}
-		mapping = child
+	parent, depth := e.descend(path[:len(path)-1])
+	first := e.lines[parent.value.Content[0].Line-1]
+	column := len(first) - len(strings.TrimLeft(first, " "))
+	i := yamlnode.KeyIndex(parent.value, path[depth])
+	if i < 0 {
+		end := e.trimmed(parent, column)
+		return span{from: end, to: end, column: column, depth: depth}
 	}
+	at := e.entry(parent, i)
+	return span{from: at.from, to: e.trimmed(at, column), column: column, depth: depth}
 }
 
 var endsInBlankLine = regexp.MustCompile(`(^|\n)([ \t]*\n|[ \t]+)$`)
 
-// trimmed moves the end of a node up over blank lines, and over comments that belong to what follows.
-func (e *Editor) trimmed(node *yaml.Node, end, column int) int {
-	if node = lastLeaf(node); isBlockText(node) && endsInBlankLine.MatchString(node.Value) {
+// trimmed moves the end of an entry up over blank lines, and over comments that belong to what follows.
+func (e *Editor) trimmed(at KeyLines, column int) int {
+	end := at.To
+	if node := lastLeaf(at.value); isBlockText(node) && endsInBlankLine.MatchString(node.Value) {
 		return end // the blank lines are part of the text
 	}
 	for ; end > 0; end-- {

@@ -37,7 +37,8 @@ func (f *fleet) documents(name, environment string, at fault.Position) []*docume
 		nodes[i] = source.Entry[document.Node]{Name: h.name, Value: h.node(name)}
 		order[h], places[h.name] = i, h.at
 	}
-	docs := []*document.Document{document.NewImported(name, environment, nodes, nodeSetOrigin{at, places}, f.report)}
+	from := document.HostOrigin{Top: at, Hosts: places, FieldHasHost: true}
+	docs := []*document.Document{document.NewImported(name, environment, nodes, from, f.report)}
 	for _, g := range f.groups {
 		spec := g.spec(order)
 		if g.name == allGroup {
@@ -180,23 +181,7 @@ func (g *group) needsDocument(spec *document.Group) bool {
 	return g.name != ungrouped && (spec.Priority != nil || len(spec.Vars)+len(spec.Overrides)+len(spec.Children)+len(spec.Hosts) > 0)
 }
 
-// Problems are found in converted documents. These origins lead each back to the
-// line that first names the host or the group.
-
-type nodeSetOrigin struct {
-	at    fault.Position
-	hosts map[string]fault.Position
-}
-
-func (o nodeSetOrigin) Position(path source.Path) fault.Position {
-	if len(path) < 3 || path[1] != "nodes" {
-		return o.at
-	}
-	at := o.hosts[path[2]]
-	at.Field = path[2:].String()
-	return at
-}
-
+// groupOrigin leads a problem in a converted group back to the line that first names it.
 type groupOrigin struct{ at, childrenAt fault.Position }
 
 func (o groupOrigin) Position(path source.Path) fault.Position {

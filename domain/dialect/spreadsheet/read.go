@@ -36,7 +36,7 @@ func Read(files []source.File, environment, name string, report *fault.Report) [
 	docs := make([]*document.Document, len(r.sets))
 	for i, set := range r.sets {
 		spec := r.specs[set]
-		from := origin{first: r.places[spec.Nodes[0].Name], hosts: r.places}
+		from := document.HostOrigin{Top: r.places[spec.Nodes[0].Name], Hosts: r.places}
 		docs[i] = document.NewImported(set, environment, spec.Nodes, from, report)
 	}
 	return docs
@@ -194,19 +194,4 @@ func (h *host) label(name, text string) {
 		h.Labels = map[string]string{}
 	}
 	h.Labels[name] = text
-}
-
-// origin leads a problem in a converted document back to its row.
-type origin struct {
-	first fault.Position
-	hosts map[string]fault.Position
-}
-
-func (o origin) Position(path source.Path) fault.Position {
-	if len(path) < 3 || path[1] != "nodes" {
-		return o.first
-	}
-	at := o.hosts[path[2]]
-	at.Field = path[3:].String()
-	return at
 }
