@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"rollcall/domain/document"
 	"rollcall/domain/fleet/internal/actions"
 	"rollcall/domain/fleet/internal/clouds"
 	"rollcall/domain/fleet/internal/decisions"
@@ -12,7 +11,6 @@ import (
 	"rollcall/domain/fleet/internal/rollouts"
 	"rollcall/domain/fleet/internal/sources"
 	"rollcall/domain/fleet/state"
-	"rollcall/domain/source"
 )
 
 // The types that the rooms take and give. Each is described where it is declared.
@@ -136,39 +134,11 @@ const (
 	MostFreeCounted = machines.MostFreeCounted
 )
 
-// The errors that callers look for.
-var (
-	ErrNoAccess = machines.ErrNoAccess
-)
-
-// Delete removes a document. The machines of a node set become retiring.
-func Delete(key document.Key) Edit { return plans.Delete(key) }
-
-// DeleteNode takes one node out of a set.
-func DeleteNode(set document.Key, node string) Edit { return plans.DeleteNode(set, node) }
+// ErrNoAccess answers for a machine that the caller may not read, whether or not it exists.
+var ErrNoAccess = machines.ErrNoAccess
 
 // IsMachineToken reports whether a token is meant for AsMachine.
 func IsMachineToken(token string) bool { return machines.IsMachineToken(token) }
 
 // MachineStates returns every state.
 func MachineStates() []MachineState { return state.MachineStates() }
-
-// MoveTag points a tag at a container image or a VM template, and makes the tag
-// if need be. The document stays as it is. A tag that follows a registry stays
-// here until that has something new.
-func MoveTag(stream, name, ref string) Edit { return plans.MoveTag(stream, name, ref) }
-
-// PutNode adds or replaces one node of a set. The file holds what stands under its key.
-func PutNode(set document.Key, node string, file source.File) Edit {
-	return plans.PutNode(set, node, file)
-}
-
-// ReplaceNode is PutNode, but is stale if the set has no such node.
-func ReplaceNode(set document.Key, node string, file source.File) Edit {
-	return plans.ReplaceNode(set, node, file)
-}
-
-// Rewrite saves what rewrite makes of a document's current, masked text.
-func Rewrite(key document.Key, rewrite func(*source.Editor) (string, error)) Edit {
-	return plans.Rewrite(key, rewrite)
-}

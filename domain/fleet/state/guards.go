@@ -25,3 +25,13 @@ type GuardTx interface {
 	Freeze(ctx context.Context) (*rollout.Freeze, error)
 	SetFreeze(ctx context.Context, freeze *rollout.Freeze) error
 }
+
+// HoldOn returns the hold on any of the named machines, which need not exist, or nil.
+func HoldOn(machines map[string]*Machine, names ...string) *Hold {
+	for _, name := range names {
+		if machine := machines[name]; machine != nil && machine.Hold != nil {
+			return machine.Hold
+		}
+	}
+	return nil
+}

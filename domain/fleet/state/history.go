@@ -20,18 +20,6 @@ type VersionQuery struct {
 	Current bool
 }
 
-// LogSearch asks for the newest lines of a rollout's log that match.
-type LogSearch struct {
-	// Output asks for what is said of the whole run, instead of the results of tasks.
-	Output bool
-	// Machine, if set, leaves out the others.
-	Machine string
-	// Text is found in the machine's name, the task, its status or what it said, in any letter case.
-	Text string
-	// SkipDiffs keeps Text from being found in what rollout.Line.WithoutDiff hides.
-	SkipDiffs bool
-}
-
 // HistoryTx searches what has happened.
 type HistoryTx interface {
 	// FindVersions returns the newest first, and only what the reader may see.

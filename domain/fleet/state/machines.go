@@ -11,16 +11,6 @@ import (
 	"rollcall/domain/rollout"
 )
 
-// HoldOn returns the hold on any of the named machines, which need not exist, or nil.
-func HoldOn(machines map[string]*Machine, names ...string) *Hold {
-	for _, name := range names {
-		if machine := machines[name]; machine != nil && machine.Hold != nil {
-			return machine.Hold
-		}
-	}
-	return nil
-}
-
 // MachineState is how a machine's last run went. Whether it is up to date is another question.
 type MachineState string
 
@@ -90,33 +80,7 @@ type Visit struct {
 	rollout.Machine
 }
 
-// MachineTx stores machines.
-type MachineTx interface {
-	Machine(ctx context.Context, environment, name string) (*Machine, error)
-	// MachinesOf returns a set's machines by name, the retiring included.
-	MachinesOf(ctx context.Context, set document.Key) ([]*Machine, error)
-	// DesiredOf returns only the names and desired snapshots of a set's members, at a fraction of the cost.
-	DesiredOf(ctx context.Context, set Head) ([]*Machine, error)
-	// MachinesNamed returns those of the names that exist.
-	MachinesNamed(ctx context.Context, environment string, names []string) ([]*Machine, error)
-	SearchMachines(ctx context.Context, search Search, page paging.Request) (paging.Page[*Machine], error)
-	// Visits returns the newest first.
-	Visits(ctx context.Context, environment, name string, limit int) ([]Visit, error)
-
-	// PutMachines saves what documents say of machines of one environment, and keeps what runs have found.
-	PutMachines(ctx context.Context, machines []*Machine) error
-	// SetFingerprints sets the applied fingerprint of machines, and nothing else.
-	SetFingerprints(ctx context.Context, environment string, names []string, fingerprint string) error
-	// PutOutcomes also clears the drift of machines that have succeeded.
-	PutOutcomes(ctx context.Context, environment string, outcomes []Outcome) error
-	SetHostKey(ctx context.Context, environment, name, key string) error
-	SetReachable(ctx context.Context, environment string, names []string, reachable bool) error
-	SetDrifted(ctx context.Context, environment string, names []string, drifted bool) error
-	SetHold(ctx context.Context, environment, name string, hold *Hold) error
-	// DeleteMachine also deletes its leases.
-	DeleteMachine(ctx context.Context, environment, name string) error
-}
-
+// NewMachine returns what the documents want of a host, which no run has touched yet.
 func NewMachine(compiled *revision.Revision, host *inventory.Host, desired Snapshot) *Machine {
 	set, key := compiled.Inventory, compiled.Key()
 	profile := Profile{Address: AddressOf(host, set.Vars(host)), Addresses: host.Addresses, Labels: host.Labels, Groups: set.GroupNames(host)}
@@ -137,6 +101,7 @@ func (m *Machine) Set() document.Key { return document.KindNodeSet.Key(m.Environ
 // Retiring reports whether the machine has left its node set.
 func (m *Machine) Retiring() bool { return m.State == Retiring }
 
+// Holder returns the machine's name as leases and tokens have it.
 func (m *Machine) Holder() ipam.Holder {
 	return ipam.Holder{Environment: m.Environment, Machine: m.Name}
 }
@@ -153,10 +118,43 @@ func (m *Machine) Action() rollout.Action {
 	}
 }
 
+// Named indexes machines by name.
 func Named(machines []*Machine) map[string]*Machine {
 	named := make(map[string]*Machine, len(machines))
 	for _, machine := range machines {
 		named[machine.Name] = machine
 	}
 	return named
+}
+
+// MachineTx stores machines.
+type MachineTx interface {
+	OutcomeTx
+	Machine(ctx context.Context, environment, name string) (*Machine, error)
+	// MachinesOf returns a set's machines by name, the retiring included.
+	MachinesOf(ctx context.Context, set document.Key) ([]*Machine, error)
+	// DesiredOf returns only the names and desired snapshots of a set's members, at a fraction of the cost.
+	DesiredOf(ctx context.Context, set Head) ([]*Machine, error)
+	// MachinesNamed returns those of the names that exist.
+	MachinesNamed(ctx context.Context, environment string, names []string) ([]*Machine, error)
+	SearchMachines(ctx context.Context, search Search, page paging.Request) (paging.Page[*Machine], error)
+	// Visits returns the newest first.
+	Visits(ctx context.Context, environment, name string, limit int) ([]Visit, error)
+
+	// PutMachines saves what documents say of machines of one environment, and keeps what runs have found.
+	PutMachines(ctx context.Context, machines []*Machine) error
+	SetHold(ctx context.Context, environment, name string, hold *Hold) error
+	// DeleteMachine also deletes its leases.
+	DeleteMachine(ctx context.Context, environment, name string) error
+}
+
+// OutcomeTx stores what runs find out about machines.
+type OutcomeTx interface {
+	// SetFingerprints sets the applied fingerprint of machines, and nothing else.
+	SetFingerprints(ctx context.Context, environment string, names []string, fingerprint string) error
+	// PutOutcomes also clears the drift of machines that have succeeded.
+	PutOutcomes(ctx context.Context, environment string, outcomes []Outcome) error
+	SetHostKey(ctx context.Context, environment, name, key string) error
+	SetReachable(ctx context.Context, environment string, names []string, reachable bool) error
+	SetDrifted(ctx context.Context, environment string, names []string, drifted bool) error
 }

@@ -11,16 +11,6 @@ import (
 	"rollcall/domain/rollout"
 )
 
-func (m *Member) HasDisks() bool { return m != nil && m.Disks.ID != "" }
-
-func (m *Member) DataDisks() []rollout.Disk {
-	disks := make([]rollout.Disk, len(m.Disks.Disks))
-	for i, disk := range m.Disks.Disks {
-		disks[i] = rollout.Disk{Name: disk.Name, SizeMiB: int64(disk.SizeMiB)}
-	}
-	return disks
-}
-
 // Member is the record of one VM of a pool. It is stored as JSON, so its tags are a format.
 type Member struct {
 	pool.Member
@@ -32,23 +22,6 @@ type Member struct {
 	Replaces  string       `json:"replaces,omitempty"`
 	CreatedAt time.Time    `json:"createdAt"`
 	Disks     pool.DiskSet `json:"disks,omitzero"`
-}
-
-// PoolTx stores the members of pools, and what was last seen in each cloud.
-type PoolTx interface {
-	// MembersOf and AllMembers also say which are held.
-	MembersOf(ctx context.Context, set document.Key) ([]*Member, error)
-	AllMembers(ctx context.Context) ([]*Member, error)
-	PutMembers(ctx context.Context, members []*Member) error
-	DeleteMember(ctx context.Context, environment, name string) error
-	// SetStanding saves a member's state, message and reachability, and nothing else.
-	SetStanding(ctx context.Context, machine *Machine) error
-	// UnannouncedPools returns those whose head is unannounced, and that have no rollout under way.
-	UnannouncedPools(ctx context.Context) ([]document.Key, error)
-
-	Surveys(ctx context.Context) ([]Survey, error)
-	PutSurvey(ctx context.Context, survey Survey) error
-	DeleteSurvey(ctx context.Context, cloud string) error
 }
 
 // Running reports whether the member's guest has started and is not being destroyed, which puts it in the pool's own runs.
@@ -65,8 +38,36 @@ func (m *Member) ClassIn(wanted *machineclass.Pool) *machineclass.Class {
 	return wanted.Credit(&m.Built, m.Disks.Disks)
 }
 
+// IsHeld reports whether the member, which may be nil, is on hold.
 func (m *Member) IsHeld() bool { return m != nil && m.Held }
 
+// InInventory returns the member as compiling takes it.
 func (m *Member) InInventory() inventory.Member {
 	return inventory.Member{Name: m.Name, Zone: m.Zone, Address: m.Address}
+}
+
+// HasDisks reports whether the member, which may be nil, has data disks.
+func (m *Member) HasDisks() bool { return m != nil && m.Disks.ID != "" }
+
+// DataDisks returns the member's as a rollout lists them.
+func (m *Member) DataDisks() []rollout.Disk {
+	disks := make([]rollout.Disk, len(m.Disks.Disks))
+	for i, disk := range m.Disks.Disks {
+		disks[i] = rollout.Disk{Name: disk.Name, SizeMiB: int64(disk.SizeMiB)}
+	}
+	return disks
+}
+
+// PoolTx stores the members of pools, and what was last seen in each cloud.
+type PoolTx interface {
+	SurveyTx
+	// MembersOf and AllMembers also say which are held.
+	MembersOf(ctx context.Context, set document.Key) ([]*Member, error)
+	AllMembers(ctx context.Context) ([]*Member, error)
+	PutMembers(ctx context.Context, members []*Member) error
+	DeleteMember(ctx context.Context, environment, name string) error
+	// SetStanding saves a member's state, message and reachability, and nothing else.
+	SetStanding(ctx context.Context, machine *Machine) error
+	// UnannouncedPools returns those whose head is unannounced, and that have no rollout under way.
+	UnannouncedPools(ctx context.Context) ([]document.Key, error)
 }

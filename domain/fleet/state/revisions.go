@@ -3,6 +3,7 @@ package state
 import (
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
+	"rollcall/domain/revision"
 )
 
 // Head points to a stored revision.
@@ -20,4 +21,29 @@ type Head struct {
 type Snapshot struct {
 	Fingerprint  string
 	Shared, Host blob.Hash
+}
+
+// Frozen is all that a rollout ships, as it was pinned. It has nothing to do with a freeze.
+// It is stored as JSON, so its tags are a format.
+type Frozen struct {
+	Revision blob.Hash `json:"revision"`
+	// Seen are the revisions of the other node sets that it names.
+	Seen map[string]blob.Hash `json:"seen,omitempty"`
+	// Secrets are the versions of the Secrets that it names.
+	Secrets map[string]int `json:"secrets,omitempty"`
+	// Playbook is that of a job which names one.
+	Playbook *revision.Playbook `json:"playbook,omitempty"`
+	// Live are further revisions, each for the machines that name it.
+	Live []Frozen `json:"live,omitempty"`
+}
+
+// Of returns what is shipped to the machines that name a revision, or that name none.
+func (f Frozen) Of(revision string) Frozen {
+	for _, live := range f.Live {
+		if string(live.Revision) == revision {
+			live.Playbook = f.Playbook
+			return live
+		}
+	}
+	return f
 }

@@ -10,35 +10,6 @@ import (
 	"rollcall/domain/rollout"
 )
 
-func NamesOf(machines []rollout.Machine) []string {
-	names := make([]string, len(machines))
-	for i, machine := range machines {
-		names[i] = machine.Subject()
-	}
-	return names
-}
-
-func CannotBe(record *Record, what string) error {
-	phase := string(record.Phase)
-	if record.Ending != "" {
-		phase = "ending"
-	}
-	return fault.New(fault.Conflict, "Rollout %d of %s is %s, so it cannot be %s.", record.Version, record.Key(), phase, what)
-}
-
-// RefuseIfActive refuses what cannot be done while a node set has a rollout under way.
-func RefuseIfActive(ctx context.Context, tx Tx, key document.Key) error {
-	active, err := tx.ActiveRollout(ctx, key)
-	if active != nil {
-		return ErrUnderWay(active)
-	}
-	return err
-}
-
-func ErrUnderWay(active *Record) error {
-	return fault.New(fault.Conflict, "Rollout %d of %s is under way; wait for it to end, or cancel it.", active.Version, active.Key())
-}
-
 // Record is a rollout with what only the engine needs of it.
 type Record struct {
 	rollout.Rollout
@@ -54,10 +25,13 @@ type Claim struct {
 	Until time.Time
 }
 
+// Held reports whether a worker still has the claim. It goes by the real clock.
 func (c Claim) Held() bool { return time.Now().Before(c.Until) }
 
 // RolloutTx stores rollouts. A Record comes without its machines and their counts.
 type RolloutTx interface {
+	VisitTx
+	WakeTx
 	Rollout(ctx context.Context, set document.Key, version int) (*Record, error)
 	// Rollouts returns the newest first.
 	Rollouts(ctx context.Context, set document.Key, page paging.Request) (paging.Page[*Record], error)
@@ -75,7 +49,18 @@ type RolloutTx interface {
 	ActiveRollouts(ctx context.Context) ([]*Record, error)
 	// PutRollout numbers a record whose version is 0. It leaves the machines alone.
 	PutRollout(ctx context.Context, record *Record) error
+}
 
+// WakeTx queues work for the engine.
+type WakeTx interface {
+	// Wake queues a call of Service.Advance, if the transaction commits.
+	Wake(ctx context.Context, set document.Key) error
+	// WakeAtOnce is Wake for a call that does not wait until others have ended.
+	WakeAtOnce(ctx context.Context, set document.Key) error
+}
+
+// VisitTx stores each machine's part in a rollout.
+type VisitTx interface {
 	// LoadMachines fills in a rollout's machines, in the order in which they were first put, and its counts.
 	LoadMachines(ctx context.Context, r *rollout.Rollout) error
 	// CountMachines fills in only the counts.
@@ -84,9 +69,36 @@ type RolloutTx interface {
 	DeleteRolloutMachines(ctx context.Context, r *rollout.Rollout) error
 	// RunningMachines returns the machines that rollouts are working on.
 	RunningMachines(ctx context.Context, environment string) ([]Visit, error)
+}
 
-	// Wake queues a call of Service.Advance, if the transaction commits.
-	Wake(ctx context.Context, set document.Key) error
-	// WakeAtOnce is Wake for a call that does not wait until others have ended.
-	WakeAtOnce(ctx context.Context, set document.Key) error
+// NamesOf returns the names of the machines that a rollout's entries act on.
+func NamesOf(machines []rollout.Machine) []string {
+	names := make([]string, len(machines))
+	for i, machine := range machines {
+		names[i] = machine.Subject()
+	}
+	return names
+}
+
+// CannotBe refuses what a rollout's phase does not allow, such as being "paused".
+func CannotBe(record *Record, what string) error {
+	phase := string(record.Phase)
+	if record.Ending != "" {
+		phase = "ending"
+	}
+	return fault.New(fault.Conflict, "Rollout %d of %s is %s, so it cannot be %s.", record.Version, record.Key(), phase, what)
+}
+
+// RefuseIfActive refuses what cannot be done while a node set has a rollout under way.
+func RefuseIfActive(ctx context.Context, tx Tx, key document.Key) error {
+	active, err := tx.ActiveRollout(ctx, key)
+	if active != nil {
+		return ErrUnderWay(active)
+	}
+	return err
+}
+
+// ErrUnderWay refuses what must wait for a rollout to end.
+func ErrUnderWay(active *Record) error {
+	return fault.New(fault.Conflict, "Rollout %d of %s is under way; wait for it to end, or cancel it.", active.Version, active.Key())
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"context"
 	"slices"
 
 	"rollcall/domain/document"
@@ -18,8 +19,16 @@ type Survey struct {
 	Provider document.ProviderName `json:"-"`
 }
 
+// Same reports whether two surveys would show a person the same.
 func (s Survey) Same(other Survey) bool {
 	return s.Cloud == other.Cloud && s.Problem == other.Problem && slices.EqualFunc(s.Unexplained, other.Unexplained, func(a, b pool.VM) bool {
 		return a.ID == b.ID && a.Name == b.Name && a.Address == b.Address && a.Trouble == b.Trouble
 	})
+}
+
+// SurveyTx stores what was last seen in each cloud.
+type SurveyTx interface {
+	Surveys(ctx context.Context) ([]Survey, error)
+	PutSurvey(ctx context.Context, survey Survey) error
+	DeleteSurvey(ctx context.Context, cloud string) error
 }

@@ -68,8 +68,9 @@ type Suspension struct {
 }
 
 // Stalled reports whether the triggers start nothing until a person acts.
-func (state *TriggerState) Stalled() bool { return state.Suspended != nil || state.Problem != "" }
+func (t *TriggerState) Stalled() bool { return t.Suspended != nil || t.Problem != "" }
 
-func (state *TriggerState) CompiledWith(images inventory.Images) bool {
-	return maps.Equal(state.Compiled, trigger.Values(state.Written, images))
+// CompiledWith reports whether the node set's revision has these images.
+func (t *TriggerState) CompiledWith(images inventory.Images) bool {
+	return maps.Equal(t.Compiled, trigger.Values(t.Written, images))
 }

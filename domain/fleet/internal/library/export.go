@@ -20,7 +20,7 @@ func (s *Service) Export(ctx context.Context, reveal bool) ([]*document.Document
 			return nil, err
 		}
 	}
-	return permit.View(ctx, s.config.Store, "export", permit.Anywhere, func(tx state.Tx) (docs []*document.Document, err error) {
+	return permit.View(ctx, s.config.Store, "export documents", permit.Anywhere, func(tx state.Tx) (docs []*document.Document, err error) {
 		environments, err := tx.Environments(ctx)
 		if err != nil {
 			return nil, err

@@ -21,11 +21,23 @@ func (s *Service) FindVersions(ctx context.Context, query state.VersionQuery, pa
 // Text returns a version of a document or, for 0, the current one, with its
 // masked YAML. That of a deletion is empty. It costs far less than Document.
 func (s *Service) Text(ctx context.Context, key document.Key, number int) (version state.Version, text string, err error) {
-	content, err := permit.View(ctx, s.config.Store, "read text", key, func(tx state.Tx) (content []byte, err error) {
-		if version, err = tx.Version(ctx, key, number); err != nil || version.Deleted {
+	content, err := permit.View(ctx, s.config.Store, "read a document's text", key, func(tx state.Tx) (content []byte, err error) {
+		version, err = tx.Version(ctx, key, number)
+		if err != nil || version.Deleted {
 			return nil, err
 		}
 		return blob.Read(ctx, tx, version.Text)
 	})
 	return version, string(content), err
+}
+
+// Versions lists a document's history, newest first, also after it is deleted.
+func (s *Service) Versions(ctx context.Context, key document.Key, page paging.Request) (paging.Page[state.Version], error) {
+	return permit.View(ctx, s.config.Store, "list versions", key, func(tx state.Tx) (paging.Page[state.Version], error) {
+		versions, err := tx.Versions(ctx, key, page)
+		if err == nil && versions.Total == 0 {
+			_, err = tx.Version(ctx, key, 0)
+		}
+		return versions, err
+	})
 }

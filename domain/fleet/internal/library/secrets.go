@@ -2,7 +2,9 @@ package library
 
 import (
 	"context"
+	"fmt"
 
+	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/inventory"
@@ -11,6 +13,7 @@ import (
 // SecretValues is Secrets in the clear, by name.
 type SecretValues map[string]*document.Secret
 
+// ReadSecrets returns the Secrets that are shipped, each at the first version that is named.
 func (c *Core) ReadSecrets(ctx context.Context, tx state.Tx, shipped ...state.Frozen) (SecretValues, error) {
 	values := SecretValues{}
 	for _, frozen := range shipped {
@@ -38,12 +41,14 @@ func (c *Core) LoadSecret(ctx context.Context, tx state.Tx, values SecretValues,
 		return nil
 	}
 	stored, err := c.Current(ctx, tx, document.KindSecret.Key("", name))
-	if values[name] = new(document.Secret); stored.Document != nil {
+	values[name] = new(document.Secret)
+	if stored.Document != nil {
 		values[name] = stored.Document.Spec.(*document.Secret)
 	}
 	return err
 }
 
+// Get returns one value of a Secret.
 func (v SecretValues) Get(secret, key string) (string, bool) {
 	if v[secret] == nil {
 		return "", false
@@ -51,10 +56,12 @@ func (v SecretValues) Get(secret, key string) (string, bool) {
 	return v[secret].Values.Get(key)
 }
 
+// Of returns the value that a secret variable stands for.
 func (v SecretValues) Of(variable inventory.Var) (string, bool) {
 	return v.Get(variable.Secret.Secret, variable.Secret.Key)
 }
 
+// All returns every value of every Secret, for masking.
 func (v SecretValues) All() []string {
 	var values []string
 	for _, secret := range v {
@@ -65,6 +72,7 @@ func (v SecretValues) All() []string {
 	return values
 }
 
+// ValuesOf returns a Secret's values, by key.
 func (v SecretValues) ValuesOf(name string) map[string]string {
 	values := map[string]string{}
 	if v[name] != nil {
@@ -73,4 +81,31 @@ func (v SecretValues) ValuesOf(name string) map[string]string {
 		}
 	}
 	return values
+}
+
+// Unseal decrypts a Secret's version.
+func (c *Core) Unseal(version state.Version) (*document.Document, error) {
+	text, err := c.config.Keys.Open(version.Key.String(), version.Sealed)
+	if err != nil {
+		return nil, err
+	}
+	return document.Parse(version.Key, string(text))
+}
+
+// NewVersion prepares a document for storing.
+func (c *Core) NewVersion(doc *document.Document, blobs blob.Batch) (state.Version, error) {
+	version := state.Version{Key: doc.Key()}
+	masked, err := doc.Masked().YAML()
+	if err != nil {
+		return state.Version{}, fmt.Errorf("store %s: %w", doc.Key(), err)
+	}
+	version.Text = blobs.Put([]byte(masked))
+	if doc.Kind == document.KindSecret {
+		whole, err := doc.YAML()
+		if err != nil {
+			return state.Version{}, fmt.Errorf("store %s: %w", doc.Key(), err)
+		}
+		version.Sealed = c.config.Keys.Seal(version.Key.String(), []byte(whole))
+	}
+	return version, nil
 }

@@ -9,6 +9,7 @@ import (
 	"rollcall/domain/fleet/state"
 )
 
+// LongestReason bounds the reason for a hold or a freeze.
 const LongestReason = 500
 
 // HoldMachine makes rollouts and jobs skip a machine, which stays out of date, until ReleaseMachine.

@@ -9,7 +9,6 @@ import (
 	"rollcall/domain/fleet/internal/revisions"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/inventory"
-	"rollcall/domain/value"
 )
 
 // InventoryQuery asks for an inventory.
@@ -26,9 +25,9 @@ type InventoryQuery struct {
 // Inventory returns an inventory, ready for a dialect to write.
 func (s *Service) Inventory(ctx context.Context, query InventoryQuery) (*inventory.Inventory, error) {
 	key := document.KindNodeSet.Key(query.Environment, query.NodeSet)
-	var shipped []state.Frozen
-	inv, err := permit.View(ctx, s.config.Store, "read inventory", key, func(tx state.Tx) (inv *inventory.Inventory, err error) {
-		if shipped, err = inventoryContents(ctx, tx, key, query.Version); err != nil {
+	inv, err := permit.View(ctx, s.config.Store, "read an inventory", key, func(tx state.Tx) (inv *inventory.Inventory, err error) {
+		shipped, err := inventoryContents(ctx, tx, key, query.Version)
+		if err != nil {
 			return nil, err
 		}
 		inv = &inventory.Inventory{}
@@ -62,39 +61,6 @@ func (s *Service) Inventory(ctx context.Context, query InventoryQuery) (*invento
 	return inv, nil
 }
 
-// RevealMachineVars is MachineVars with secret values. It is for admins, and is audited.
-func (s *Service) RevealMachineVars(ctx context.Context, environment, name string) ([]inventory.Explained, error) {
-	machine, err := s.Machine(ctx, environment, name)
-	if err != nil {
-		return nil, err
-	}
-	inv, err := s.Inventory(ctx, InventoryQuery{Environment: environment, NodeSet: machine.NodeSet, Reveal: true})
-	if err != nil {
-		return nil, err
-	}
-	reveal := func(variable *inventory.Var) {
-		if variable.Secret == nil {
-			return
-		}
-		if text, found := inv.Reveal(inv.Sets[0], *variable); found {
-			variable.Value = value.String(text)
-		}
-	}
-	vars, err := permit.ViewMachine(ctx, s.config.Store, environment, name, func(tx state.Tx, now *state.Machine) ([]inventory.Explained, error) {
-		if now.NodeSet != machine.NodeSet { // on which the right to reveal was checked
-			return nil, fault.New(fault.Conflict, "%s has just moved to %s; ask again.", name, now.Set())
-		}
-		return explainVars(ctx, tx, now)
-	})
-	for i := range vars {
-		reveal(&vars[i].Var)
-		for j := range vars[i].Shadowed {
-			reveal(&vars[i].Shadowed[j])
-		}
-	}
-	return vars, err
-}
-
 func inventoryContents(ctx context.Context, tx state.Tx, key document.Key, version int) ([]state.Frozen, error) {
 	switch {
 	case version != 0 && key.Name == "":
@@ -112,7 +78,8 @@ func inventoryContents(ctx context.Context, tx state.Tx, key document.Key, versi
 	heads, err := tx.NodeSets(ctx, key.Environment)
 	contents := make([]state.Frozen, len(heads))
 	for i, head := range heads {
-		if contents[i], err = revisions.Pin(ctx, tx, head.Key); err != nil {
+		contents[i], err = revisions.Pin(ctx, tx, head.Key)
+		if err != nil {
 			break
 		}
 	}

@@ -8,14 +8,13 @@ import (
 	"rollcall/domain/access"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/permit"
-	"rollcall/domain/fleet/internal/revisions"
 	"rollcall/domain/fleet/state"
-	"rollcall/domain/inventory"
 	"rollcall/domain/paging"
 )
 
 // updateMachine runs an audited write for someone who may change the machine's node set.
-func (s *Service) updateMachine(ctx context.Context, environment, name, action string, write func(state.Tx, *state.Machine) error) error {
+func (s *Service) updateMachine(ctx context.Context, environment, name, action string, write func(state.Tx, *state.Machine) error) (err error) {
+	defer permit.Doing(&err, action+" "+name, permit.Anywhere)
 	if err := permit.MayRead(ctx, permit.Anywhere); err != nil {
 		return err
 	}
@@ -40,21 +39,6 @@ func (s *Service) Machine(ctx context.Context, environment, name string) (*state
 	return permit.ViewMachine(ctx, s.config.Store, environment, name, func(_ state.Tx, machine *state.Machine) (*state.Machine, error) { return machine, nil })
 }
 
-// MachineVars returns a machine's variables by name, masked, with their sources and what they hide.
-func (s *Service) MachineVars(ctx context.Context, environment, name string) ([]inventory.Explained, error) {
-	return permit.ViewMachine(ctx, s.config.Store, environment, name, func(tx state.Tx, machine *state.Machine) ([]inventory.Explained, error) {
-		return explainVars(ctx, tx, machine)
-	})
-}
-
-func explainVars(ctx context.Context, tx state.Tx, machine *state.Machine) ([]inventory.Explained, error) {
-	compiled, err := revisions.ReadSnapshots(ctx, tx, machine.Desired)
-	if err != nil {
-		return nil, err
-	}
-	return compiled[0].Inventory.Explain(compiled[0].Host), nil
-}
-
 // MachineHistory returns a machine's part in its latest rollouts, in whichever node set, newest first.
 func (s *Service) MachineHistory(ctx context.Context, environment, name string) ([]state.Visit, error) {
 	return permit.ViewMachine(ctx, s.config.Store, environment, name, func(tx state.Tx, machine *state.Machine) ([]state.Visit, error) {
@@ -68,15 +52,18 @@ func (s *Service) ForgetMachine(ctx context.Context, environment, name string) e
 		if !machine.Retiring() {
 			return fault.New(fault.Conflict, "%s is a member of %s; remove it there first.", name, machine.Set())
 		}
-		if running, err := tx.RunningMachines(ctx, machine.Environment); err != nil {
+		running, err := tx.RunningMachines(ctx, machine.Environment)
+		if err != nil {
 			return err
-		} else if slices.ContainsFunc(running, func(visit state.Visit) bool { return visit.Name == name }) {
+		}
+		if slices.ContainsFunc(running, func(visit state.Visit) bool { return visit.Name == name }) {
 			return fault.New(fault.Conflict, "A rollout is running on %s; wait for it to end, or cancel it.", name)
 		}
 		return DeleteMachine(ctx, tx, machine.Environment, name)
 	})
 }
 
+// DeleteMachine deletes a machine with its leases, which makes any draft in progress start again.
 func DeleteMachine(ctx context.Context, tx state.Tx, environment, name string) error {
 	if err := tx.DeleteMachine(ctx, environment, name); err != nil {
 		return err
@@ -84,9 +71,9 @@ func DeleteMachine(ctx context.Context, tx state.Tx, environment, name string) e
 	return tx.NextGeneration(ctx)
 }
 
-// ForgetHostKey unpins a machine's host key, so that the next one it shows is accepted.
-func (s *Service) ForgetHostKey(ctx context.Context, environment, name string) error {
-	return s.updateMachine(ctx, environment, name, "forget host key", func(tx state.Tx, machine *state.Machine) error {
-		return tx.SetHostKey(ctx, machine.Environment, name, "")
+// MachineFacts returns a machine's facts.
+func (s *Service) MachineFacts(ctx context.Context, environment, name string) (state.Facts, error) {
+	return permit.ViewMachine(ctx, s.config.Store, environment, name, func(tx state.Tx, machine *state.Machine) (state.Facts, error) {
+		return tx.Facts(ctx, machine.Environment, name)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/pools"
 	"rollcall/domain/fleet/internal/revisions"
 	"rollcall/domain/fleet/internal/sources"
@@ -45,7 +46,8 @@ func (s *Service) Provision(ctx context.Context, environment string, names []str
 			queries[query] = true
 		}
 	}
-	catalogue, controller := s.sources.ReadImageSources(ctx, slices.Collect(maps.Keys(queries)), sources.ListingAge), provisioning.Controller{UUID: s.pools.Installation()}
+	catalogue := s.sources.ReadImageSources(ctx, slices.Collect(maps.Keys(queries)), sources.ListingAge)
+	controller := provisioning.Controller{UUID: s.pools.Installation()}
 	results := make([]Provisioned, len(names))
 	for i, name := range names {
 		if machine, found := machines[name]; found {
@@ -84,10 +86,11 @@ func (s *Service) oneReadable(ctx context.Context, environment, name string) (re
 }
 
 // readable returns those of the named machines that exist and that the caller may read.
-func (s *Service) readable(ctx context.Context, environment string, names []string) (map[string]revision.Machine, error) {
+func (s *Service) readable(ctx context.Context, environment string, names []string) (_ map[string]revision.Machine, err error) {
+	defer permit.Doing(&err, "read provisioning info", permit.Anywhere)
 	agent, isAgent := agentOf(ctx)
 	if !isAgent {
-		if err := access.RequireSomewhere(ctx, access.Viewer); err != nil {
+		if err := permit.MayRead(ctx, permit.Anywhere); err != nil {
 			return nil, err
 		}
 	}
@@ -105,7 +108,7 @@ func (s *Service) readable(ctx context.Context, environment string, names []stri
 		machines, err := revisions.ReadSnapshots(ctx, prefetched{blobs, tx}, snapshots...)
 		for _, machine := range machines {
 			own := environment == agent.Environment && (machine.Host.Name == agent.Machine || machine.Provisioning.Parent(machine.Host) == agent.Machine)
-			if own || access.ActorOf(ctx).Can(access.Viewer, machine.Key()) {
+			if own || !permit.Hidden(ctx, machine.Key()) {
 				readable[machine.Host.Name] = machine
 			}
 		}

@@ -28,7 +28,7 @@ type MachineQuery struct {
 
 // Machines returns the machines that match a query.
 func (s *Service) Machines(ctx context.Context, query MachineQuery, page paging.Request) (paging.Page[*state.Machine], error) {
-	return permit.View(ctx, s.config.Store, "read machines", permit.Anywhere, func(tx state.Tx) (paging.Page[*state.Machine], error) {
+	return permit.View(ctx, s.config.Store, "find machines", permit.Anywhere, func(tx state.Tx) (paging.Page[*state.Machine], error) {
 		search, err := query.parse()
 		if err != nil {
 			return paging.Page[*state.Machine]{}, err
@@ -43,7 +43,8 @@ func (s *Service) Machines(ctx context.Context, query MachineQuery, page paging.
 
 func (q MachineQuery) parse() (state.Search, error) {
 	order, descending := strings.CutPrefix(q.Sort, "-")
-	search := state.Search{Environment: permit.InEnvironment(q.Environment).Environment, Order: cmp.Or(state.Order(order), state.ByName), Descending: descending}
+	environment := permit.InEnvironment(q.Environment).Environment
+	search := state.Search{Environment: environment, Order: cmp.Or(state.Order(order), state.ByName), Descending: descending}
 	if !slices.Contains([]state.Order{state.ByName, state.ByNodeSet, state.ByState, state.ByAddress}, search.Order) {
 		return state.Search{}, fault.New(fault.Invalid, "Machines cannot be sorted by %.40q; use name, set, state or address.", order)
 	}

@@ -31,12 +31,14 @@ type cached[V any] struct {
 }
 
 func (c *Cache[K, V]) lock() (unlock func()) {
-	if c.mu.Lock(); c.entries == nil {
+	c.mu.Lock()
+	if c.entries == nil {
 		c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ K, entry *cached[V]) { c.hosts -= entry.hosts }) // fails only for no size
 	}
 	return c.mu.Unlock
 }
 
+// Get returns an entry, which counts as a use of it.
 func (c *Cache[K, V]) Get(key K) (value V, found bool) {
 	defer c.lock()()
 	entry, found := c.entries.Get(key)
@@ -46,21 +48,24 @@ func (c *Cache[K, V]) Get(key K) (value V, found bool) {
 	return value, found
 }
 
+// Put adds or replaces an entry, whose size is the number of hosts that it describes.
 func (c *Cache[K, V]) Put(key K, value V, hosts int) {
 	defer c.lock()()
 	c.entries.Remove(key)
 	c.entries.Add(key, &cached[V]{value, hosts + 1, time.Now()})
-	for c.hosts += hosts + 1; c.hosts > rememberedHosts && c.entries.Len() > 1; {
+	c.hosts += hosts + 1
+	for c.hosts > rememberedHosts && c.entries.Len() > 1 {
 		c.entries.RemoveOldest()
 	}
 }
 
+// Remove drops an entry, if there is one.
 func (c *Cache[K, V]) Remove(key K) {
 	defer c.lock()()
 	c.entries.Remove(key)
 }
 
-// Expire returns how many entries it has dropped.
+// Expire drops what has not been used for RememberFor, and returns how many entries that was.
 func (c *Cache[K, V]) Expire() (dropped int) {
 	defer c.lock()()
 	for ; ; dropped++ {

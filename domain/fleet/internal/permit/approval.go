@@ -58,9 +58,11 @@ func mayWaiveApproval(ctx context.Context, tx state.Tx, set ProposedSet) error {
 		if err != nil && !fault.Is(err, fault.NotFound) {
 			return err
 		}
-		if saved, err := revisions.ReadShared(ctx, tx, head.Shared); err != nil {
+		saved, err := revisions.ReadShared(ctx, tx, head.Shared)
+		if err != nil {
 			return err
-		} else if saved.Policy.NeedsApproval() {
+		}
+		if saved.Policy.NeedsApproval() {
 			return fault.New(fault.Forbidden, "Rollouts to the machines of %s need approval, and this change would end that. %v", origin, refusal)
 		}
 	}

@@ -1,5 +1,5 @@
-// Package permit says who may do what, approval included. It reads whatever a right depends on, and writes nothing.
-// Every door of every room goes through it.
+// Package permit says who may do what, approval included. It reads whatever a right depends on, and writes only
+// the audit entry of a reveal. Every door of every room goes through it.
 package permit
 
 import (
@@ -12,18 +12,6 @@ import (
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/state"
 )
-
-// SystemName is the author of what Rollcall does by itself. No user can have it.
-const SystemName = "Rollcall"
-
-func AsSystem(ctx context.Context) context.Context {
-	return access.WithActor(ctx, access.Actor{Name: SystemName, Role: access.Admin})
-}
-
-// InEnvironment is the scope of what concerns a whole environment.
-func InEnvironment(environment string) document.Key {
-	return document.KindNodeSet.Key(environment, "")
-}
 
 // View runs a read for someone who may see the scope. The action is for the log: see Doing.
 func View[T any](ctx context.Context, store state.Store, action string, scope document.Key, read func(state.Tx) (T, error)) (result T, err error) {
@@ -63,11 +51,6 @@ type doorError struct{ error }
 
 func (e doorError) Unwrap() error { return e.error }
 
-// WithEveryRight is for new images, which also reach node sets that see this one, on which the caller needs no rights.
-func WithEveryRight(ctx context.Context) context.Context {
-	return access.WithActor(ctx, access.Actor{Name: access.ActorOf(ctx).Name, Role: access.Admin})
-}
-
 // ViewMachine runs a read for someone who may see the machine's node set.
 func ViewMachine[T any](ctx context.Context, store state.Store, environment, name string, read func(state.Tx, *state.Machine) (T, error)) (T, error) {
 	return View(ctx, store, "read machine "+name, Anywhere, func(tx state.Tx) (none T, err error) {
@@ -84,6 +67,7 @@ func ViewMachine[T any](ctx context.Context, store state.Store, environment, nam
 
 // Administer runs a transaction for an admin. A webhook hears of every node set, so only they see or change one.
 func Administer[T any](ctx context.Context, transact func(context.Context, func(state.Tx) error) error, do func(state.Tx) (T, error)) (result T, err error) {
+	defer Doing(&err, "manage webhooks", Anywhere)
 	if err := access.Require(ctx, access.Admin); err != nil {
 		return result, err
 	}

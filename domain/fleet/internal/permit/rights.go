@@ -2,22 +2,18 @@ package permit
 
 import (
 	"context"
-	"slices"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
-	"rollcall/domain/fault"
-	"rollcall/domain/fleet/state"
-	"rollcall/domain/ipam"
-	"rollcall/domain/paging"
 )
 
 // Anywhere is the scope of what every viewer may read, and of lists that are then cut down to what each may.
 var Anywhere document.Key
 
-// MayRead and mayChange are the permission checks. A scope is a document, inEnvironment or anywhere.
+// MayRead refuses all but a viewer of a scope, which is a document, InEnvironment or Anywhere.
 func MayRead(ctx context.Context, scope document.Key) error { return may(ctx, access.Viewer, scope) }
 
+// MayChange refuses all but an operator of a scope.
 func MayChange(ctx context.Context, scope document.Key) error {
 	return may(ctx, access.Operator, scope)
 }
@@ -40,49 +36,20 @@ func mayReveal(ctx context.Context, scope document.Key) error {
 	return may(ctx, access.Admin, scope)
 }
 
-func Hidden(ctx context.Context, key document.Key) bool {
-	return !access.ActorOf(ctx).Can(access.Viewer, key)
+// InEnvironment is the scope of what concerns a whole environment.
+func InEnvironment(environment string) document.Key {
+	return document.KindNodeSet.Key(environment, "")
 }
 
-// VisibleSets narrows a search's node sets, of which none means all, to those that the actor may read.
-func VisibleSets(ctx context.Context, environment string, wanted []string) []string {
-	visible, all := access.ActorOf(ctx).NodeSets(environment)
-	if all {
-		return wanted
-	}
-	visible = slices.DeleteFunc(visible, func(name string) bool { return len(wanted) > 0 && !slices.Contains(wanted, name) })
-	return append(visible, "") // which no set is called, so that the list is never empty
+// SystemName is the author of what Rollcall does by itself. No user can have it.
+const SystemName = "Rollcall"
+
+// AsSystem returns a context in which Rollcall itself acts, with every right.
+func AsSystem(ctx context.Context) context.Context {
+	return access.WithActor(ctx, access.Actor{Name: SystemName, Role: access.Admin})
 }
 
-// VisibleVersions is Tx.CurrentVersions, less what the actor may not read.
-func VisibleVersions(ctx context.Context, tx state.Tx, kind document.Kind, environment string, page paging.Request) (paging.Page[state.Version], error) {
-	scope := kind.Key(environment, "")
-	if !Hidden(ctx, scope) {
-		return tx.CurrentVersions(ctx, kind, scope.Environment, page)
-	}
-	after, err := page.After()
-	names, _ := access.ActorOf(ctx).NodeSets(scope.Environment)
-	var versions []state.Version
-	total := 0
-	for _, name := range slices.Sorted(slices.Values(names)) {
-		switch version, err := tx.Version(ctx, kind.Key(environment, name), 0); {
-		case err == nil:
-			if total++; name > after {
-				versions = append(versions, version)
-			}
-		case !fault.Is(err, fault.NotFound):
-			return paging.Page[state.Version]{}, err
-		}
-	}
-	return paging.Cut(page, versions, total, func(version state.Version) string { return version.Key.Name }), err
-}
-
-// HideHolders leaves only the address of a lease in an environment that the actor cannot read whole.
-func HideHolders(ctx context.Context, leases []ipam.Lease) {
-	actor := access.ActorOf(ctx)
-	for i, lease := range leases {
-		if _, all := actor.NodeSets(lease.Environment); !all {
-			leases[i].Holder = ipam.Holder{}
-		}
-	}
+// WithEveryRight is for new images, which also reach node sets that see this one, on which the caller needs no rights.
+func WithEveryRight(ctx context.Context) context.Context {
+	return access.WithActor(ctx, access.Actor{Name: access.ActorOf(ctx).Name, Role: access.Admin})
 }

@@ -9,6 +9,7 @@ import (
 	"rollcall/domain/rollout"
 )
 
+// HostsNamed returns those of a set's hosts that have one of the names, in the set's order.
 func HostsNamed(set *inventory.Set, names []string) []*inventory.Host {
 	wanted := make(map[string]bool, len(names))
 	for _, name := range names {
@@ -64,6 +65,7 @@ func JobPlaybooks(job *rollout.Job, frozen state.Frozen, shipped *revision.Revis
 	return playbooks[i : i+1]
 }
 
+// HostsByName indexes a set's hosts.
 func HostsByName(set *inventory.Set) map[string]*inventory.Host {
 	hosts := make(map[string]*inventory.Host, len(set.Hosts))
 	for _, host := range set.Hosts {
@@ -72,10 +74,12 @@ func HostsByName(set *inventory.Set) map[string]*inventory.Host {
 	return hosts
 }
 
+// PlaybooksInGit returns those of a revision's playbooks that come from a repository.
 func PlaybooksInGit(compiled *revision.Revision) []revision.Playbook {
 	return slices.DeleteFunc(PlaybooksOf(compiled, nil), func(playbook revision.Playbook) bool { return playbook.Git == nil })
 }
 
+// MachinesIn returns a revision's machines, by name.
 func MachinesIn(compiled *revision.Revision) map[string]revision.Machine {
 	machines := make(map[string]revision.Machine, len(compiled.Inventory.Hosts))
 	for _, host := range compiled.Inventory.Hosts {

@@ -25,12 +25,14 @@ func Pin(ctx context.Context, tx state.Tx, key document.Key) (state.Frozen, erro
 		switch named.Kind {
 		case document.KindNodeSet:
 			var seen state.Head
-			if seen, err = tx.NodeSet(ctx, named); err == nil {
+			seen, err = tx.NodeSet(ctx, named)
+			if err == nil {
 				frozen.Seen[named.Name] = seen.Revision
 			}
 		case document.KindSecret:
 			var version state.Version
-			if version, err = tx.Version(ctx, named, 0); err == nil {
+			version, err = tx.Version(ctx, named, 0)
+			if err == nil {
 				frozen.Secrets[named.Name] = version.Number
 			}
 		default:
@@ -47,7 +49,8 @@ func WithPlaybookReferences(ctx context.Context, tx state.Tx, set document.Key) 
 	references, err := tx.References(ctx, set)
 	all := document.References{}
 	for key, needed := range references {
-		if all[key] = needed; key.Kind != document.KindPlaybook {
+		all[key] = needed
+		if key.Kind != document.KindPlaybook {
 			continue
 		}
 		further, err := tx.References(ctx, key)

@@ -18,3 +18,6 @@ type Core struct {
 func New() *Core {
 	return &Core{}
 }
+
+// Expire drops what has not been used for a while, and returns how much.
+func (c *Core) Expire() int { return c.decoded.Expire() + c.encodings.Expire() }

@@ -24,7 +24,7 @@ type SubnetUsage struct {
 // Subnets returns the usage of a network's subnets or, for no name, of all.
 func (s *Service) Subnets(ctx context.Context, network string) ([]SubnetUsage, error) {
 	key := document.KindNetwork.Key("", network)
-	return permit.View(ctx, s.config.Store, "read subnets", key, func(tx state.Tx) ([]SubnetUsage, error) {
+	return permit.View(ctx, s.config.Store, "list subnets", key, func(tx state.Tx) ([]SubnetUsage, error) {
 		if network != "" {
 			if _, err := tx.Version(ctx, key, 0); err != nil {
 				return nil, err
@@ -42,7 +42,8 @@ func (s *Service) Subnets(ctx context.Context, network string) ([]SubnetUsage, e
 					return nil, err
 				}
 				permit.HideHolders(ctx, leases)
-				usages = append(usages, SubnetUsage{Network: doc.Metadata.Name, Subnet: subnet, Leases: leases, Free: ipam.Free(&subnet, leases, MostFreeCounted)})
+				free := ipam.Free(&subnet, leases, MostFreeCounted)
+				usages = append(usages, SubnetUsage{Network: doc.Metadata.Name, Subnet: subnet, Leases: leases, Free: free})
 			}
 		}
 		return usages, err

@@ -28,9 +28,10 @@ func agentOf(ctx context.Context) (ipam.Holder, bool) {
 func IsMachineToken(token string) bool { return strings.HasPrefix(token, machineTokenPrefix) }
 
 // AsMachine returns a context in which Provision, Seed and LXDProfiles answer for a token's machine and its containers.
-func (s *Service) AsMachine(ctx context.Context, token string) (context.Context, error) {
+func (s *Service) AsMachine(ctx context.Context, token string) (_ context.Context, err error) {
+	defer permit.Doing(&err, "check a machine token", permit.Anywhere)
 	var agent ipam.Holder
-	err := s.config.Store.View(ctx, func(tx state.Tx) (err error) {
+	err = s.config.Store.View(ctx, func(tx state.Tx) (err error) {
 		agent, err = tx.MachineOfToken(ctx, texts.Hash(token))
 		return err
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/state"
@@ -24,7 +23,7 @@ type Unit struct {
 // Units lists an application's units in the node sets that the caller may read, in every environment.
 func (s *Service) Units(ctx context.Context, application string, page paging.Request) (paging.Page[Unit], error) {
 	key := document.KindApplication.Key("", application)
-	return permit.View(ctx, s.config.Store, "read units", key, func(tx state.Tx) (none paging.Page[Unit], err error) {
+	return permit.View(ctx, s.config.Store, "list units", key, func(tx state.Tx) (none paging.Page[Unit], err error) {
 		if _, err := tx.Version(ctx, key, 0); err != nil {
 			return none, err
 		}
@@ -34,7 +33,7 @@ func (s *Service) Units(ctx context.Context, application string, page paging.Req
 		}
 		var units []Unit
 		for _, set := range referrers {
-			if !access.ActorOf(ctx).Can(access.Viewer, set.Key) {
+			if permit.Hidden(ctx, set.Key) {
 				continue
 			}
 			compiled, err := s.revisions.Saved(ctx, tx, set.Key)
@@ -44,7 +43,8 @@ func (s *Service) Units(ctx context.Context, application string, page paging.Req
 			for _, host := range compiled.Inventory.Hosts {
 				for _, name := range compiled.Provisioning.Units(host) {
 					if strings.HasPrefix(name, application+"/") {
-						units = append(units, Unit{Name: name, Machine: host.Name, NodeSet: set.Name, Environment: set.Environment, Parent: compiled.Provisioning.Parent(host)})
+						parent := compiled.Provisioning.Parent(host)
+						units = append(units, Unit{Name: name, Machine: host.Name, NodeSet: set.Name, Environment: set.Environment, Parent: parent})
 					}
 				}
 			}

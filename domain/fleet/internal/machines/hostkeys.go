@@ -13,16 +13,16 @@ import (
 // AddressKeys returns an environment's pinned keys of hosts that are no machine, by address.
 func (s *Service) AddressKeys(ctx context.Context, environment string) ([]state.AddressKey, error) {
 	scope := permit.InEnvironment(environment)
-	return permit.View(ctx, s.config.Store, "read address keys", scope, func(tx state.Tx) ([]state.AddressKey, error) { return tx.AddressKeys(ctx, scope.Environment) })
+	return permit.View(ctx, s.config.Store, "list host keys", scope, func(tx state.Tx) ([]state.AddressKey, error) {
+		return tx.AddressKeys(ctx, scope.Environment)
+	})
 }
 
 // ForgetAddressKey unpins the key of an address, so that the next one it shows is accepted.
 func (s *Service) ForgetAddressKey(ctx context.Context, environment, address string) error {
-	environment = permit.InEnvironment(environment).Environment
-	if err := access.RequireIn(ctx, access.Operator, environment); err != nil {
-		return err
-	}
-	return s.config.Store.Update(ctx, func(tx state.Tx) error {
+	scope := permit.InEnvironment(environment)
+	environment = scope.Environment
+	return permit.Update(ctx, s.config.Store, "forget the host key of "+address, scope, func(tx state.Tx) error {
 		keys, err := tx.AddressKeys(ctx, environment)
 		if err != nil {
 			return err
@@ -34,5 +34,12 @@ func (s *Service) ForgetAddressKey(ctx context.Context, environment, address str
 			return err
 		}
 		return access.Record(ctx, tx, "forget host key", address, "environment "+environment)
+	})
+}
+
+// ForgetHostKey unpins a machine's host key, so that the next one it shows is accepted.
+func (s *Service) ForgetHostKey(ctx context.Context, environment, name string) error {
+	return s.updateMachine(ctx, environment, name, "forget host key", func(tx state.Tx, machine *state.Machine) error {
+		return tx.SetHostKey(ctx, machine.Environment, name, "")
 	})
 }
