@@ -17,8 +17,8 @@ import (
 func (h *handler) adoptionRoutes(r chi.Router) {
 	r.Get("/nodesets/{name}/baseline", h.page(h.baselineDialog))
 	r.Post("/nodesets/{name}/baseline", h.action(h.baseline))
-	r.Get("/machines.csv", h.exportMachines)
-	r.Get("/export", h.exportDocuments)
+	r.Get("/machines.csv", h.file(h.exportMachines))
+	r.Get("/export", h.file(h.exportDocuments))
 }
 
 func (h *handler) baselineDialog(r *http.Request) (templ.Component, error) {
@@ -31,20 +31,12 @@ func (h *handler) baseline(r *http.Request) (done, error) {
 	return done{web.DocumentURL(r.Context(), setOf(r)), "Recorded " + web.Count(recorded, "machine") + " as up to date."}, err
 }
 
-func (h *handler) exportMachines(w http.ResponseWriter, r *http.Request) {
+func (h *handler) exportMachines(r *http.Request) (download.File, error) {
 	machines, err := h.Fleet.MachineRows(r.Context(), machineQueryOf(r))
-	if err != nil {
-		h.refuse(w, r, err)
-		return
-	}
-	download.File{Name: "machines.csv", MediaType: spreadsheet.MediaType, Content: spreadsheet.Output(machines)}.ServeHTTP(w, r)
+	return download.File{Name: "machines.csv", MediaType: spreadsheet.MediaType, Content: spreadsheet.Output(machines)}, err
 }
 
-func (h *handler) exportDocuments(w http.ResponseWriter, r *http.Request) {
+func (h *handler) exportDocuments(r *http.Request) (download.File, error) {
 	docs, err := h.Fleet.Export(r.Context(), false)
-	if err != nil {
-		h.refuse(w, r, err)
-		return
-	}
-	download.File{Name: "rollcall.zip", MediaType: "application/zip", Content: dialect.Archive(docs, time.Now())}.ServeHTTP(w, r)
+	return download.File{Name: "rollcall.zip", MediaType: "application/zip", Content: dialect.Archive(docs, time.Now())}, err
 }

@@ -35,13 +35,9 @@ func (h *handler) classesTab(r *http.Request, subject web.Subject) (templ.Compon
 	return web.Classes(subject, format, string(text)), err
 }
 
-func (h *handler) downloadClasses(w http.ResponseWriter, r *http.Request) {
+func (h *handler) downloadClasses(r *http.Request) (download.File, error) {
 	format, text, err := h.classes(r)
-	if err != nil {
-		h.refuse(w, r, err)
-		return
-	}
-	download.File{Name: format.FileName, MediaType: format.MediaType, Content: stream.Of(text)}.ServeHTTP(w, r)
+	return download.File{Name: format.FileName, MediaType: format.MediaType, Content: stream.Of(text)}, err
 }
 
 // shapesClasses reports whether an editor holds a pool or a cloud.

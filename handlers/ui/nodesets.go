@@ -22,7 +22,7 @@ func (h *handler) nodeSetRoutes(r chi.Router) {
 	r.Get("/nodesets", h.page(h.nodeSetsPage))
 	r.Get("/nodesets/{name}", h.tab(document.KindNodeSet, web.OverviewTab, h.nodeSetOverview))
 	r.Get("/nodesets/{name}/inventory", h.tab(document.KindNodeSet, "Inventory", h.inventoryTab))
-	r.Get("/nodesets/{name}/inventory/download", h.downloadInventory)
+	r.Get("/nodesets/{name}/inventory/download", h.file(h.downloadInventory))
 	h.starts(r, "/nodesets/{name}/roll-out", starter{h.readRollOut, h.rollOutDialog})
 }
 
@@ -90,11 +90,7 @@ func (h *handler) inventoryTab(r *http.Request, subject web.Subject) (templ.Comp
 	return web.Inventory(subject, written.Format, written.version, code), err
 }
 
-func (h *handler) downloadInventory(w http.ResponseWriter, r *http.Request) {
+func (h *handler) downloadInventory(r *http.Request) (download.File, error) {
 	written, err := h.inventory(r)
-	if err != nil {
-		h.refuse(w, r, err)
-		return
-	}
-	download.File{Name: written.FileName, MediaType: written.MediaType, Content: written.content}.ServeHTTP(w, r)
+	return download.File{Name: written.FileName, MediaType: written.MediaType, Content: written.content}, err
 }

@@ -18,7 +18,7 @@ import (
 
 func (h *handler) poolRoutes(r chi.Router) {
 	r.Get("/nodesets/{name}/classes", h.tab(document.KindNodeSet, "Classes", h.classesTab))
-	r.Get("/nodesets/{name}/classes/download", h.downloadClasses)
+	r.Get("/nodesets/{name}/classes/download", h.file(h.downloadClasses))
 	h.starts(r, "/nodesets/{name}/scale", starter{h.readScale, h.scaleDialog})
 	h.starts(r, "/machines/{name}/replace", starter{h.readReplace, plainDialog})
 	r.Post("/clouds/{name}/test", h.page(h.testCloud))

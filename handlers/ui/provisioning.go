@@ -17,7 +17,7 @@ import (
 
 func (h *handler) provisioningRoutes(r chi.Router) {
 	r.Get("/machines/{name}/provisioning", h.machineTab(web.ProvisioningTab, h.provisioningTab))
-	r.Get("/machines/{name}/provisioning/{file}", h.downloadProvisioning)
+	r.Get("/machines/{name}/provisioning/{file}", h.file(h.downloadProvisioning))
 	r.Post("/machines/{name}/token", h.page(h.createMachineToken))
 	r.Post("/machines/{name}/token/revoke", h.action(h.revokeMachineToken))
 	r.Get("/clouds/{name}/images", h.tab(document.KindCloud, web.ImagesTab, h.imageCatalogue))
@@ -64,18 +64,14 @@ func (h *handler) provisioningFiles(r *http.Request) (map[string][]byte, error) 
 	return files, err
 }
 
-func (h *handler) downloadProvisioning(w http.ResponseWriter, r *http.Request) {
+func (h *handler) downloadProvisioning(r *http.Request) (download.File, error) {
 	files, err := h.provisioningFiles(r)
 	content, found := files[param(r, "file")]
 	if err == nil && !found {
 		err = fault.New(fault.NotFound, "The machine has no such file; see its provisioning tab.")
 	}
-	if err != nil {
-		h.refuse(w, r, err)
-		return
-	}
 	// As text, a browser would add .txt to a seed's files.
-	download.File{Name: param(r, "file"), MediaType: "application/octet-stream", Content: stream.Of(content)}.ServeHTTP(w, r)
+	return download.File{Name: param(r, "file"), MediaType: "application/octet-stream", Content: stream.Of(content)}, err
 }
 
 func (h *handler) createMachineToken(r *http.Request) (templ.Component, error) {

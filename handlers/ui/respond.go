@@ -9,6 +9,7 @@ import (
 	"github.com/a-h/templ"
 
 	"rollcall/domain/fault"
+	"rollcall/handlers/download"
 	"rollcall/web"
 )
 
@@ -21,6 +22,18 @@ func (h *handler) page(load func(*http.Request) (templ.Component, error)) http.H
 			return
 		}
 		h.render(w, r, http.StatusOK, content)
+	}
+}
+
+// file serves a download.
+func (h *handler) file(load func(*http.Request) (download.File, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		file, err := load(r)
+		if err != nil {
+			h.refuse(w, r, err)
+			return
+		}
+		file.ServeHTTP(w, r)
 	}
 }
 

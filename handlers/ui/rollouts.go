@@ -36,7 +36,7 @@ func (h *handler) rolloutRoutes(r chi.Router) {
 	r.Get("/nodesets/{name}/rollouts", h.tab(document.KindNodeSet, "Rollouts", h.rolloutsTab))
 	r.Get(one, h.page(h.rolloutPage))
 	r.Get(one+"/events", h.rolloutEvents)
-	r.Get(one+"/log", h.downloadLog)
+	r.Get(one+"/log", h.file(h.downloadLog))
 	r.Post(one+"/pause", h.control(h.Fleet.Pause))
 	r.Post(one+"/resume", h.control(h.Fleet.Resume))
 	r.Post(one+"/cancel", h.control(h.Fleet.Cancel))
@@ -191,15 +191,11 @@ func (h *handler) rolloutEvents(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (h *handler) downloadLog(w http.ResponseWriter, r *http.Request) {
+func (h *handler) downloadLog(r *http.Request) (download.File, error) {
 	var log stream.Output
 	version, err := numberOf(param(r, "version"))
 	if err == nil {
 		log, err = h.Fleet.WholeLog(r.Context(), setOf(r), version, fleet.LogQuery{Machine: r.FormValue("machine")})
 	}
-	if err != nil {
-		h.refuse(w, r, err)
-		return
-	}
-	download.File{Name: fmt.Sprintf("%s-%d.log", param(r, "name"), version), MediaType: "text/plain; charset=utf-8", Content: log}.ServeHTTP(w, r)
+	return download.File{Name: fmt.Sprintf("%s-%d.log", param(r, "name"), version), MediaType: "text/plain; charset=utf-8", Content: log}, err
 }

@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"regexp"
@@ -64,9 +65,7 @@ func (r *Reader) splitFolder(top string, files []inventoryFile, add func(environ
 	var names []string
 	for _, part := range slices.Sorted(maps.Keys(parts)) {
 		name := strings.Join(strings.Fields(notInEnvironment.ReplaceAllString(strings.ToLower(path.Base(part)), " ")), "-")
-		if name == "" {
-			name = document.DefaultEnvironment
-		}
+		name = cmp.Or(name, document.DefaultEnvironment)
 		if names = append(names, name); !r.choseOne || name == asked {
 			add(name, r.varFolders.nearest(part, top), parts[part])
 		}

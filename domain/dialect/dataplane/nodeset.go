@@ -45,9 +45,7 @@ func (c *setConverter) at(keys ...string) source.Place {
 
 func (c *setConverter) convert(images value.Map) *document.Document {
 	template := c.Spec.NodeTemplate
-	if template.ManagementNetwork == nil {
-		template.ManagementNetwork = new(inventory.DefaultManagementNetwork)
-	}
+	template.ManagementNetwork = cmp.Or(template.ManagementNetwork, new(inventory.DefaultManagementNetwork))
 	template.Ansible.User = c.user()
 	spec := &document.NodeSet{Template: c.settings(template.settings, c.at("nodeTemplate"))}
 	spec.Template.SSH.KeySecret, spec.Template.Images = template.KeySecret, images

@@ -5,6 +5,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -73,9 +74,7 @@ func (m *Mirrors) Resolve(ctx context.Context, repository revision.Repository) (
 
 // pick returns the full name of a ref and what it points at, or "" and the ref itself.
 func pick(refs map[string]string, ref string) (name, target string) {
-	if ref == "" {
-		ref = "HEAD"
-	}
+	ref = cmp.Or(ref, "HEAD")
 	for _, name := range []string{ref, "refs/heads/" + ref, "refs/tags/" + ref} {
 		if target, found := refs[name]; found {
 			return name, target
