@@ -76,7 +76,9 @@ type Taint struct {
 }
 
 // ignorableFields are what ignoreChanges may list.
-var ignorableFields = []string{"machineType", "cpus", "memory", "extraConfig", "disk", "dataDisks", "image", "placement", "networks", "sshPublicKeys", "userData"}
+var ignorableFields = []string{
+	"machineType", "cpus", "memory", "extraConfig", "disk", "dataDisks", "image", "placement", "networks", "sshPublicKeys", "userData",
+}
 
 // Size returns how many machines the pool should have.
 func (p *Pool) Size() int { return *cmp.Or(p.Replicas, &p.Min) }
@@ -113,14 +115,16 @@ func (s *NodeSet) validatePool(at source.Place, report *fault.Report) {
 	}
 	for i, attachment := range s.Template.Networks {
 		if attachment.Address.IsValid() {
-			report.Errorf(at.Field("template", "networks").Index(i).Field("address"), "the machines of a pool cannot share one address; remove it, and each leases its own")
+			report.Errorf(at.Field("template", "networks").Index(i).Field("address"),
+				"the machines of a pool cannot share one address; remove it, and each leases its own")
 		}
 	}
 	s.Pool.validate(at.Field("pool"), report)
 	switch surge, unavailable := s.Pool.Budget(&s.Rollout); {
 	case surge.Number > 0 || unavailable.Number > 0:
 	case s.Pool.Identity == IdentityStable:
-		report.Errorf(policy.Field("maxUnavailable"), "with identity stable a machine is deleted before it is rebuilt, whatever maxSurge says; set maxUnavailable to 1 or more")
+		report.Errorf(policy.Field("maxUnavailable"),
+			"with identity stable a machine is deleted before it is rebuilt, whatever maxSurge says; set maxUnavailable to 1 or more")
 	default:
 		report.Errorf(policy.Field("maxUnavailable"), "with maxSurge and maxUnavailable both 0, no machine could ever be replaced; raise one of the two")
 	}

@@ -137,7 +137,8 @@ func (s *scaling) growStable() error {
 	if held := those(blocked, func(m Member) bool { return m.Held }); len(held) > 0 {
 		return s.refusal("%s, and not in service. Release the hold.", onHold(held))
 	}
-	return s.refusal("a rollout was left unfinished (%s), and a stable name has one VM at a time. Replace what it left, or roll out the pool.", describe(blocked))
+	return s.refusal("a rollout was left unfinished (%s), and a stable name has one VM at a time. Replace what it left, or roll out the pool.",
+		describe(blocked))
 }
 
 // leavers returns the members to remove: those whose loss costs no capacity, and the others.
@@ -200,7 +201,8 @@ func (s *scaling) schedule() ([]Move, error) {
 
 func (s *scaling) obstacle(removing bool) error {
 	if broken := those(s.staying, func(m Member) bool { return !m.Available() }); removing && len(broken) > 0 {
-		return s.refusal("%s, so fewer than the %d that maxUnavailable asks for would be available. Repair or replace what is unavailable, or release its hold.",
+		return s.refusal(
+			"%s, so fewer than the %d that maxUnavailable asks for would be available. Repair or replace what is unavailable, or release its hold.",
 			describe(broken), s.Floor())
 	}
 	idle := those(s.members, func(m Member) bool { return m.Held && !m.ready() && m.Phase != Vacant })

@@ -23,7 +23,8 @@ func Compile(doc *document.Document, documents document.Set, report *fault.Repor
 	for i := range spec.Nodes {
 		name, node := spec.Nodes[i].Name, &spec.Nodes[i].Value
 		host, networks := &inventory.Host{Name: name, Units: spec.Template.Applications}, node.Networks
-		if host.Needs = needsOf(node); host.Needs != nil {
+		host.Needs = needsOf(node)
+		if host.Needs != nil {
 			host.Units = slices.Concat(host.Units, node.Applications)
 			c.checkNames(layer{host.Needs, c.set.origin("nodes", name)})
 		}

@@ -47,7 +47,8 @@ func (m *machine) combine(applications []writtenConstraints, own constraints.Set
 		maps.DeleteFunc(open, func(key constraints.Key, _ string) bool { return key == constraints.Container || own.Replaces(key) })
 		next, err := constraints.Combine(combined, open)
 		if err != nil {
-			m.report(refused, m.placedAt(application.origin.Name), "%s cannot share a machine with %s: %v", application.origin.Name, applications[0].origin.Name, err)
+			m.report(refused, m.placedAt(application.origin.Name), "%s cannot share a machine with %s: %v",
+				application.origin.Name, applications[0].origin.Name, err)
 			continue
 		}
 		combined = next
@@ -68,7 +69,8 @@ func (m *machine) explainConstraints(written []writtenConstraints, applications 
 			text, given := layer.Set[key]
 			pair := constraints.Set{key: text}.String()
 			winner, decided := m.origins[key]
-			joins := i > 0 && i <= applications && (!decided || winner.Kind == document.KindApplication) && slices.Contains([]constraints.Key{constraints.Tags, constraints.Spaces, constraints.Zones}, key)
+			isList := slices.Contains([]constraints.Key{constraints.Tags, constraints.Spaces, constraints.Zones}, key)
+			joins := i > 0 && i <= applications && (!decided || winner.Kind == document.KindApplication) && isList
 			switch {
 			case !given:
 			case key == constraints.Container:

@@ -110,7 +110,8 @@ func (m *machine) fitDisk(written, ofType document.Quantity) document.Quantity {
 	traits := m.cloud.traits()
 	switch wanted := m.constraints.Number(constraints.RootDisk); {
 	case wanted > int(largestDisk(traits)):
-		m.report(refused, m.origins[constraints.RootDisk], "root-disk is more than the %s that %s allows; use a smaller size", largestDisk(traits), traits.Title)
+		m.report(refused, m.origins[constraints.RootDisk], "root-disk is more than the %s that %s allows; use a smaller size",
+			largestDisk(traits), traits.Title)
 	case written != "" && written.In(document.MiB) < wanted:
 		m.report(notice, m.set.origin("pool", "disk"), "%s is less than root-disk=%s; leave disk out to get that much", written, constraints.Size(wanted))
 	case written == "" && wanted > cmp.Or(ofType.In(document.MiB), machineclass.DefaultDiskGiB*1024):
@@ -125,12 +126,16 @@ func (m *machine) addedSpaces(attached []document.Attachment, leased bool) []str
 	for _, space := range m.spaces {
 		subnets := m.network(space.name).Subnets
 		hasRanges := slices.ContainsFunc(subnets, func(subnet document.Subnet) bool { return len(subnet.Ranges) > 0 })
-		if len(subnets) > 0 && hasRanges == leased && !slices.ContainsFunc(attached, func(a document.Attachment) bool { return strings.EqualFold(a.Name, space.name) }) {
+		if len(subnets) > 0 && hasRanges == leased && !attaches(attached, space.name) {
 			names = append(names, space.name)
 		}
 	}
 	slices.Sort(names)
 	return names
+}
+
+func attaches(attached []document.Attachment, space string) bool {
+	return slices.ContainsFunc(attached, func(a document.Attachment) bool { return strings.EqualFold(a.Name, space) })
 }
 
 func (m *machine) providerNetwork(space, zone string) string {
@@ -146,13 +151,13 @@ func (m *machine) checkBuildable(attached []document.Attachment) {
 	traits := m.cloud.traits()
 	for _, key := range traits.Unused {
 		if m.constraints[key] != "" {
-			m.report(notice, m.origins[key], "%s has no use for the constraint %s, so it changes nothing about the VMs of pool %s", traits.Title, key, m.set.Name)
+			m.report(notice, m.origins[key], "%s has no use for the constraint %s, so it changes nothing about the VMs of pool %s",
+				traits.Title, key, m.set.Name)
 		}
 	}
 	for _, space := range m.spaces {
 		for _, zone := range m.set.Pool.Zones {
-			written := slices.ContainsFunc(attached, func(a document.Attachment) bool { return strings.EqualFold(a.Name, space.name) })
-			if !written && m.providerNetwork(space.name, zone) == "" {
+			if !attaches(attached, space.name) && m.providerNetwork(space.name, zone) == "" {
 				m.report(refused, space.origin, "space %s has no subnet with a providerID in zone %s, so pool %s has no %s there; add one to the Network",
 					space.name, zone, m.set.Name, traits.Network)
 			}

@@ -241,7 +241,8 @@ func (m *machine) addPlacement() {
 	if parent, origin := last(m, func(needs *document.Needs) string { return needs.Parent }); parent != "" {
 		m.explain("parent", parent, origin.field("parent"))
 	}
-	if m.info.Placement = placement; placement == "" {
+	m.info.Placement = placement
+	if placement == "" {
 		return
 	}
 	m.explain("placement", placement, origin)
@@ -249,7 +250,8 @@ func (m *machine) addPlacement() {
 	if !isZone {
 		return
 	}
-	if m.zone = zone; m.set.Pool == nil {
+	m.zone = zone
+	if m.set.Pool == nil {
 		m.checkZone(zone, origin)
 	}
 	if allowed := m.constraints.List(constraints.Zones); len(allowed) > 0 && !slices.Contains(allowed, zone) {

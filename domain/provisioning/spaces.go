@@ -38,7 +38,8 @@ func (m *machine) addBindings() {
 				key = application.application + ":" + key
 			}
 			if slices.Contains(excluded, name) {
-				m.report(refused, m.origins[constraints.Spaces], "space %s is excluded, which conflicts with the binding of %s's endpoint %q to it; change one of the two",
+				m.report(refused, m.origins[constraints.Spaces],
+					"space %s is excluded, which conflicts with the binding of %s's endpoint %q to it; change one of the two",
 					name, application.application, binding.Name)
 			}
 			m.need(name, origin)
@@ -106,7 +107,8 @@ func (m *machine) checkAttachments(attachments []document.Attachment) {
 	_, excluded := m.constraints.SplitSpaces()
 	for _, attachment := range attachments {
 		if slices.Contains(excluded, strings.ToLower(attachment.Name)) {
-			m.report(refused, m.origins[constraints.Spaces], "space %s is excluded, but the machine lists it under networks; change one of the two", attachment.Name)
+			m.report(refused, m.origins[constraints.Spaces], "space %s is excluded, but the machine lists it under networks; change one of the two",
+				attachment.Name)
 		}
 	}
 }

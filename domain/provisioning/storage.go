@@ -43,10 +43,12 @@ func (m *machine) wantedDisks() []disk {
 	}
 	made := map[string]int{}
 	for _, unit := range m.units {
-		for _, store := range slices.SortedFunc(slices.Values(unit.Storage), func(a, b source.Entry[constraints.Directive]) int { return cmp.Compare(a.Name, b.Name) }) {
+		byName := func(a, b source.Entry[constraints.Directive]) int { return cmp.Compare(a.Name, b.Name) }
+		for _, store := range slices.SortedFunc(slices.Values(unit.Storage), byName) {
 			stem, count := unit.application+"/"+store.Name, max(store.Value.Count, 1)
 			if len(disks)+count > mostVolumes {
-				m.report(refused, unit.origin("storage", store.Name), "a machine has at most %d volumes; a number without a unit is a count, and a size is written 100G", mostVolumes)
+				m.report(refused, unit.origin("storage", store.Name),
+					"a machine has at most %d volumes; a number without a unit is a count, and a size is written 100G", mostVolumes)
 				return nil
 			}
 			for i := range count {
@@ -121,7 +123,9 @@ func (m *machine) volume(disk *disk, attachment *VolumeAttachment) Volume {
 	if disk.owner != "" {
 		tags[tagInstance], tags[tagOwner] = disk.instance, disk.owner
 	}
-	return Volume{Tag: attachment.VolumeTag, Size: int(disk.Size), Provider: disk.pool.Provider, Attributes: disk.pool.Attributes, Tags: tags, Attachment: attachment}
+	return Volume{
+		Tag: attachment.VolumeTag, Size: int(disk.Size), Provider: disk.pool.Provider, Attributes: disk.pool.Attributes, Tags: tags, Attachment: attachment,
+	}
 }
 
 func (m *machine) definedPool(name string) (document.StoragePool, bool) {
@@ -157,7 +161,8 @@ func (m *machine) storagePool(name string, at Origin) document.StoragePool {
 	switch {
 	case slices.Contains(providers, name):
 	case len(pools) == 0:
-		m.report(notice, at, "there is no storage pool %s, so it is taken for the name of a provider; define it under storagePools in the machine's cloud", name)
+		m.report(notice, at, "there is no storage pool %s, so it is taken for the name of a provider; define it under storagePools in the machine's cloud",
+			name)
 	default:
 		m.report(notice, at, "cloud %s has no storage pool %s, so it is taken for the name of a provider; %s", m.cloudName, name, fault.Suggest(name, pools))
 	}

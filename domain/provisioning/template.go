@@ -83,7 +83,8 @@ func (m *machine) newestTemplate(demand Demand, catalogue Catalogue) string {
 	for _, query := range m.queries() {
 		images = append(images, m.matching(catalogue.Images(query))...)
 		if listing, read := catalogue[query]; !read || listing.Error != "" {
-			fmt.Fprintf(&failures, "; image source %q: %s", query.Source.Name, cmp.Or(listing.Error, "not read, which takes an operator and documents without errors"))
+			cause := cmp.Or(listing.Error, "not read, which takes an operator and documents without errors")
+			fmt.Fprintf(&failures, "; image source %q: %s", query.Source.Name, cause)
 		}
 	}
 	images = slices.DeleteFunc(images, func(image Image) bool { return image.Arch != demand.Arch || demand.Image.Version == "" })

@@ -113,7 +113,8 @@ func (s *Set) numberUnits(hosts, earlier []*inventory.Host) {
 		had[host.Name] = host.Units
 	}
 	for _, host := range hosts {
-		if host.Units = slices.Clone(s.Template.Applications); host.Needs != nil {
+		host.Units = slices.Clone(s.Template.Applications)
+		if host.Needs != nil {
 			host.Units = append(host.Units, host.Needs.Applications...)
 		}
 		for _, entry := range host.Units {

@@ -44,7 +44,8 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	if s.Access, err = s.newAccess(config); err != nil {
+	s.Access, err = s.newAccess(config)
+	if err != nil {
 		return err
 	}
 	s.Fleet = fleet.New(fleet.Config{
@@ -68,8 +69,11 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		return err
 	}
 	s.handler = handlers.New(handlers.Config{
-		API:     api.Config{Fleet: s.Fleet, Access: s.Access, Logger: config.Logger},
-		UI:      ui.Config{Fleet: s.Fleet, Access: s.Access, SessionKey: keys.Derive("session cookies"), Demo: config.Demo, Installation: config.installation(uncontained)},
+		API: api.Config{Fleet: s.Fleet, Access: s.Access, Logger: config.Logger},
+		UI: ui.Config{
+			Fleet: s.Fleet, Access: s.Access, SessionKey: keys.Derive("session cookies"),
+			Demo: config.Demo, Installation: config.installation(uncontained),
+		},
 		Ready:   s.store.Ping,
 		Metrics: newMetrics(s.Fleet), Logger: config.Logger, Proxies: proxies, RateLimit: config.RateLimit,
 	})
@@ -116,7 +120,8 @@ func newRunner(ctx context.Context, config Config) (_ *ansible.Runner, uncontain
 		if err == nil {
 			_, err = os.Stat(absolute)
 		}
-		if paths[i] = absolute; err != nil { // which must not pass for a sandbox that cannot work here
+		paths[i] = absolute
+		if err != nil { // which must not pass for a sandbox that cannot work here
 			return nil, "", fmt.Errorf("--sandbox-share: %w", err)
 		}
 	}

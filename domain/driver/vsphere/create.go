@@ -33,7 +33,8 @@ func (p *provider) Create(ctx context.Context, spec pool.Spec) error {
 			return err
 		}
 		if vm == nil {
-			if vm, err = p.clone(ctx, s, spec); err != nil {
+			vm, err = p.clone(ctx, s, spec)
+			if err != nil {
 				return fmt.Errorf("cloning %s: %w", spec.Class.Template, err)
 			}
 		}
@@ -159,7 +160,8 @@ func (m *machine) fit(ctx context.Context, s *site, spec pool.Spec) error {
 	}
 	config := tuning(class)
 	config.DeviceChange = changes
-	config.Annotation = fmt.Sprintf("Machine %s of node set %s in environment %s. Rollcall replaces this VM; make changes there.", spec.Machine, spec.NodeSet, spec.Environment)
+	config.Annotation = fmt.Sprintf("Machine %s of node set %s in environment %s. Rollcall replaces this VM; make changes there.",
+		spec.Machine, spec.NodeSet, spec.Environment)
 	if err := finish(ctx)(m.Reconfigure(ctx, config)); err != nil {
 		return err
 	}

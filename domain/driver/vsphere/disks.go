@@ -45,7 +45,9 @@ func (m *machine) diskAt(file *object.DatastorePath) *types.VirtualDisk {
 	return nil
 }
 
-func (m *machine) change(ctx context.Context, operation types.VirtualDeviceConfigSpecOperation, files types.VirtualDeviceConfigSpecFileOperation, device types.BaseVirtualDevice) error {
+func (m *machine) change(
+	ctx context.Context, operation types.VirtualDeviceConfigSpecOperation, files types.VirtualDeviceConfigSpecFileOperation, device types.BaseVirtualDevice,
+) error {
 	change := &types.VirtualDeviceConfigSpec{Operation: operation, FileOperation: files, Device: device}
 	if err := finish(ctx)(m.Reconfigure(ctx, types.VirtualMachineConfigSpec{DeviceChange: []types.BaseVirtualDeviceConfigSpec{change}})); err != nil {
 		return err
@@ -152,7 +154,8 @@ func (m *machine) dataDisks() (object.VirtualDeviceList, error) {
 		case strings.Contains(backing.FileName, "] "+disksFolder+"/"):
 			disks = append(disks, disk)
 		case slices.Contains(strings.Fields(mark(m.properties, markDisks)), backing.Uuid):
-			return nil, fmt.Errorf("data disk %s has been moved out of %s, so the VM is left alone; detach the disk and move it back", backing.FileName, disksFolder)
+			return nil, fmt.Errorf("data disk %s has been moved out of %s, so the VM is left alone; detach the disk and move it back",
+				backing.FileName, disksFolder)
 		}
 	}
 	return disks, nil
@@ -163,7 +166,8 @@ func (m *machine) stopAndDetach(ctx context.Context, spec pool.Spec) error {
 	var kept object.VirtualDeviceList
 	var err error
 	if !spec.DiscardDisks {
-		if kept, err = m.dataDisks(); err != nil {
+		kept, err = m.dataDisks()
+		if err != nil {
 			return err
 		}
 	}

@@ -85,7 +85,8 @@ func describe(vm mo.VirtualMachine) pool.VM {
 		seen.Trouble = pool.Disconnected
 	case vm.Runtime.PowerState != types.VirtualMachinePowerStatePoweredOn:
 		seen.Trouble = pool.PoweredOff
-	case vm.Guest == nil || vm.Guest.ToolsRunningStatus == "" || vm.Guest.ToolsRunningStatus == string(types.VirtualMachineToolsRunningStatusGuestToolsNotRunning):
+	case vm.Guest == nil, vm.Guest.ToolsRunningStatus == "",
+		vm.Guest.ToolsRunningStatus == string(types.VirtualMachineToolsRunningStatusGuestToolsNotRunning):
 		seen.Trouble = pool.Silent
 	default:
 		// A guest reports what it likes, and this goes into inventories. It shows a link-local address before DHCP answers.
@@ -110,7 +111,8 @@ func (p *provider) List(ctx context.Context, known []string) (vms []pool.VM, err
 		return err
 	}
 	// The listing fails if any VM is deleted while it is read.
-	if err = p.inSession(ctx, list); vimfault.Is(err, &types.ManagedObjectNotFound{}) {
+	err = p.inSession(ctx, list)
+	if vimfault.Is(err, &types.ManagedObjectNotFound{}) {
 		err = p.inSession(ctx, list)
 	}
 	if err != nil {

@@ -65,7 +65,8 @@ func (m *machine) declared(data metadata, userData string) []types.VAppPropertyS
 	}
 	var edits []types.VAppPropertySpec
 	for _, property := range m.properties.Config.VAppConfig.GetVmConfigInfo().Property {
-		if property.Value = values[property.Id]; property.Value != "" && property.UserConfigurable != nil && *property.UserConfigurable {
+		property.Value = values[property.Id]
+		if property.Value != "" && property.UserConfigurable != nil && *property.UserConfigurable {
 			edits = append(edits, types.VAppPropertySpec{ArrayUpdateSpec: types.ArrayUpdateSpec{Operation: types.ArrayUpdateOperationEdit}, Info: &property})
 		}
 	}

@@ -126,7 +126,8 @@ func (s *site) locateCompute(ctx context.Context, class machineclass.Class) {
 			return
 		}
 		// Clusters often have resource pools of the same name, so the cluster's own comes first.
-		if resources, err = s.finder.ResourcePool(ctx, path.Join(cluster.InventoryPath, "Resources", class.ResourcePool)); err != nil && class.ResourcePool != "" {
+		resources, err = s.finder.ResourcePool(ctx, path.Join(cluster.InventoryPath, "Resources", class.ResourcePool))
+		if err != nil && class.ResourcePool != "" {
 			resources, err = s.finder.ResourcePool(ctx, class.ResourcePool)
 		}
 	default:

@@ -12,9 +12,10 @@ import (
 
 // PoolDocuments returns a pool's saved revision and the documents that it names.
 // Those are masked unless reveal is set, which is for admins and is audited.
-func (s *Service) PoolDocuments(ctx context.Context, set document.Key, reveal bool) (*revision.Revision, document.Set, error) {
+func (s *Service) PoolDocuments(ctx context.Context, set document.Key, reveal bool) (_ *revision.Revision, _ document.Set, err error) {
+	defer permit.Doing(&err, "reveal the pool's documents", set)
 	docs := document.Set{}
-	compiled, err := permit.View(ctx, s.config.Store, "read pool documents", set, func(tx state.Tx) (*revision.Revision, error) {
+	compiled, err := permit.View(ctx, s.config.Store, "read the pool's documents", set, func(tx state.Tx) (*revision.Revision, error) {
 		compiled, err := s.revisions.Saved(ctx, tx, set)
 		if err != nil {
 			return nil, err

@@ -18,7 +18,7 @@ import (
 
 // Disks lists a pool's data disks: the spare ones, which outlast the pool, and then its members'.
 func (s *Service) Disks(ctx context.Context, set document.Key, page paging.Request) (paging.Page[pool.DiskSet], error) {
-	return permit.View(ctx, s.config.Store, "read disks", set, func(tx state.Tx) (none paging.Page[pool.DiskSet], err error) {
+	return permit.View(ctx, s.config.Store, "list data disks", set, func(tx state.Tx) (none paging.Page[pool.DiskSet], err error) {
 		sets, err := tx.SpareDisks(ctx, set)
 		if err != nil {
 			return none, err
@@ -41,9 +41,10 @@ func (s *Service) Disks(ctx context.Context, set document.Key, page paging.Reque
 }
 
 // DeleteDisks deletes a spare set of data disks, with all that is on them.
-func (s *Service) DeleteDisks(ctx context.Context, set document.Key, id string) error {
+func (s *Service) DeleteDisks(ctx context.Context, set document.Key, id string) (err error) {
+	defer permit.Doing(&err, "delete data disks", set)
 	var disks pool.DiskSet
-	err := permit.Update(ctx, s.config.Store, "delete disks", set, func(tx state.Tx) error {
+	err = permit.Update(ctx, s.config.Store, "mark data disks for deletion", set, func(tx state.Tx) error {
 		spares, err := tx.SpareDisks(ctx, set)
 		if err != nil {
 			return err
@@ -52,9 +53,11 @@ func (s *Service) DeleteDisks(ctx context.Context, set document.Key, id string) 
 		if i < 0 {
 			return fault.New(fault.NotFound, "%s has no spare disks with the id %.80q; those of a machine go only with that machine.", set, id)
 		}
-		if active, err := tx.ActiveRollout(ctx, set); err != nil {
+		active, err := tx.ActiveRollout(ctx, set)
+		if err != nil {
 			return err
-		} else if active != nil {
+		}
+		if active != nil {
 			return fault.New(fault.Conflict, "Rollout %d may be moving these disks to a replacement; wait for it to end.", active.Version)
 		}
 		disks = spares[i]

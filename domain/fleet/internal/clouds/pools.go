@@ -43,13 +43,15 @@ type PoolMember struct {
 
 // Pool returns how a pool stands. A node set of listed nodes is a NotFound fault.
 func (s *Service) Pool(ctx context.Context, set document.Key) (*PoolStatus, error) {
-	return permit.View(ctx, s.config.Store, "read pool", set, func(tx state.Tx) (*PoolStatus, error) {
+	return permit.View(ctx, s.config.Store, "read the pool's status", set, func(tx state.Tx) (*PoolStatus, error) {
 		current, r, err := s.pools.ReadPool(ctx, tx, set)
 		if err != nil {
 			return nil, err
 		}
 		wanted := current.Pool
-		status := &PoolStatus{NodeSet: set.Name, Environment: set.Environment, Min: wanted.Min, Max: wanted.Max, Replicas: wanted.Replicas, Members: []PoolMember{}}
+		status := &PoolStatus{
+			NodeSet: set.Name, Environment: set.Environment, Min: wanted.Min, Max: wanted.Max, Replicas: wanted.Replicas, Members: []PoolMember{},
+		}
 		for _, deployment := range wanted.Deployments {
 			status.Zones = append(status.Zones, deployment.Zone)
 		}

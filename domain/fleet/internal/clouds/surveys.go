@@ -49,7 +49,10 @@ func (c *Core) Survey(ctx context.Context, cloud string) (troubled []document.Ke
 		survey := state.Survey{Cloud: cloud, Unexplained: last.Unexplained}
 		if unanswered != nil {
 			survey.Problem = unanswered.Error()
-		} else if survey.Unexplained, troubled, err = c.noteVMs(ctx, tx, cloud, before, vms); err != nil {
+		} else {
+			troubled, err = c.noteVMs(ctx, tx, &survey, before, vms)
+		}
+		if err != nil {
 			return err
 		}
 		// A cloud that has never answered is not watched.
@@ -73,26 +76,27 @@ func surveyOf(ctx context.Context, tx state.Tx, cloud string) (state.Survey, err
 // noteVMs compares a listing with the members. Rollouts go on while a cloud is
 // listed, so a member is judged only if it was running both before and after, and
 // a VM is unexplained only if it had no record at either time.
-func (c *Core) noteVMs(ctx context.Context, tx state.Tx, cloud string, before []*state.Member, vms []pool.VM) (unexplained []pool.VM, troubled []document.Key, err error) {
+func (c *Core) noteVMs(ctx context.Context, tx state.Tx, survey *state.Survey, before []*state.Member, vms []pool.VM) (troubled []document.Key, err error) {
 	after, err := tx.AllMembers(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	wasRunning := map[string]bool{}
 	for _, member := range before {
 		wasRunning[member.ID] = member.Running()
 	}
-	judged := slices.DeleteFunc(slices.Clone(after), func(m *state.Member) bool { return m.Built.Cloud != cloud || !wasRunning[m.ID] || !m.Running() })
+	judged := slices.DeleteFunc(slices.Clone(after), func(m *state.Member) bool { return m.Built.Cloud != survey.Cloud || !wasRunning[m.ID] || !m.Running() })
 	changed := map[document.Key][]*state.Member{}
 	for i, observed := range pool.Observe(pools.PlainMembers(judged), vms, c.config.Now()) {
 		member := judged[i]
 		if observed.Trouble != "" || member.Trouble != "" {
 			if err := showTrouble(ctx, tx, member, observed.Trouble); err != nil {
-				return nil, nil, err
+				return nil, err
 			}
 		}
 		if observed != member.Member {
-			member.Member, changed[member.Set] = observed, append(changed[member.Set], member)
+			member.Member = observed
+			changed[member.Set] = append(changed[member.Set], member)
 		}
 		if member.Trouble != "" && !slices.Contains(troubled, member.Set) {
 			troubled = append(troubled, member.Set)
@@ -100,15 +104,15 @@ func (c *Core) noteVMs(ctx context.Context, tx state.Tx, cloud string, before []
 	}
 	for set, members := range changed {
 		if err := tx.PutMembers(ctx, members); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if _, err := c.pools.ReflectMembers(ctx, tx, set); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	unexplained = pool.Unexplained(pools.PlainMembers(slices.Concat(before, after)), vms)
-	slices.SortFunc(unexplained, func(a, b pool.VM) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
-	return unexplained, troubled, nil
+	survey.Unexplained = pool.Unexplained(pools.PlainMembers(slices.Concat(before, after)), vms)
+	slices.SortFunc(survey.Unexplained, func(a, b pool.VM) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	return troubled, nil
 }
 
 // showTrouble has a machine unreachable for as long as its VM is in trouble. A failed run stays in view, and so does drift.
@@ -135,27 +139,6 @@ func showTrouble(ctx context.Context, tx state.Tx, member *state.Member, trouble
 	return tx.SetStanding(ctx, machine)
 }
 
-// RejudgePools corrects the machines of pools that another release judged by other rules.
-func (c *Core) RejudgePools(ctx context.Context) error {
-	return c.config.Store.Update(ctx, func(tx state.Tx) error {
-		members, err := tx.AllMembers(ctx)
-		if err != nil {
-			return err
-		}
-		done := map[document.Key]bool{}
-		for _, member := range members {
-			if done[member.Set] || !member.Held && !member.HasDisks() {
-				continue
-			}
-			done[member.Set] = true
-			if err := c.pools.Rejudge(ctx, tx, member.Set); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
 // Survey returns what Rollcall last saw in a cloud, less the VMs of node sets that the caller may not see.
 func (s *Service) Survey(ctx context.Context, cloud string) (state.Survey, error) {
 	key := document.KindCloud.Key("", cloud)
@@ -171,7 +154,8 @@ func (s *Service) Survey(ctx context.Context, cloud string) (state.Survey, error
 }
 
 // RemoveUnexplainedVM destroys a VM that has Rollcall's marks and no record, and no other.
-func (s *Service) RemoveUnexplainedVM(ctx context.Context, cloud, id string) error {
+func (s *Service) RemoveUnexplainedVM(ctx context.Context, cloud, id string) (err error) {
+	defer permit.Doing(&err, "remove an unexplained VM", document.KindCloud.Key("", cloud))
 	if err := access.RequireSomewhere(ctx, access.Operator); err != nil {
 		return err
 	}
@@ -187,7 +171,7 @@ func (s *Service) RemoveUnexplainedVM(ctx context.Context, cloud, id string) err
 		return fault.New(fault.NotFound, "Cloud %s has no unexplained VM with the id %.80q.", cloud, id)
 	}
 	vm := survey.Unexplained[i]
-	if err := permit.Update(ctx, s.config.Store, "remove unexplained vm", pools.SetOfVM(vm), func(tx state.Tx) error {
+	if err := permit.Update(ctx, s.config.Store, "record the removal of a VM", pools.SetOfVM(vm), func(tx state.Tx) error {
 		return access.Record(ctx, tx, "remove unexplained VM", vm.Name, "Cloud "+cloud)
 	}); err != nil {
 		return err

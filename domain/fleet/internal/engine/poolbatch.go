@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -119,7 +118,8 @@ func (b *poolBatch) preflight(ctx context.Context, batch []rollout.Machine) erro
 	var problems []string
 	checked := map[string]bool{}
 	for _, visit := range batch {
-		members, p.Machines = append(members, inventory.Member{Name: visit.Subject(), Zone: visit.Zone}), append(p.Machines, visit.Subject())
+		members = append(members, inventory.Member{Name: visit.Subject(), Zone: visit.Zone})
+		p.Machines = append(p.Machines, visit.Subject())
 		if visit.Action == rollout.Remove || checked[visit.Zone] {
 			continue
 		}
@@ -169,7 +169,8 @@ func (b *poolBatch) beginMoves(ctx context.Context, batch []rollout.Machine) err
 			visit := &batch[i]
 			if !interrupted {
 				visit.State, visit.StartedAt = rollout.StateSkipped, b.config.Now()
-				if visit.Message = b.reasonToSpare(*visit, machines); visit.Message != "" {
+				visit.Message = b.reasonToSpare(*visit, machines)
+				if visit.Message != "" {
 					continue
 				}
 			}
@@ -218,7 +219,11 @@ func (b *poolBatch) look(ctx context.Context) error {
 		clouds = texts.AppendNew(clouds, member.Built.Cloud)
 	}
 	for _, cloud := range clouds {
-		if err := pace.Retrying(ctx, func() error { _, err := b.clouds.Survey(ctx, cloud); return err }); err != nil {
+		err := pace.Retrying(ctx, func() error {
+			_, err := b.clouds.Survey(ctx, cloud)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -226,62 +231,21 @@ func (b *poolBatch) look(ctx context.Context) error {
 }
 
 func (b *poolBatch) board() pool.Batch {
-	state, condemned := pool.Batch{Goal: b.goal, Halted: b.halted, Held: b.held}, map[string]pool.Motive{}
+	board, condemned := pool.Batch{Goal: b.goal, Halted: b.halted, Held: b.held}, map[string]pool.Motive{}
 	for _, visit := range b.visits {
-		if state.Moves = append(state.Moves, pools.MoveOf(visit)); visit.VM != "" {
+		board.Moves = append(board.Moves, pools.MoveOf(visit))
+		if visit.VM != "" {
 			condemned[visit.VM] = pool.Motive(visit.Motive)
 		}
 	}
-	state.Members = b.roster.Judged(b.shipped.Pool, condemned)
-	return state
+	board.Members = b.roster.Judged(b.shipped.Pool, condemned)
+	return board
 }
 
 func (b *poolBatch) narrate(step pool.Step) {
 	for _, member := range step.Members {
 		b.log.add(rollout.Line{At: b.config.Now(), Machine: member.Name, Task: string(step.Verb), Status: rollout.StatusOK, Text: step.Reason})
 	}
-}
-
-// failures says for the members on which a step went wrong how it did.
-type failures map[string]rollout.Machine
-
-func (f failures) add(name string, state rollout.State, message string) {
-	f[name] = rollout.Machine{State: state, Message: message}
-}
-
-// settle fails the moves of the members that failed. If one belongs to no move, it stood in the way of all.
-func (b *poolBatch) settle(ctx context.Context, tx state.Tx, record *state.Record, failed failures) error {
-	var results []rollout.Machine
-	var outcomes []state.Outcome
-	var unreachable []string
-	for name, failure := range failed {
-		b.halted = true
-		if failure.State == rollout.StateUnreachable {
-			unreachable = append(unreachable, name)
-		}
-		b.log.add(rollout.Line{At: b.config.Now(), Machine: name, Task: "result", Status: rollout.StatusFailed, Text: failure.Message})
-		outcomes = append(outcomes, state.Outcome{Name: name, State: state.MachineState(failure.State), Message: failure.Message})
-		i := slices.IndexFunc(b.visits, func(visit rollout.Machine) bool { return visit.Name == name || visit.Successor == name })
-		if i < 0 {
-			failWith(record, fmt.Sprintf("%s is left from an earlier attempt, and cannot be removed: %s", name, failure.Message))
-			continue
-		}
-		visit := b.visits[i]
-		if visit.State, visit.Message, visit.FinishedAt = failure.State, failure.Message, b.config.Now(); name != visit.Name {
-			visit.Message = name + ": " + visit.Message
-		}
-		results, b.visits = append(results, visit), slices.Delete(b.visits, i, i+1)
-	}
-	if record.Ending != "" {
-		b.visits = nil
-	}
-	if err := tx.PutOutcomes(ctx, b.set.Environment, outcomes); err != nil {
-		return err
-	}
-	if err := tx.SetReachable(ctx, b.set.Environment, unreachable, false); err != nil {
-		return err
-	}
-	return tx.PutRolloutMachines(ctx, &record.Rollout, results)
 }
 
 // finishMoves ends the batch. Moves that a failure kept from beginning are pending again, for the failure budget to decide.
@@ -292,7 +256,8 @@ func (b *poolBatch) finishMoves(ctx context.Context, step pool.Step) error {
 		visit := &b.visits[i]
 		switch {
 		case !slices.Contains(unfinished, pools.MoveOf(*visit)):
-			visit.State, visit.FinishedAt, proved = rollout.StateDone, b.config.Now(), visit.Action != rollout.Remove
+			visit.State, visit.FinishedAt = rollout.StateDone, b.config.Now()
+			proved = visit.Action != rollout.Remove
 		case step.Verb == pool.Stuck:
 			visit.State, visit.FinishedAt, visit.Message = rollout.StateFailed, b.config.Now(), step.Reason
 		default:

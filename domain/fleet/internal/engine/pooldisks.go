@@ -50,7 +50,8 @@ func (b *poolBatch) freeDisks(ctx context.Context, tx state.Tx, member *state.Me
 	if !member.HasDisks() {
 		return nil
 	}
-	if err := b.amend(ctx, tx, []string{member.Name}, func(stored *state.Member) { stored.Disks = pool.DiskSet{} }); err != nil || b.record.DeletesDisks {
+	err := b.amend(ctx, tx, []string{member.Name}, func(stored *state.Member) { stored.Disks = pool.DiskSet{} })
+	if err != nil || b.record.DeletesDisks {
 		return err
 	}
 	spare := member.Disks

@@ -60,7 +60,8 @@ func (b *poolBatch) configure(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	if names = failed.spared(names); len(names) > 0 {
+	names = failed.spared(names)
+	if len(names) > 0 {
 		unconfigured, err := b.playOnceReachable(ctx, names)
 		if err != nil {
 			return err
@@ -95,13 +96,15 @@ func (b *poolBatch) playOnceReachable(ctx context.Context, names []string) (fail
 			return nil, err
 		}
 		again := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return latest[name].State != rollout.StateUnreachable })
-		if maps.Copy(failed, latest); len(again) == 0 || time.Until(deadline) < pause {
+		maps.Copy(failed, latest)
+		if len(again) == 0 || time.Until(deadline) < pause {
 			return failed, nil
 		}
 		for _, name := range again {
 			delete(failed, name)
 		}
-		if names = again; !pace.Sleep(ctx, pause) {
+		names = again
+		if !pace.Sleep(ctx, pause) {
 			return nil, context.Cause(ctx)
 		}
 	}
@@ -149,7 +152,8 @@ func (b *poolBatch) reconfigure(ctx context.Context, batch []rollout.Machine) er
 	failed, err := b.retag(ctx, names)
 	if err != nil {
 		return err
-	} else if len(failed) == 0 {
+	}
+	if len(failed) == 0 {
 		return b.runBatch(ctx, batch)
 	}
 	b.visits = batch
@@ -168,7 +172,10 @@ func (b *poolBatch) retag(ctx context.Context, names []string) (failures, error)
 		return failures{}, nil
 	}
 	if err := b.Write(ctx, func(ctx context.Context, tx state.Tx, _ *state.Record) error {
-		return errors.Join(tx.SetFingerprints(ctx, b.set.Environment, names, state.UnknownFingerprint), b.amend(ctx, tx, names, func(member *state.Member) { member.Tagged = "" }))
+		if err := tx.SetFingerprints(ctx, b.set.Environment, names, state.UnknownFingerprint); err != nil {
+			return err
+		}
+		return b.amend(ctx, tx, names, func(member *state.Member) { member.Tagged = "" })
 	}); err != nil {
 		return nil, err
 	}

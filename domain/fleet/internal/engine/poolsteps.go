@@ -77,7 +77,8 @@ func (b *poolBatch) add(ctx context.Context, tx state.Tx, added []pool.Member) e
 		if i := slices.IndexFunc(b.visits, func(visit rollout.Machine) bool { return visit.Successor == wanted.Name }); i >= 0 {
 			member.Replaces = b.visits[i].Name
 		}
-		members, names = append(members, member), append(names, member.Name)
+		members = append(members, member)
+		names = append(names, member.Name)
 	}
 	namesakes, err := tx.MachinesNamed(ctx, b.set.Environment, names)
 	if err != nil {
@@ -85,7 +86,8 @@ func (b *poolBatch) add(ctx context.Context, tx state.Tx, added []pool.Member) e
 	}
 	for _, machine := range namesakes {
 		if b.roster.Named(machine.Name) == nil {
-			return fault.New(fault.Conflict, "The next VM would be called %s, as a machine of %s is; rename or forget that one, and retry.", machine.Name, machine.Set())
+			return fault.New(fault.Conflict, "The next VM would be called %s, as a machine of %s is; rename or forget that one, and retry.",
+				machine.Name, machine.Set())
 		}
 	}
 	// A rollback may build in a cloud that the documents no longer name.
@@ -110,7 +112,8 @@ func (b *poolBatch) lease(ctx context.Context, tx state.Tx, members []*state.Mem
 	var wanted []inventory.Member
 	var holders []ipam.Holder
 	for _, member := range members {
-		wanted, holders = append(wanted, member.InInventory()), append(holders, ipam.Holder{Environment: b.set.Environment, Machine: member.Name})
+		wanted = append(wanted, member.InInventory())
+		holders = append(holders, ipam.Holder{Environment: b.set.Environment, Machine: member.Name})
 	}
 	stored, err := tx.LeasesOf(ctx, holders)
 	if err != nil {
@@ -129,7 +132,8 @@ func (b *poolBatch) lease(ctx context.Context, tx state.Tx, members []*state.Mem
 	leases, err := b.shipped.Lease(wanted, slices.Compact(stored))
 	if refusal, is := errors.AsType[*fault.Error](err); is && len(refusal.Problems) > 0 {
 		return fault.New(fault.Conflict, "No VM can be added: %s.", refusal.Problems[0].Message)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if err := tx.PutLeases(ctx, leases); err != nil {
@@ -162,8 +166,11 @@ func (b *poolBatch) digestOf(tags map[string]string) string {
 	return b.config.Keys.Digest(fmt.Sprintf("%q", tags))
 }
 
+// vmAction does one thing to one VM.
+type vmAction func(context.Context, pool.Provider, pool.Spec) error
+
 // eachVM acts on several members' VMs at once, and returns on which it failed.
-func (b *poolBatch) eachVM(ctx context.Context, names []string, timeout time.Duration, act func(context.Context, pool.Provider, pool.Spec) error) (failures, error) {
+func (b *poolBatch) eachVM(ctx context.Context, names []string, timeout time.Duration, act vmAction) (failures, error) {
 	errs, places := make([]error, len(names)), make(chan struct{}, vmsAtOnce)
 	var acting sync.WaitGroup
 	for i, name := range names {
@@ -188,18 +195,16 @@ func (b *poolBatch) eachVM(ctx context.Context, names []string, timeout time.Dur
 	return failed, context.Cause(ctx)
 }
 
-func (f failures) spared(names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { _, failed := f[name]; return failed })
-}
-
 // build destroys the VMs that do not come up, so that a retry clones afresh.
 func (b *poolBatch) build(ctx context.Context, names []string) error {
 	timeout := b.shipped.Pool.CreationTimeout
 	var addresses sync.Map
 	failed, err := b.eachVM(ctx, names, timeout.Duration, func(ctx context.Context, provider pool.Provider, spec pool.Spec) error {
-		if err := provider.Create(ctx, spec); err != nil && ctx.Err() != nil {
+		err := provider.Create(ctx, spec)
+		if err != nil && ctx.Err() != nil {
 			return fmt.Errorf("the VM was not built within the creationTimeout of %s: %w", timeout, err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		guest, err := provider.AwaitGuest(ctx, spec)
@@ -213,9 +218,9 @@ func (b *poolBatch) build(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	stillborn := slices.Sorted(maps.Keys(failed))
+	unbuilt := slices.Sorted(maps.Keys(failed))
 	err = b.commit(ctx, func(ctx context.Context, tx state.Tx, _ *state.Record) error {
-		return errors.Join(b.setPhase(ctx, tx, pool.Destroying, stillborn...), b.amend(ctx, tx, failed.spared(names), func(member *state.Member) {
+		return errors.Join(b.setPhase(ctx, tx, pool.Destroying, unbuilt...), b.amend(ctx, tx, failed.spared(names), func(member *state.Member) {
 			address, _ := addresses.Load(member.ID)
 			member.Phase, member.Address, member.Tagged = pool.Configuring, address.(string), b.digestOf(b.tagsOf(member))
 		}))
@@ -223,7 +228,7 @@ func (b *poolBatch) build(ctx context.Context, names []string) error {
 	if err != nil || len(failed) == 0 {
 		return err
 	}
-	return b.destroy(ctx, stillborn, failed)
+	return b.destroy(ctx, unbuilt, failed)
 }
 
 // destroy frees names and leases only once the cloud has confirmed that their VMs are gone. earlier are failures to settle with its own.
@@ -261,7 +266,7 @@ func (b *poolBatch) forget(ctx context.Context, tx state.Tx, name string) error 
 	leases := slices.DeleteFunc(slices.Clone(b.roster.Leases), func(lease ipam.Lease) bool { return lease.Machine != name })
 	return errors.Join(
 		b.amend(ctx, tx, []string{name}, func(member *state.Member) { member.Member = member.Vacated() }),
-		tx.DeleteMachine(ctx, environment, name), // with its host key and facts; reflectMembers makes it anew
+		tx.DeleteMachine(ctx, environment, name), // with its host key and facts; ReflectMembers makes it anew
 		tx.PutLeases(ctx, leases),
 	)
 }

@@ -29,7 +29,7 @@ func (s *Service) chores() []chore {
 		{"prune old logs and history", 6 * time.Hour, s.Prune},
 		{"wake rollouts", time.Second, s.rollouts.WakeRollouts},
 		{"release memory", memo.RememberFor / 4, s.releaseMemory},
-		{"judge pools afresh", 24 * time.Hour, s.clouds.RejudgePools},
+		{"judge pools afresh", 24 * time.Hour, s.pools.RejudgePools},
 		{"run schedules", time.Second, s.rollouts.RunSchedules},
 	}
 }
