@@ -55,7 +55,7 @@ func TestNothingUncheckedIsWithinAHandlersReach(t *testing.T) {
 
 func TestEveryDoorRefusesAStranger(t *testing.T) {
 	// These are the server's own work, which no request leads to.
-	background := map[string]bool{"Run": true, "Advance": true, "Follow": true, "Scrub": true}
+	background := map[string]bool{"Run": true, "Advance": true, "Scrub": true}
 	fleettest.Run(t, func(f *fleettest.Fleet) {
 		service := reflect.ValueOf(f.Service)
 		for i := range service.NumMethod() {
@@ -73,6 +73,11 @@ func TestEveryDoorRefusesAStranger(t *testing.T) {
 			}
 			var err error
 			for _, result := range call(arguments) {
+				if result.Type().CanSeq2() && result.Kind() == reflect.Func { // a stream, which answers with its first item
+					for _, result = range result.Seq2() {
+						break
+					}
+				}
 				err, _ = reflect.TypeAssert[error](result)
 			}
 			if !fault.Is(err, fault.Unauthenticated) {
