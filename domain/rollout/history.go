@@ -24,6 +24,8 @@ type Milestone struct {
 	Last *Rollout
 	// Saved is the version of the latest rollout that found the documents compiling to it.
 	Saved int
+	// resized is its digest with the count of a scaling that has not succeeded.
+	resized string
 }
 
 // Replay works out the history of rollouts, given oldest first, without jobs and with their digests.
@@ -59,7 +61,7 @@ func (h *History) End() *Milestone {
 func (h *History) addRollout(r *Rollout) {
 	h.RolledBack = false
 	end := h.End()
-	repeats := end != nil && (end.Last.Digest == r.Digest || h.Resizing != nil && h.Resizing.Digest == r.Digest)
+	repeats := end != nil && (end.Last.Digest == r.Digest || end.resized == r.Digest)
 	switch {
 	case !r.Good():
 		if r.Phase == Succeeded && r.Count(StateDone) > 0 {
@@ -70,7 +72,7 @@ func (h *History) addRollout(r *Rollout) {
 		}
 		return
 	case repeats:
-		end.Last, end.Saved = r, r.Version
+		end.Last, end.Saved, end.resized = r, r.Version, ""
 	case end != nil && r.Count() == 0 && len(h.Beyond) == 0: // to the machines, it is the same
 		h.Line = h.Line[:len(h.Line)-1]
 		if before := h.End(); before != nil && before.Last.Digest == r.Digest {
@@ -104,13 +106,17 @@ func (h *History) addRollback(r *Rollout, target string) {
 }
 
 func (h *History) addScaling(r *Rollout) {
+	end := h.End()
 	if r.Phase != Succeeded {
 		h.Resizing = r
+		if end != nil {
+			end.resized = r.Digest
+		}
 		return
 	}
 	h.Scaling, h.Resizing = r, nil
-	if end := h.End(); end != nil {
-		end.Last = r
+	if end != nil {
+		end.Last, end.resized = r, ""
 	} else if h.Trial == nil { // it has built the pool, and later repairs must build the same
 		h.Line = []Milestone{{First: r, Last: r, Saved: r.Version}}
 	}
