@@ -34,9 +34,10 @@ func (wakeJob) Kind() string { return "wake" }
 
 type queue struct {
 	river.WorkerDefaults[wakeJob]
-	client  *river.Client[*sql.Tx]
-	advance func(context.Context, document.Key) error
-	logger  *slog.Logger
+	client   *river.Client[*sql.Tx]
+	advance  func(context.Context, document.Key) error
+	periodic *periodicWorker
+	logger   *slog.Logger
 }
 
 func newQueue(ctx context.Context, driver riverdriver.Driver[*sql.Tx], logger *slog.Logger) (*queue, error) {
@@ -48,10 +49,15 @@ func newQueue(ctx context.Context, driver riverdriver.Driver[*sql.Tx], logger *s
 	if err != nil {
 		return nil, fmt.Errorf("migrate the job queue: %w", err)
 	}
-	q, workers := &queue{logger: logger}, river.NewWorkers()
+	q, workers := &queue{logger: logger, periodic: &periodicWorker{logger: logger}}, river.NewWorkers()
 	river.AddWorker(workers, q)
+	river.AddWorker(workers, q.periodic)
 	q.client, err = river.NewClient(driver, &river.Config{
-		Queues:        map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: rolloutsAtOnce}, urgentQueue: {MaxWorkers: urgentAtOnce}},
+		Queues: map[string]river.QueueConfig{
+			river.QueueDefault: {MaxWorkers: rolloutsAtOnce},
+			urgentQueue:        {MaxWorkers: urgentAtOnce},
+			periodicQueue:      {MaxWorkers: 1, FetchPollInterval: time.Minute},
+		},
 		Workers:       workers,
 		JobTimeout:    longestJob,
 		MaxAttempts:   1,

@@ -4,6 +4,7 @@ package state
 
 import (
 	"context"
+	"time"
 
 	"rollcall/domain/audit"
 	"rollcall/domain/blob"
@@ -47,4 +48,10 @@ type Tx interface {
 	TriggerTx
 	TagTx
 	WebhookTx
+}
+
+// Scheduler is a Store that can have work done for all servers by one of them.
+type Scheduler interface {
+	// Every has it done soon, and then at intervals. A round that fails is tried again a few times.
+	Every(interval time.Duration, name string, do func(context.Context) error)
 }

@@ -11,22 +11,26 @@ import (
 	"rollcall/domain/fleet/internal/memo"
 	"rollcall/domain/fleet/internal/pace"
 	"rollcall/domain/fleet/internal/permit"
+	"rollcall/domain/fleet/state"
 )
 
 // chore is background work. Several servers may do it at once, so it must be safe to repeat.
-//
-// None is a periodic job, since Run works without the queue, and since only the queue's leader starts those, for any
-// one server to do. Memory and Git mirrors are each server's own, and pools are judged as soon as a new release starts.
-// A poll as a job would write rows on an idle server, and stop until a leader that died is replaced.
 type chore struct {
 	name  string
 	every time.Duration
 	do    func(context.Context) error
 }
 
+// periodic is what one server does for all, as a periodic job of the queue.
+func (s *Service) periodic() []chore {
+	return []chore{{"prune old logs and history", pruneEvery, s.pruneStored}}
+}
+
+// chores is what each server does: what concerns its own memory and disk, what must happen as soon as it starts, and
+// polls. As a job, a poll would write rows on an idle server, and stop until the queue had replaced a leader that died.
 func (s *Service) chores() []chore {
 	return []chore{
-		{"prune old logs and history", 6 * time.Hour, s.Prune},
+		{"prune Git mirrors", pruneEvery, s.sources.PruneMirrors},
 		{"wake rollouts", time.Second, s.rollouts.WakeRollouts},
 		{"release memory", memo.RememberFor / 4, s.releaseMemory},
 		{"judge pools afresh", 24 * time.Hour, s.pools.RejudgePools},
@@ -61,7 +65,15 @@ func (s *Service) Run(ctx context.Context) {
 		}
 	}
 	var running sync.WaitGroup
-	for _, chore := range s.chores() {
+	chores := s.chores()
+	for _, chore := range s.periodic() {
+		if scheduler, has := s.config.Store.(state.Scheduler); has {
+			scheduler.Every(chore.every, chore.name, func(ctx context.Context) error { return chore.do(permit.AsSystem(ctx)) })
+		} else {
+			chores = append(chores, chore)
+		}
+	}
+	for _, chore := range chores {
 		running.Go(func() {
 			pace.Repeat(ctx, chore.every, func() { log(chore.name, chore.do(ctx)) })
 		})

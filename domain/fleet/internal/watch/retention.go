@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"errors"
+	"time"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
@@ -11,6 +12,8 @@ import (
 	"rollcall/domain/paging"
 )
 
+const pruneEvery = 6 * time.Hour
+
 // Prune deletes what is older than the server's retention, and the content that
 // only that used. It spares what a rollback or a retry needs. It is for admins.
 func (s *Service) Prune(ctx context.Context) (err error) {
@@ -18,7 +21,11 @@ func (s *Service) Prune(ctx context.Context) (err error) {
 	if err := access.Require(ctx, access.Admin); err != nil {
 		return err
 	}
-	return errors.Join(s.pruneHistory(ctx), s.sources.PruneMoves(ctx), s.sources.PruneMirrors(ctx))
+	return errors.Join(s.pruneStored(ctx), s.sources.PruneMirrors(ctx))
+}
+
+func (s *Service) pruneStored(ctx context.Context) error {
+	return errors.Join(s.pruneHistory(ctx), s.sources.PruneMoves(ctx))
 }
 
 func (s *Service) pruneHistory(ctx context.Context) error {
