@@ -14,8 +14,8 @@ import (
 	"rollcall/domain/fleet"
 )
 
-// JobDialog asks what to run once on a node set's machines.
-func JobDialog(set document.Key, machines int, playbooks []fleet.Version, review Review) templ.Component {
+// JobReview asks what to run once on a node set's machines.
+func JobReview(set document.Key, machines int, playbooks []fleet.Version, review Review) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

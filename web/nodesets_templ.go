@@ -755,8 +755,8 @@ func nodeSetDetails(subject Subject) templ.Component {
 	})
 }
 
-// RollOutDialog asks how much a rollout is to cover.
-func RollOutDialog(compiled *revision.Revision, triggers fleet.TriggerStatus, review Review) templ.Component {
+// RollOutReview asks how much a rollout is to cover.
+func RollOutReview(compiled *revision.Revision, triggers fleet.TriggerStatus, review Review) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -535,8 +535,8 @@ func TroubledPools(pools []*fleet.PoolStatus) templ.Component {
 	})
 }
 
-// ScaleDialog asks for a pool's size.
-func ScaleDialog(status *fleet.PoolStatus, review Review) templ.Component {
+// ScaleReview asks for a pool's size.
+func ScaleReview(status *fleet.PoolStatus, review Review) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

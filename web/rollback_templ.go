@@ -85,8 +85,8 @@ func rollbackCaveat() templ.Component {
 	})
 }
 
-// RollbackDialog offers the good line, newest first, to go back to.
-func RollbackDialog(line []*rollout.Rollout, review Review) templ.Component {
+// RollbackReview offers the good line, newest first, to go back to.
+func RollbackReview(line []*rollout.Rollout, review Review) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

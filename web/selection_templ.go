@@ -108,8 +108,8 @@ func selectionBar() templ.Component {
 	})
 }
 
-// SelectionDialog states what an action does to the machines. One that starts something has a review.
-func SelectionDialog(action SelectionAction, names []string, review Review) templ.Component {
+// SelectionReview states what an action does to the machines. One that starts something has a review.
+func SelectionReview(action SelectionAction, names []string, review Review) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -181,7 +181,16 @@ type Machine struct {
 	Successor string `json:"successor,omitempty"`
 	// DataDisks says what becomes of them, and LostDisks names those that are deleted.
 	DataDisks string `json:"dataDisks,omitempty"`
-	LostDisks []Disk `json:"lostDisks,omitempty"`
+	// LostDisks is a pointer so that machines can be compared with ==.
+	LostDisks *[]Disk `json:"lostDisks,omitempty"`
+}
+
+// Lost returns the data disks that are deleted.
+func (m Machine) Lost() []Disk {
+	if m.LostDisks == nil {
+		return nil
+	}
+	return *m.LostDisks
 }
 
 // Touched reports whether the rollout has done anything to the machine.

@@ -33,7 +33,7 @@ func (h *handler) jobDialog(r *http.Request, review web.Review) (templ.Component
 		return nil, err
 	}
 	playbooks, err := h.Fleet.Catalogue(r.Context(), document.KindPlaybook, "", paging.Request{Limit: paging.MaxLimit})
-	return web.JobDialog(setOf(r), status.Machines.Total, playbooks.Items, review), err
+	return web.JobReview(setOf(r), status.Machines.Total, playbooks.Items, review), err
 }
 
 func readJob(r *http.Request) ([]web.Proposal, error) {

@@ -79,7 +79,7 @@ func (h *handler) readScale(r *http.Request) ([]web.Proposal, error) {
 
 func (h *handler) scaleDialog(r *http.Request, review web.Review) (templ.Component, error) {
 	status, err := h.Fleet.Pool(r.Context(), setOf(r))
-	return web.ScaleDialog(status, review), err
+	return web.ScaleReview(status, review), err
 }
 
 func (h *handler) swapsPanel(r *http.Request, shown *rollout.Rollout) (templ.Component, error) {

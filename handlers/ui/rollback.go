@@ -33,7 +33,7 @@ func readRollback(r *http.Request) ([]web.Proposal, error) {
 func (h *handler) rollbackDialog(r *http.Request, review web.Review) (templ.Component, error) {
 	line, err := h.Fleet.GoodLine(r.Context(), setOf(r))
 	slices.Reverse(line)
-	return web.RollbackDialog(line[:min(len(line), comparedChoices)], review), err
+	return web.RollbackReview(line[:min(len(line), comparedChoices)], review), err
 }
 
 // comparison compares, by default, the latest rollout with the one before it.

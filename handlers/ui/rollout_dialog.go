@@ -46,7 +46,7 @@ func (h *handler) rollOutDialog(r *http.Request, review web.Review) (templ.Compo
 		return nil, err
 	}
 	triggers, err := h.Fleet.Triggers(r.Context(), setOf(r))
-	return web.RollOutDialog(compiled, triggers, review), err
+	return web.RollOutReview(compiled, triggers, review), err
 }
 
 func readRetry(r *http.Request) ([]web.Proposal, error) {

@@ -54,7 +54,7 @@ func (h *handler) serveSelection(w http.ResponseWriter, r *http.Request) {
 	case opening(r):
 		h.page(func(r *http.Request) (templ.Component, error) {
 			_, err := h.selectionOf(r)
-			return web.SelectionDialog(action, r.Form["machine"], web.Review{}), err
+			return web.SelectionReview(action, r.Form["machine"], web.Review{}), err
 		})(w, r)
 	default:
 		h.action(h.actOnSelection)(w, r)
@@ -73,7 +73,7 @@ func (h *handler) onSelection(intent fleet.Intent) starter {
 			return proposals, err
 		},
 		dialog: func(r *http.Request, review web.Review) (templ.Component, error) {
-			return web.SelectionDialog(web.SelectionAction(param(r, "action")), r.Form["machine"], review), nil
+			return web.SelectionReview(web.SelectionAction(param(r, "action")), r.Form["machine"], review), nil
 		},
 	}
 }

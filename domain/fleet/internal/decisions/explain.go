@@ -80,7 +80,7 @@ func planOfVisit(visit rollout.Machine, changes []revision.Change) plans.Machine
 	if visit.State == rollout.StateSkipped {
 		plan.Skipped = visit.Message
 	} else {
-		plan.DataDisks, plan.LostDisks = visit.DataDisks, visit.LostDisks
+		plan.DataDisks, plan.LostDisks = visit.DataDisks, visit.Lost()
 	}
 	if reason := map[pool.Motive]string{
 		pool.ForZones: "pool.zones", pool.ForIdentity: "pool.identity", pool.ForReplicas: "pool.replicas",

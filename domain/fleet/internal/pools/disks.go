@@ -26,7 +26,7 @@ func (r *Roster) NoteDisks(decided *rollout.Rollout, shipped *machineclass.Pool,
 		}
 		visit.DataDisks = r.FateOfDisks(MoveOf(*visit), shipped, deletes)
 		if deletes && visit.Action != rollout.Create && member.HasDisks() {
-			decided.DeletesDisks, visit.LostDisks = true, member.DataDisks()
+			decided.DeletesDisks, visit.LostDisks = true, new(member.DataDisks())
 		}
 	}
 }
