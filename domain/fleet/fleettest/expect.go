@@ -6,6 +6,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/rollout"
@@ -64,6 +65,21 @@ func (f *Fleet) Ship(releases ...string) {
 		f.Save(Hosts(Web, release, "h1 h2"))
 		Equal(f, "the rollout of "+release, f.RollOut(Web).Phase, rollout.Succeeded)
 	}
+}
+
+// Build saves Web as a Pool of the release one and the old image, and rolls it out.
+func (f *Fleet) Build(replicas int, disks document.DiskPolicy, more ...string) {
+	f.T.Helper()
+	f.Save(Pool(Web, "one", "old", replicas, disks, more...))
+	Equal(f, "the build", f.RollOut(Web).Phase, rollout.Succeeded)
+}
+
+// Abandon cancels a rollout, and returns it.
+func (f *Fleet) Abandon(r *rollout.Rollout) *rollout.Rollout {
+	f.T.Helper()
+	cancelled, err := f.Cancel(f.Ctx, r.Key(), r.Version)
+	f.Must(err)
+	return cancelled
 }
 
 // Decided returns what an action on Web would do.

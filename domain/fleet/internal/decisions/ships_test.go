@@ -1,4 +1,4 @@
-package actiontest
+package decisions_test
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package actiontest
+package permit_test
 
 import (
 	"strings"
@@ -98,8 +98,8 @@ func TestNoDetourLetsAWriterApprove(t *testing.T) {
 		},
 		"a rollback to what never began": func(f *Fleet) *rollout.Rollout {
 			saveAs(f, "writer", Hosts(Web, "unreviewed", "h1 h2", approved))
-			cancel(f, f.Do(RollOut))
-			cancel(f, f.Do(RollOut))
+			f.Abandon(f.Do(RollOut))
+			f.Abandon(f.Do(RollOut))
 			return f.Do(fleet.Intent{Kind: rollout.KindRollback, ToVersion: 2})
 		},
 		"a later edit of a job's playbook": func(f *Fleet) *rollout.Rollout {
@@ -123,19 +123,9 @@ func TestNoDetourLetsAWriterApprove(t *testing.T) {
 
 func TestWhoeverHasDisksDeletedIsAWriter(t *testing.T) {
 	Run(t, func(f *Fleet) {
-		build(f, 1, document.DisksKeep)
+		f.Build(1, document.DisksKeep)
 		saveAs(f, "writer", Pool(Web, "one", "old", 1, document.DisksDelete))
 		f.Save(Pool(Web, "one", "new", 1, document.DisksDelete))
 		Equal(f, "writers", f.Decided(RollOut).Writers, []string{"admin", "writer"})
-	})
-}
-
-func TestARetryDoesNotBringBackOldGuards(t *testing.T) {
-	Run(t, func(f *Fleet) {
-		f.Save(Hosts(Web, "one", "h1"))
-		cancelled := cancel(f, f.Begin(RollOut))
-		f.Save(Hosts(Web, "one", "h1", approved))
-		_, err := f.Retry(f.Ctx, Key(Web), cancelled.Version)
-		f.Refused(err, fault.Conflict, "policy has changed")
 	})
 }

@@ -1,4 +1,4 @@
-package isolationtest
+package watch_test
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package actiontest
+package decisions_test
 
 import (
 	"context"
@@ -19,15 +19,9 @@ func replace(machine string) fleet.Intent {
 
 func vmNames(f *Fleet) []string { return slices.Sorted(maps.Keys(f.VMs())) }
 
-func build(f *Fleet, replicas int, disks document.DiskPolicy, more ...string) {
-	f.T.Helper()
-	f.Save(Pool(Web, "one", "old", replicas, disks, more...))
-	Equal(f, "the build", f.RollOut(Web).Phase, rollout.Succeeded)
-}
-
 func TestEveryDiskThatIsLostIsNamed(t *testing.T) {
 	Run(t, func(f *Fleet) {
-		build(f, 2, document.DisksDelete)
+		f.Build(2, document.DisksDelete)
 		survivor := f.VMs()["web-a-1"].Data
 		decided := f.Decided(ScaleTo(1))
 		Equal(f, "fates", Fates(decided.Machines), []string{"remove web-a-2"})
@@ -42,7 +36,7 @@ func TestEveryDiskThatIsLostIsNamed(t *testing.T) {
 
 func TestDisksMoveOnceTheSavedDocumentKeepsThem(t *testing.T) {
 	Run(t, func(f *Fleet) {
-		build(f, 1, document.DisksDelete)
+		f.Build(1, document.DisksDelete)
 		data := f.VMs()["web-a-1"].Data
 		f.Save(Pool(Web, "one", "old", 1, document.DisksKeep))
 		decided := f.Decided(replace("web-a-1"))
@@ -55,7 +49,7 @@ func TestDisksMoveOnceTheSavedDocumentKeepsThem(t *testing.T) {
 
 func TestARolloutThatWaitedKeepsDisksIfTheDocumentNowDoes(t *testing.T) {
 	Run(t, func(f *Fleet) {
-		build(f, 1, document.DisksDelete)
+		f.Build(1, document.DisksDelete)
 		data := f.Contents()
 		waiting := f.Begin(ScaleTo(0))
 		f.Save(Pool(Web, "one", "old", 0, document.DisksKeep))
@@ -67,7 +61,7 @@ func TestARolloutThatWaitedKeepsDisksIfTheDocumentNowDoes(t *testing.T) {
 
 func TestScalingDownSparesHeldVMs(t *testing.T) {
 	Run(t, func(f *Fleet) {
-		build(f, 4, "")
+		f.Build(4, "")
 		for _, name := range []string{"web-a-3", "web-a-4"} {
 			f.Must(f.HoldMachine(f.Ctx, "", name, ""))
 		}
@@ -80,7 +74,7 @@ func TestScalingDownSparesHeldVMs(t *testing.T) {
 
 func TestScalingAfterHalfAReplacementTakesTheOldClassFirst(t *testing.T) {
 	Run(t, func(f *Fleet) {
-		build(f, 3, "")
+		f.Build(3, "")
 		f.Save(Pool(Web, "one", "new", 3, ""))
 		replacing := f.Begin(RollOut)
 		f.During(func(context.Context, Call) {
@@ -104,7 +98,7 @@ func TestScalingAfterHalfAReplacementTakesTheOldClassFirst(t *testing.T) {
 
 func TestARollbackKeepsTheSizeThatAPoolWasScaledTo(t *testing.T) {
 	Run(t, func(f *Fleet) {
-		build(f, 1, "")
+		f.Build(1, "")
 		f.Save(Pool(Web, "two", "old", 1, ""))
 		f.RollOut(Web)
 		f.Do(ScaleTo(2))
@@ -117,7 +111,7 @@ func TestARollbackKeepsTheSizeThatAPoolWasScaledTo(t *testing.T) {
 func TestACancelledScalingDoesNotEmptyThePoolLater(t *testing.T) {
 	Run(t, func(f *Fleet) {
 		const drained = "removePlaybook: " + Drain
-		build(f, 2, "", drained)
+		f.Build(2, "", drained)
 		f.Save(Pool(Web, "two", "old", 2, "", drained))
 		f.RollOut(Web)
 		f.During(func(run context.Context, _ Call) { f.Interrupt(run, Web, 3) })
