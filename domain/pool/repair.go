@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -19,14 +18,8 @@ const (
 	PoweredOff Trouble = "not powered on"
 )
 
-// troublePrefix is stored with machines, so it may never be respelt.
-const troublePrefix = "The VM is "
-
 // Message says what the trouble is, as a machine shows it.
-func (t Trouble) Message() string { return troublePrefix + string(t) + "." }
-
-// IsTrouble tells a machine's message that Message made from one that a failed run left.
-func IsTrouble(message string) bool { return strings.HasPrefix(message, troublePrefix) }
+func (t Trouble) Message() string { return "The VM is " + string(t) + "." }
 
 // Observe returns the members with the trouble and addresses that the cloud
 // shows. vms must be a complete listing: after an error there is nothing to observe.

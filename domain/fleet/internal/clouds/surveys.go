@@ -121,7 +121,9 @@ func showTrouble(ctx context.Context, tx state.Tx, member *state.Member, trouble
 	if err != nil {
 		return err
 	}
-	noted := pool.IsTrouble(machine.Message)
+	// A run that failed leaves the fingerprint unknown, so otherwise it was the trouble that set the state.
+	proven := machine.Applied.Fingerprint != state.UnknownFingerprint
+	noted := proven && member.Trouble != "" && machine.State == state.Unreachable
 	if trouble == "" {
 		machine.Reachable = nil // until a run tries it
 		if noted {
@@ -133,7 +135,7 @@ func showTrouble(ctx context.Context, tx state.Tx, member *state.Member, trouble
 		return nil
 	}
 	machine.Reachable = new(false)
-	if noted || machine.State == state.Ready {
+	if noted || proven && machine.State == state.Ready {
 		machine.State, machine.Message = state.Unreachable, trouble.Message()
 	}
 	return tx.SetStanding(ctx, machine)
