@@ -54,6 +54,9 @@ func (w *worker) verify(ctx context.Context) error {
 			return putResults(ctx, tx, record, sick, nil)
 		}
 		record.Trial = nil
+		for i := range healthy {
+			healthy[i].Passed = true
+		}
 		healthy, err := stillOurs(ctx, tx, record, healthy)
 		if err != nil {
 			return err

@@ -165,6 +165,8 @@ type Machine struct {
 	StartedAt  time.Time `json:"startedAt,omitzero"`
 	FinishedAt time.Time `json:"finishedAt,omitzero"`
 
+	// Passed says that its checks and soak are behind it, even if a retry runs others of its batch.
+	Passed bool `json:"passed,omitempty"`
 	// Revision is set if the machine gets another than the rollout's, namely its live one.
 	Revision string `json:"revision,omitempty"`
 	// WouldChange is what a dry run found. Drifted says that it did so with the machine's live configuration.
@@ -214,7 +216,7 @@ func (r *Rollout) Count(states ...State) int {
 
 // OnTrial reports whether a machine has come through its playbooks, and has yet to pass its checks or its soak.
 func (r *Rollout) OnTrial(m Machine) bool {
-	return r.Trial != nil && m.Batch == r.Trial.Batch && m.Action != Remove && (m.State == StateChecking || m.State == StateDone)
+	return r.Trial != nil && m.Batch == r.Trial.Batch && m.Action != Remove && !m.Passed && (m.State == StateChecking || m.State == StateDone)
 }
 
 // Good reports whether the rollout has proved its revision. A trial on some machines does not, nor does one that skipped them all.
