@@ -1,6 +1,9 @@
 package rollout
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // History is what a node set's rollouts have come to.
 type History struct {
@@ -22,6 +25,8 @@ type Milestone struct {
 	Last *Rollout
 	// Saved is the version of the latest rollout that found the documents compiling to it.
 	Saved int
+	// resized is its digest with the count of a scaling that has not succeeded.
+	resized string
 }
 
 // Replay works out the history of rollouts, given oldest first, without jobs and with their digests.
@@ -57,7 +62,7 @@ func (h *History) End() *Milestone {
 func (h *History) addRollout(r *Rollout) {
 	h.RolledBack = false
 	end := h.End()
-	repeats := end != nil && end.Last.Digest == r.Digest
+	repeats := end != nil && cmp.Or(end.resized, end.Last.Digest) == r.Digest
 	switch {
 	case !r.Good():
 		if r.Phase == Succeeded && r.Count(StateDone) > 0 {
@@ -68,7 +73,7 @@ func (h *History) addRollout(r *Rollout) {
 		}
 		return
 	case repeats:
-		end.Last, end.Saved = r, r.Version
+		end.Last, end.Saved, end.resized = r, r.Version, ""
 	case end != nil && r.Count() == 0 && len(h.Beyond) == 0: // to the machines, it is the same
 		*end = Milestone{First: r, Last: r, Saved: r.Version}
 	default:
@@ -87,7 +92,7 @@ func (h *History) addRollback(r *Rollout, target string) {
 	}
 	h.Beyond = nil
 	if end := h.End(); end != nil && slices.Contains([]string{end.First.Digest, end.Last.Digest}, target) {
-		end.Last = r
+		end.Last, end.resized = r, ""
 	} else {
 		h.Line = append(h.Line, Milestone{First: r, Last: r, Saved: r.Rollback.ToVersion})
 	}
@@ -96,9 +101,11 @@ func (h *History) addRollback(r *Rollout, target string) {
 func (h *History) addScaling(r *Rollout) {
 	h.Scaling = r
 	switch end := h.End(); {
-	case r.Phase != Succeeded:
+	case end != nil && r.Phase == Succeeded:
+		end.Last, end.resized = r, ""
 	case end != nil:
-		end.Last = r
+		end.resized = r.Digest
+	case r.Phase != Succeeded:
 	case h.Trial == nil: // it has built the pool, and later repairs must build the same
 		h.Line = []Milestone{{First: r, Last: r, Saved: r.Version}}
 	}
