@@ -237,8 +237,12 @@ func (d *decider) leavesNoneOut() bool {
 
 func (d *decider) idleRollback() error {
 	if held := d.record.Machines; len(held) > 0 {
+		names := make([]string, len(held))
+		for i, visit := range held {
+			names[i] = visit.Name // and not its successor
+		}
 		return fault.New(fault.Conflict, "A rollback to version %d would run no machine: only %s would change, and that is on hold. Release it first.",
-			d.cargo.from, rollout.Some(namesOf(held)))
+			d.cargo.from, rollout.Some(names))
 	}
 	remedy := "choose another version"
 	if !d.order.EarlierSecrets && !maps.Equal(d.cargo.frozen.Secrets, d.past.record(d.cargo.from).Frozen.Secrets) {

@@ -93,8 +93,15 @@ func (s *Service) strayed(ctx context.Context, tx Tx, set document.Key, p past) 
 		return false, err
 	}
 	good, err := s.readRevision(ctx, tx, p.record(end.Last.Version).Frozen.Revision)
-	if err != nil || good.Pool != nil {
-		return len(touched) > 0, err
+	if err != nil || len(touched) == 0 {
+		return false, err
+	}
+	if good.Pool != nil { // a scaling or a repair may have taken away the VMs that had strayed
+		r, err := readRoster(ctx, tx, set)
+		if err != nil || len(r.moves(good, nil)) > 0 {
+			return true, err
+		}
+		good = r.join(good, everyMember)
 	}
 	machines, err := tx.MachinesNamed(ctx, set.Environment, slices.Collect(maps.Keys(touched)))
 	hosts := hostsByName(good.Inventory)
