@@ -276,16 +276,17 @@ func (m *model) carryOut(c course, batches [][]move, victim string, what mishap,
 		unproven := ailing && m.soaks && !c.Job.Inspects()
 		for j, mv := range batch {
 			ails := ailing && j == at
-			reached := !(j == at && what == isUnreachable) && !(stopped && what == cancelledInPlay && j > at)
+			missed := j == at && what == isUnreachable || stopped && what == cancelledInPlay && j > at
 			passes := !ails && !unproven && (!stopped || finishes)
 			stuck := m.lacksCapacity(&c, mv)
-			if stuck && (c.movesDisks() || mv.subject == "") {
+			switch {
+			case stuck && (c.movesDisks() || mv.subject == ""):
 				stopped = false // no playbook runs
-			} else if stuck {
-				m.make(&c, move{rollout.Create, "", mv.subject}, reached, passes, mounted)
+			case stuck:
+				m.make(&c, move{rollout.Create, "", mv.subject}, !missed, passes, mounted)
 				stopped = stopped && !passes
-			} else {
-				m.make(&c, mv, reached, passes, mounted)
+			default:
+				m.make(&c, mv, !missed, passes, mounted)
 			}
 			if passes && !stuck {
 				result.done = append(result.done, mv.listed())

@@ -98,7 +98,7 @@ func (s *sequence) checkRefusal(c *course, refusal error) {
 		s.choose(c, nil)
 		otherVMs := len(s.machines) != c.target.replicas && !s.anyHeld() ||
 			s.any(func(m *modelMachine) bool { return m.image != c.target.image && !m.held })
-		justified = c.refused || len(c.moves) == 0 && !(s.pool && otherVMs)
+		justified = c.refused || len(c.moves) == 0 && (!s.pool || !otherVMs)
 	case rollout.KindScale:
 		justified = s.anyHeld()
 	case rollout.KindReplace:

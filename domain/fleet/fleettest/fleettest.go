@@ -161,6 +161,7 @@ func (f *Fleet) Finish(started *rollout.Rollout, err error) *rollout.Rollout {
 	f.T.Helper()
 	if f.Must(err); started == nil {
 		f.T.Fatal("no rollout started")
+		return nil
 	}
 	f.Must(f.Advance(f.Ctx, started.Key()))
 	r, err := f.Rollout(f.Ctx, started.Key(), started.Version)
