@@ -21,7 +21,7 @@ func TestARetryLeavesAloneWhatHasPassedInTheSameBatch(t *testing.T) {
 
 func TestARolloutThatFinishesAScalingAddsNothingToTheGoodLine(t *testing.T) {
 	Run(t, func(f *Fleet) {
-		build(f, 1, "")
+		f.Build(1, "")
 		f.Save(Pool(Web, "two", "old", 1, ""))
 		f.Do(RollOut)
 		f.Afflict("web-a-2", Failing)
@@ -35,7 +35,7 @@ func TestARolloutThatFinishesAScalingAddsNothingToTheGoodLine(t *testing.T) {
 
 func TestARollbackLooksPastATrialWhoseVMHasBeenReplaced(t *testing.T) {
 	Run(t, func(f *Fleet) {
-		build(f, 2, "")
+		f.Build(2, "")
 		f.Save(Pool(Web, "two", "old", 2, ""))
 		f.Do(RollOut)
 		f.Save(Pool(Web, "trial", "old", 2, ""))
@@ -48,7 +48,7 @@ func TestARollbackLooksPastATrialWhoseVMHasBeenReplaced(t *testing.T) {
 
 func TestARollbackThatAHoldStopsNamesTheHeldVM(t *testing.T) {
 	Run(t, func(f *Fleet) {
-		build(f, 1, "")
+		f.Build(1, "")
 		f.Save(Pool(Web, "one", "new", 1, ""))
 		f.Do(RollOut)
 		f.Must(f.HoldMachine(f.Ctx, "", "web-a-2", ""))
