@@ -18,8 +18,10 @@ type NodeSet struct {
 	Playbooks      []string             `json:"playbooks,omitempty"`
 	RemovePlaybook string               `json:"removePlaybook,omitempty"`
 	// Sees names the node sets whose hosts the playbooks read.
-	Sees    []string `json:"sees,omitempty"`
-	Rollout Policy   `json:"rollout,omitzero"`
+	Sees []string `json:"sees,omitempty"`
+	// Exact opts a node set that the first release saved in to runs that are just as Ansible's own. By default it stays as it is.
+	Exact   *bool  `json:"exact,omitempty"`
+	Rollout Policy `json:"rollout,omitzero"`
 	Automation
 }
 

@@ -4,6 +4,7 @@
 package revision
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,8 @@ type Revision struct {
 	// Pool is nil for listed nodes.
 	Pool         *machineclass.Pool `json:"pool,omitempty"`
 	Provisioning *provisioning.Set  `json:"provisioning"`
+	// Exact is unset for a node set that keeps the first release's ways, since Ansible's own would change what it ships.
+	Exact bool `json:"exact,omitempty"`
 }
 
 // Seen is a node set whose inventory the playbooks read.
@@ -60,6 +63,8 @@ type Input struct {
 	Catalogue provisioning.Catalogue
 	// Earlier are the stored revisions, whose unit numbers and templates from image sources are kept.
 	Earlier map[document.Key]*Revision
+	// Inexact are the node sets whose stored revisions are not Exact.
+	Inexact map[document.Key]bool
 
 	// Commits has what was last read of the playbooks in Git, by name.
 	// Without a server it is nil.
@@ -82,6 +87,7 @@ func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
 	for i, set := range sets {
 		revisions[i] = &Revision{Inventory: set}
 		key := revisions[i].Key()
+		revisions[i].Exact = *cmp.Or(input.Documents[key].Spec.(*document.NodeSet).Exact, new(!input.Inexact[key]))
 		c.sets[key], revisions[i].Provisioning = set, needs[key]
 		needs[key].Assign(set.Hosts, input.Documents[key].Spec.(*document.NodeSet), input.earlier(key).Inventory.Hosts)
 		input.Images[key].LayOver(set, input.Documents[key].Spec.(*document.NodeSet))

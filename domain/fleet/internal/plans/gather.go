@@ -9,6 +9,7 @@ import (
 	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/revisions"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/inventory"
 	"rollcall/domain/ipam"
@@ -158,10 +159,18 @@ func (d *drafter) gatherLeases(ctx context.Context, tx state.Tx) error {
 // gatherProvisioning reads the revisions whose unit numbers and templates are to
 // be kept, and asks for the image sources of pools that need a template.
 func (d *drafter) gatherProvisioning(ctx context.Context, tx state.Tx) error {
-	d.input.Earlier = map[document.Key]*revision.Revision{}
+	d.input.Earlier, d.input.Inexact = map[document.Key]*revision.Revision{}, map[document.Key]bool{}
 	for _, set := range d.Sets {
 		doc := d.Documents[set.Key]
-		if doc == nil || set.Before.Revision == "" || !provisioning.Remembers(doc) {
+		if doc == nil || set.Before.Revision == "" {
+			continue
+		}
+		shared, err := revisions.ReadShared(ctx, tx, set.Before.Shared)
+		if err != nil {
+			return err
+		}
+		d.input.Inexact[set.Key] = !shared.Exact
+		if !provisioning.Remembers(doc) {
 			continue
 		}
 		earlier, err := d.revisions.Read(ctx, tx, set.Before.Revision)
