@@ -354,12 +354,12 @@ func (m *model) end(c course, phase rollout.Phase, left []move) {
 	}
 	entry := goodEntry{config: c.target, first: c.target, version: c.version}
 	switch end := len(m.line) - 1; {
-	case c.Kind == rollout.KindScale:
+	case c.Kind == rollout.KindScale, c.extends && end >= 0 && !m.line[end].sameTo(c.target) && m.line[end].resized.sameTo(c.target):
 		for i := range m.line {
-			m.line[i].replicas, m.line[i].first.replicas = *c.Replicas, *c.Replicas
+			m.line[i].replicas, m.line[i].first.replicas = c.target.replicas, c.target.replicas
 		}
 		fallthrough
-	case c.extends && end >= 0 && (m.line[end].sameTo(c.target) || m.line[end].resized.sameTo(c.target)):
+	case c.extends && end >= 0 && m.line[end].sameTo(c.target):
 		m.line[end].config, m.line[end].resized = c.target, config{}
 	case c.Kind == rollout.KindRollback:
 		m.line[end].config = c.target

@@ -72,6 +72,9 @@ func (h *History) addRollout(r *Rollout) {
 		}
 		return
 	case repeats:
+		if end.Last.Digest != r.Digest { // it has finished a scaling
+			h.Scaling = r
+		}
 		end.Last, end.Saved, end.resized = r, r.Version, ""
 	case end != nil && r.Count() == 0 && len(h.Beyond) == 0: // to the machines, it is the same
 		h.Line = h.Line[:len(h.Line)-1]

@@ -1,6 +1,7 @@
 package decisions_test
 
 import (
+	"strings"
 	"testing"
 
 	"rollcall/domain/fault"
@@ -54,5 +55,16 @@ func TestARollbackThatAHoldStopsNamesTheHeldVM(t *testing.T) {
 		f.Must(f.HoldMachine(f.Ctx, "", "web-a-2", ""))
 		_, err := f.Act(f.Ctx, Key(Web), RollBack)
 		f.Refused(err, fault.Conflict, "web-a-2: On hold")
+	})
+}
+
+func TestADecisionWarnsOfAReplacementThatTheBudgetRulesOut(t *testing.T) {
+	Run(t, func(f *Fleet) {
+		f.Build(1, "")
+		Equal(f, "a warning in a whole pool", strings.Contains(f.Decided(replace("web-a-1")).Reason, "will fail"), false)
+		f.Afflict("web-a-2", Failing)
+		f.Do(ScaleTo(2))
+		f.Says(f.Decided(replace("web-a-1")).Reason, "will fail", "needs 2")
+		Equal(f, "phase", f.Do(replace("web-a-1")).Phase, rollout.Failed)
 	})
 }

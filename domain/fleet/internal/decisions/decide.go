@@ -274,6 +274,9 @@ func (d *decider) summarize(superseded []*state.Record) {
 		}
 	}
 	summary.Budget, summary.Pool = BudgetOf(&d.record.Rollout, d.cargo.revision), d.cargo.poolChanges
+	if summary.Budget != nil {
+		summary.Reason += d.shortage(*summary.Budget)
+	}
 	for _, other := range superseded {
 		summary.Reason += fmt.Sprintf(" It supersedes rollout %d, which has not begun.", other.Version)
 	}

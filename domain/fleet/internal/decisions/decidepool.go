@@ -1,6 +1,7 @@
 package decisions
 
 import (
+	"fmt"
 	"slices"
 
 	"rollcall/domain/document"
@@ -130,4 +131,32 @@ func BudgetOf(r *rollout.Rollout, shipped *revision.Revision) *rollout.Budget {
 	}
 	surge, unavailable := pools.GoalOf(shipped).Budget()
 	return &rollout.Budget{Surge: surge, Unavailable: unavailable}
+}
+
+// shortage warns if too few VMs would serve for the budget to let a working one be replaced. That is no refusal, since VMs may recover.
+func (d *decider) shortage(budget rollout.Budget) string {
+	serving, costly := map[string]bool{}, false
+	for _, member := range d.members() {
+		if member.Available() {
+			serving[member.Name] = true
+		}
+	}
+	available := len(serving)
+	for _, visit := range d.record.Machines {
+		switch {
+		case visit.State == rollout.StateSkipped || visit.Action != rollout.Create && visit.Action != rollout.Replace:
+		case serving[visit.Name]:
+			costly = true
+		default:
+			available++
+		}
+	}
+	needed := d.cargo.revision.Pool.Replicas - budget.Unavailable
+	if budget.Surge == 0 {
+		needed++
+	}
+	if !costly || available >= needed {
+		return ""
+	}
+	return fmt.Sprintf(" It will fail unless more VMs come up: %d would be available, and the budget needs %d before one may go.", available, needed)
 }
