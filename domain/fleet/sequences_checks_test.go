@@ -29,7 +29,7 @@ func byListedName(a, b move) int { return cmp.Compare(a.listed(), b.listed()) }
 func keptBy(r *rollout.Rollout) *fleet.Decision {
 	decision := &fleet.Decision{Revision: r.Revision, Summary: *r.Decision}
 	for _, visit := range r.Machines {
-		plan := fleet.MachinePlan{Name: visit.Name, Action: visit.Action, Successor: visit.Successor, LostDisks: visit.LostDisks}
+		plan := fleet.MachinePlan{Name: visit.Name, Action: visit.Action, Successor: visit.Successor, LostDisks: visit.Lost()}
 		if visit.State == rollout.StateSkipped {
 			plan.Skipped = visit.Message
 		}
@@ -219,7 +219,7 @@ func (s *sequence) checkOutcome(c *course, announced *fleet.Decision, want outco
 		if c.source == rollout.ShipsOwn && !slices.ContainsFunc(announced.Machines, func(plan fleet.MachinePlan) bool { return plan.Name == visit.Name }) {
 			continue
 		}
-		listed = append(listed, fmt.Sprint(visit.Action, " ", visit.Name, visit.Successor, visit.LostDisks))
+		listed = append(listed, fmt.Sprint(visit.Action, " ", visit.Name, visit.Successor, visit.Lost()))
 		switch visit.State {
 		case rollout.StateDone:
 			done = append(done, visit.Name)
