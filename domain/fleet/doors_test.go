@@ -29,11 +29,11 @@ func TestNothingUncheckedIsWithinAHandlersReach(t *testing.T) {
 		case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map, reflect.Chan:
 			walk(path, of.Elem())
 		case reflect.Func:
-			for i := range of.NumIn() {
-				walk(path, of.In(i))
+			for in := range of.Ins() {
+				walk(path, in)
 			}
-			for i := range of.NumOut() {
-				walk(path, of.Out(i))
+			for out := range of.Outs() {
+				walk(path, out)
 			}
 		case reflect.Struct:
 			for _, field := range reflect.VisibleFields(of) {
@@ -46,8 +46,8 @@ func TestNothingUncheckedIsWithinAHandlersReach(t *testing.T) {
 		if of.Kind() != reflect.Interface {
 			of = reflect.PointerTo(of)
 		}
-		for i := range of.NumMethod() {
-			walk(path+"."+of.Method(i).Name, of.Method(i).Type)
+		for method := range of.Methods() {
+			walk(path+"."+method.Name, method.Type)
 		}
 	}
 	walk("Service", reflect.TypeFor[fleet.Service]())

@@ -13,7 +13,9 @@ import (
 	"rollcall/domain/fleet/state"
 )
 
-// The types that the rooms take and give. Each is described where it is declared.
+// The types that the rooms take and give.
+//
+//nolint:revive // each is described where it is declared
 type (
 	AddressKey         = state.AddressKey
 	AddressKeyTx       = state.AddressKeyTx
