@@ -78,6 +78,8 @@ var nodeSetSections = []Section{
 		{Label: "Canary", Path: "spec.rollout.canary", Type: Number, Example: "0", Hint: "How many go first, alone."},
 		{Label: "Failures allowed", Path: "spec.rollout.maxFailures", Type: Number, Example: "0"},
 		{Label: "Wait between batches", Path: "spec.rollout.soak", Type: Number, Example: "0s"},
+		{Label: "Time limit for a task", Path: "spec.rollout.taskTimeout", Type: Number, Example: "none", Hint: "Such as 10m."},
+		{Label: "Time limit for a batch", Path: "spec.rollout.batchTimeout", Type: Number, Example: "none", Hint: "Such as 1h."},
 		{Label: "On failure", Path: "spec.rollout.onFailure", Choices: []string{"stop", "rollback"}},
 		{Label: "Approval", Path: "spec.rollout.approval", Choices: []string{"none", "required"}},
 		{Label: "Roll out whenever a change is saved", Path: "spec.triggers.configChange", Type: Flag},

@@ -12,6 +12,7 @@ func (r *Rollout) PolicyFrom(policy document.Policy) document.Policy {
 	if r.Job.Inspects() {
 		// One machine that does not answer should not hide how the others stand.
 		inspection := document.Policy{BatchSize: policy.BatchSize, MaxFailures: document.Amount{Number: 100, Percent: true}}
+		inspection.TaskTimeout, inspection.BatchTimeout = policy.TaskTimeout, policy.BatchTimeout
 		// A scheduled check runs what is live. That has been approved, unless it has writers: those of a baseline.
 		if d := r.Decision; d != nil && d.ActsInDryRun && (!r.CausedBy(CauseSchedule) || len(d.Writers) > 0) {
 			inspection.Approval = policy.Approval

@@ -212,6 +212,25 @@ func (r *Rollout) SetMachines(machines []Machine) {
 	}
 }
 
+// ListCausesFirst puts the failures of a batch that Ansible cut short before the machines that they kept from finishing.
+func (r *Rollout) ListCausesFirst() {
+	cut := slices.IndexFunc(r.Machines, func(m Machine) bool { return m.State == StatePending && !m.FinishedAt.IsZero() })
+	if cut < 0 || r.Phase != Failed {
+		return
+	}
+	var failed, others []Machine
+	batch := r.Machines[cut].Batch
+	first := slices.IndexFunc(r.Machines, func(m Machine) bool { return m.Batch == batch })
+	for _, machine := range r.Machines[first:] {
+		if machine.Batch == batch && machine.State.Failure() {
+			failed = append(failed, machine)
+		} else {
+			others = append(others, machine)
+		}
+	}
+	r.Machines = slices.Concat(r.Machines[:first], failed, others)
+}
+
 // Count returns how many machines are in any of the states or, for none, in all.
 func (r *Rollout) Count(states ...State) int {
 	total := 0

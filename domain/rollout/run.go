@@ -41,6 +41,15 @@ type Run struct {
 	Tags      []string
 	ExtraVars value.Map
 
+	// Exact is that of the revision.
+	Exact bool
+	// Survey asks for all playbooks to be looked through before the first starts, which once in a rollout is enough.
+	Survey bool
+	// TaskTimeout is how long a task may take, or 0 for any time.
+	TaskTimeout time.Duration
+	// Held are machines that no task may reach.
+	Held []Held
+
 	// Supplies has what each playbook needs from outside its revision, by name.
 	Supplies map[string]Supplies
 	// Facts has the facts that hosts gave earlier, each as a JSON object.
@@ -49,6 +58,17 @@ type Run struct {
 	Gather []string
 	// AddressKeys has the pinned keys of jump hosts and other hosts that are no machine, by address.
 	AddressKeys map[string]string
+}
+
+// Held is a machine that is on hold.
+type Held struct {
+	Name      string   `json:"name"`
+	Reason    string   `json:"reason"`
+	Addresses []string `json:"addresses"`
+	// Port is "" if it is not known.
+	Port string `json:"port"`
+	// Neighbours are other machines with its address, as behind different jump hosts.
+	Neighbours []string `json:"neighbours"`
 }
 
 // Supplies is what a playbook needs that a revision does not hold.
@@ -95,6 +115,8 @@ const (
 	EventResult EventType = "result"
 	// EventFinished says that Machine came through every play.
 	EventFinished EventType = "finished"
+	// EventRescued says that every failure of Machine was rescued.
+	EventRescued EventType = "rescued"
 	// EventHostKey gives as Text the key that Machine showed at first contact.
 	EventHostKey EventType = "hostKey"
 	// EventAddressKey gives as Text the first key of a host that is no machine, and as Task its address.

@@ -1,6 +1,10 @@
 package rollout
 
-import "strings"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 const (
 	// longestMessage bounds a machine's message. Its log has the whole text.
@@ -15,6 +19,10 @@ const (
 type Tally struct {
 	machines  map[string]*progress
 	complaint string
+	// stopped says that the runner gave up.
+	stopped bool
+	// failed are the hosts that have had a failure, in order.
+	failed []string
 }
 
 type progress struct {
@@ -44,12 +52,17 @@ func (t *Tally) Add(event Event) {
 		machine.matched = true
 	case EventFinished:
 		machine.finished = true
+	case EventRescued:
+		machine.failure = Event{}
 	case EventResult:
 		machine.matched = true
 		if event.Status == StatusChanged {
 			machine.changed++
 		}
 		if event.Status == StatusFailed || event.Status == StatusUnreachable {
+			if machine.failure.Status == "" && event.Machine != controller {
+				t.failed = append(t.failed, event.Machine)
+			}
 			machine.failure = event
 			if event.Machine == controller {
 				t.complaint = controller + ": " + describe(event)
@@ -60,14 +73,36 @@ func (t *Tally) Add(event Event) {
 }
 
 // Stop records why the runner gave up, which says more than Ansible's last words.
-func (t *Tally) Stop(cause string) { t.complaint = cause }
+func (t *Tally) Stop(cause string) { t.complaint, t.stopped = cause, true }
+
+// Culprit returns the last machine to fail for good, or "". Ansible ends a run for that
+// under serial, run_once, any_errors_fatal and max_fail_percentage.
+func (t *Tally) Culprit() string {
+	if own := t.machines[controller]; t.stopped || own != nil && own.failure.Status != "" {
+		return ""
+	}
+	for _, name := range slices.Backward(t.failed) {
+		if machine := t.machines[name]; !machine.finished && machine.failure.Status != "" {
+			return name
+		}
+	}
+	return ""
+}
 
 // Outcome returns a machine's state once the run is over, and its explanation.
-// A machine is still pending if the run stopped before any play reached it.
+// A machine is still pending if the run stopped before any play reached it, or for another's failure.
 func (t *Tally) Outcome(name string) (State, string) {
 	machine := t.machines[name]
+	if machine == nil {
+		machine = &progress{}
+	}
+	cutShort := !machine.finished && machine.failure.Status == "" && t.Culprit() != ""
 	switch {
-	case machine == nil || !machine.matched && !machine.finished:
+	case cutShort && machine.matched:
+		return StatePending, fmt.Sprintf("Not finished: Ansible stopped after %s failed.", t.Culprit())
+	case cutShort:
+		return StatePending, fmt.Sprintf("Not reached: Ansible stopped after %s failed.", t.Culprit())
+	case !machine.matched && !machine.finished:
 		return StatePending, "The run stopped before it reached this machine."
 	case machine.finished && machine.matched:
 		return StateDone, ""
@@ -96,9 +131,15 @@ func (t *Tally) Changed(name string) int {
 func (t *Tally) Complaint() string { return t.complaint }
 
 func describe(failure Event) string {
-	message := failure.Task + ": " + failure.Text
-	if len(message) > longestMessage {
-		return strings.ToValidUTF8(message[:longestMessage], "") + "…"
+	return Shorten(failure.Task+": "+failure.Text, longestMessage, " … ")
+}
+
+// Shorten puts a mark in place of the middle of a text that has more bytes than most.
+// It keeps more of the end, which is where a command says why it failed.
+func Shorten(text string, most int, mark string) string {
+	if len(text) <= most {
+		return text
 	}
-	return message
+	head := most / 3
+	return strings.ToValidUTF8(text[:head], "") + mark + strings.ToValidUTF8(text[len(text)-(most-head):], "")
 }

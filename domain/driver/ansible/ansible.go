@@ -75,6 +75,9 @@ func (r *Runner) Run(ctx context.Context, run rollout.Run, report func(rollout.E
 		return fmt.Errorf("prepare the run: %w", err)
 	}
 	stages, machines := space.stages(), run.Limit
+	if err := space.survey(ctx, stages[0], report); err != nil {
+		return err
+	}
 	for i, stage := range stages {
 		if len(machines) == 0 {
 			break

@@ -33,16 +33,26 @@ func (s *stage) baseEnvironment() []string {
 // environment is that of ansible-playbook. It beats ansible.cfg, so it repeats what should hold of that.
 func (s *stage) environment() []string {
 	configured := s.project.setting
-	return slices.Concat(s.baseEnvironment(), s.searchPaths(s.installed), s.vaultPasswords(), []string{
+	callbacks := cmp.Or(configured("defaults", "callback_plugins"), "~/.ansible/plugins/callback:/usr/share/ansible/plugins/callback")
+	groupNames := "ignore"
+	if s.run.Exact {
+		groupNames = cmp.Or(configured("defaults", "force_valid_group_names"), groupNames)
+	}
+	var limits []string
+	if s.run.TaskTimeout > 0 {
+		limits = append(limits, "ANSIBLE_TASK_TIMEOUT="+strconv.Itoa(s.taskSeconds()))
+	}
+	return slices.Concat(s.baseEnvironment(), s.searchPaths(s.installed), s.vaultPasswords(), limits, []string{
+		s.addOrders(),
 		"ROLLCALL_MARKER=" + s.marker,
 		"ROLLCALL_FACTS=" + s.path("facts"),
-		"ANSIBLE_CALLBACK_PLUGINS=" + joinPaths(s.path("callback"), configured("defaults", "callback_plugins")),
+		"ANSIBLE_CALLBACK_PLUGINS=" + joinPaths(s.path("callback"), callbacks),
 		"ANSIBLE_STDOUT_CALLBACK=rollcall_events",
 		"ANSIBLE_CACHE_PLUGINS=" + s.path("cache"),
 		"ANSIBLE_CACHE_PLUGIN=rollcall_facts",
 		"ANSIBLE_INVENTORY_ENABLED=yaml",
 		"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=1", // else it runs on no host, and succeeds
-		"ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS=ignore",
+		"ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS=" + groupNames,
 		"ANSIBLE_ASK_PASS=0",
 		"ANSIBLE_BECOME_ASK_PASS=0",
 		"ANSIBLE_ASK_VAULT_PASS=0",

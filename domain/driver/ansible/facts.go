@@ -41,13 +41,15 @@ func (s *stage) gather(ctx context.Context, report func(rollout.Event)) error {
 	}
 	say("Gathering the facts of %s that the playbooks may read.", english.Plural(len(s.run.Gather), "other host", ""))
 	const play = "- {hosts: all, gather_facts: false, tasks: [{ansible.builtin.gather_facts: {}, tags: [always]}]}\n"
-	return s.start(ctx, play, s.run.Gather, nil, func(event rollout.Event) {
+	plain := *s
+	plain.orders = orders{} // the run's tags are not this play's
+	return plain.start(ctx, play, s.run.Gather, nil, func(event rollout.Event) {
 		switch event.Type {
 		case rollout.EventResult:
 			if event.Status == rollout.StatusFailed || event.Status == rollout.StatusUnreachable {
 				say("%s gave no facts: %s", event.Machine, event.Text)
 			}
-		case rollout.EventMatched:
+		case rollout.EventMatched, rollout.EventRescued:
 		default:
 			report(event)
 		}

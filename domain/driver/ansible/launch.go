@@ -3,6 +3,7 @@ package ansible
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,12 +18,7 @@ import (
 	"rollcall/domain/rollout"
 )
 
-const (
-	heartbeatEvery = 250 * time.Millisecond
-	// drainTime is how long to wait for output after Ansible has ended. A daemon
-	// that a playbook started can hold the pipes open for ever.
-	drainTime = 3 * time.Second
-)
+const heartbeatEvery = 250 * time.Millisecond
 
 var errCommandFailed = errors.New("the command failed")
 
@@ -108,6 +104,8 @@ func beat(ctx context.Context, pipe io.WriteCloser, deadline func() time.Time) {
 type tap struct {
 	reader, writer *os.File
 	drained        chan struct{}
+	// lastLine ends the reading. A daemon that a playbook started can hold the pipe open for ever.
+	lastLine string
 }
 
 func newTap(handle func(line string)) (*tap, error) {
@@ -115,11 +113,14 @@ func newTap(handle func(line string)) (*tap, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tap{reader: reader, writer: writer, drained: make(chan struct{})}
+	t := &tap{reader: reader, writer: writer, drained: make(chan struct{}), lastLine: rand.Text() + "\n"}
 	go func() {
 		defer close(t.drained)
 		for lines := bufio.NewReader(reader); ; {
 			line, err := lines.ReadString('\n')
+			if line == t.lastLine {
+				return
+			}
 			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" {
 				handle(line)
 			}
@@ -131,12 +132,12 @@ func newTap(handle func(line string)) (*tap, error) {
 	return t, nil
 }
 
+// close returns once all that was written so far has been handled, however long that takes.
 func (t *tap) close() {
-	t.writer.Close()
-	select {
-	case <-t.drained:
-	case <-time.After(drainTime):
+	if _, err := t.writer.WriteString("\n" + t.lastLine); err != nil {
+		t.reader.Close()
 	}
-	t.reader.Close()
+	t.writer.Close()
 	<-t.drained
+	t.reader.Close()
 }

@@ -49,11 +49,14 @@ func TestAnAbortedMachineIsNotDone(t *testing.T) {
   gather_facts: false
   serial: 2
   any_errors_fatal: true
-  tasks: [{fail: {msg: boom}, when: inventory_hostname == "broken"}, {raw: touch later}]
+  tasks:
+    - {block: [{fail: {msg: rescued}, when: inventory_hostname == "aborted"}], rescue: [{debug: {}}]}
+    - {fail: {msg: boom}, when: inventory_hostname == "broken"}
+    - {raw: touch later}
 `).run()
 	r.want("broken", rollout.StateFailed, "boom")
-	r.want("aborted", rollout.StateFailed, "")
-	r.want("unreached", rollout.StatePending, "")
+	r.want("aborted", rollout.StatePending, "Not finished: Ansible stopped after broken failed.")
+	r.want("unreached", rollout.StatePending, "Not reached")
 }
 
 func TestAnInvalidPlaybookIsTheRunsComplaint(t *testing.T) {

@@ -52,6 +52,7 @@ func TestARepositoryRunsAsOnALaptop(t *testing.T) {
 	defer galaxy.Close()
 	b.fromRepository("ops/playbooks/site.yml", map[string]string{
 		"ops/ansible.cfg": "[defaults]\r\ninventory = hosts\r\nroles_path = ./own ; ours\r\nstdout_callback = minimal\r\nvault_password_file = ~/.no-such-file\r\n" +
+			"become_password_file = ~/.no-such-file\r\nconnection_password_file: secrets/absent\r\nprivate_key_file = /no/key\r\n" +
 			"remote_user = deploy\r\n[ssh_connection]\r\nssh_args = -o ServerAliveCountMax=7\r\n[galaxy]\r\nserver = " + galaxy.URL,
 		"ops/requirements.yml":             "roles: [{name: motd, src: " + archive + "}]",
 		"ops/collections/requirements.yml": "# none yet\n",

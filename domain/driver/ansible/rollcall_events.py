@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
+from ansible import constants
 from ansible.plugins.callback import CallbackBase
+
+sys.path.append(os.path.dirname(os.environ["ROLLCALL_ORDERS"]))
+import rollcall_guards as guards  # noqa: E402
 
 EVENTS_DESCRIPTOR = 3
 SHOWN_FIELDS = ("msg", "stdout", "stderr", "module_stdout", "module_stderr", "censored")
+FAILURE_FIELDS = ("reason", "failures", "assertion")
+# Rollcall masks a text and then cuts it far shorter, so a secret that is split here is never shown.
+KEPT_AT_EACH_END = 256 * 1024
 DIFF_STARTS = ("--- before", "diff skipped: ")
 
 
@@ -34,8 +42,24 @@ def describe(task: Any, data: Mapping[str, Any], failed: bool) -> str:
         lines = [f"{name}: {as_text(data[name])}" for name in [task.args.get("var")] if name in data]
         lines = lines or [as_text({name: value for name, value in data.items() if not name.startswith("_")})]
     else:
-        lines = [as_text(data[name]) for name in SHOWN_FIELDS if data.get(name) not in (None, "")]
-    return "\n".join(line for line in lines if line)
+        fields = SHOWN_FIELDS + FAILURE_FIELDS if failed else SHOWN_FIELDS
+        lines = [as_text(data[name]) for name in fields if data.get(name) not in (None, "", [])]
+    if failed and not any(lines):
+        lines = [as_text({name: data[name] for name in data if not name.startswith("_") and name != "invocation"})]
+    return "\n".join(line for line in dict.fromkeys(lines) if line)
+
+
+def shortened(text: str) -> str:
+    if len(text) <= 2 * KEPT_AT_EACH_END:
+        return text
+    return f"{text[:KEPT_AT_EACH_END]}\n…\n{text[-KEPT_AT_EACH_END:]}"
+
+
+def notices(data: Mapping[str, Any], field: str) -> list[str]:
+    """Returns a result's warnings or deprecations."""
+    found = data.get(field) or []
+    items = found if isinstance(found, list) else [found]
+    return [as_text(item.get("msg", item) if isinstance(item, Mapping) else item) for item in items]
 
 
 def named_diffs(task: Any, data: Mapping[str, Any]) -> list[Any]:
@@ -58,16 +82,33 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         os.set_inheritable(EVENTS_DESCRIPTOR, False)
         self.marker = os.environ["ROLLCALL_MARKER"]
         self.at_marker = False
+        self.warned: set[tuple[str, str]] = set()
+        self.unanswered: dict[str, str] = {}  # by play
 
     def emit(self, **event: str) -> None:
+        event = {name: shortened(text) for name, text in event.items()}
         with open(EVENTS_DESCRIPTOR, "w", encoding="utf-8", errors="replace", closefd=False) as events:
             events.write(json.dumps(event, ensure_ascii=False) + "\n")
+
+    def refuse(self, problem: str) -> NoReturn:
+        self.emit(type="refused", text=problem)
+        sys.exit(1)  # Ansible would catch anything else, and go on
+
+    def warn(self, machine: str, task: Any, text: str) -> None:
+        """Says a thing once, as Ansible does."""
+        if (machine, text) not in self.warned:
+            self.warned.add((machine, text))
+            self.emit(type="output", machine=machine, task=task.get_name() if machine else "", text=text)
 
     def emit_result(self, result: Any, status: str) -> None:
         host, task, data = parts(result)
         if self.at_marker:
             self.emit(type="finished", machine=host.get_name())
             return
+        for warning in notices(data, "warnings"):
+            self.warn(host.get_name(), task, f"[WARNING]: {warning}")
+        for deprecation in notices(data, "deprecations") if constants.DEPRECATION_WARNINGS else []:
+            self.warn("", task, f"[DEPRECATION WARNING]: {deprecation}")
         text = "" if status == "skipped" else describe(task, data, status not in ("ok", "changed"))
         if status == "changed" and task.diff:
             text = self.differences(task, data) or text
@@ -80,6 +121,33 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         # Rollcall knows a diff by how it starts, and a module can write its own.
         return text if not text or text.startswith(DIFF_STARTS) else "--- before\n+++ after\n" + text
 
+    def v2_playbook_on_start(self, playbook: Any) -> None:
+        try:
+            self.look_through(playbook.get_plays())
+        except Exception as error:  # or the run would go on unguarded
+            self.refuse(f"Rollcall could not look through the playbooks: {error}")
+
+    def look_through(self, plays: list[Any]) -> None:
+        guards.guard_tasks(plays[0].get_variable_manager().extra_vars)
+        for play in plays:
+            problem = self.unanswered[play._uuid] = guards.answer_prompts(play)
+            if guards.hosts_of(play) or (problem and guards.is_template(play.hosts)):
+                if problem := problem or guards.certain_pause(play):
+                    self.refuse(problem)
+        if guards.ORDERS["tags"] or guards.ORDERS["survey"]:
+            tags = guards.Tags(plays).found
+            if problem := guards.tags_problem(tags):
+                self.refuse(problem)
+            if guards.ORDERS["survey"]:
+                for tag in tags | {"all"}:
+                    self.emit(type="tag", text=tag)
+                sys.exit(0)
+
+    def v2_playbook_on_stats(self, stats: Any) -> None:
+        for name in stats.rescued:
+            if not stats.failures.get(name) and not stats.dark.get(name):
+                self.emit(type="rescued", machine=name)
+
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self.at_marker = play.get_name() == self.marker
         if self.at_marker:
@@ -90,6 +158,8 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         variables = play.get_variable_manager().get_vars(play=play)
         # For a play that matches nothing, the batch is every host.
         in_play = set(variables.get("ansible_play_hosts_all", []))
+        if in_play and self.unanswered.get(play._uuid):  # its hosts came from add_host or group_by
+            self.refuse(self.unanswered[play._uuid])
         for name in variables.get("ansible_play_batch", []):
             if name in in_play:
                 self.emit(type="matched", machine=name)

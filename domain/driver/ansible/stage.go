@@ -35,6 +35,7 @@ type stage struct {
 	installed string
 	// fileFolders are the absolute folders in which the playbooks expect files.
 	fileFolders []string
+	orders      orders
 }
 
 func (w *workspace) stages() []*stage {
@@ -69,6 +70,7 @@ func (s *stage) prepare(ctx context.Context, report func(rollout.Event)) (err er
 	}
 	if s.project, err = s.openProject(ctx); err == nil {
 		s.fileFolders = s.addFiles()
+		err = s.dropAbsentCredentials(report)
 	}
 	if err == nil {
 		s.addInventory()
@@ -89,15 +91,20 @@ func (s *stage) play(ctx context.Context, machines []string, report func(rollout
 	}
 	fmt.Fprintf(&plays, "- {name: %q, hosts: all, gather_facts: false, tasks: [{ansible.builtin.debug: {msg: finished}}]}\n", s.marker)
 
+	s.demandOwnTags()
 	finished := map[string]bool{}
+	var refusal error
 	err := s.start(ctx, plays.String(), s.withController(machines), s.options(), func(event rollout.Event) {
-		if event.Type == rollout.EventFinished {
+		switch event.Type {
+		case rollout.EventFinished:
 			finished[event.Machine] = true
-		} else {
+		case eventRefused:
+			refusal = errors.New(event.Text)
+		default:
 			report(event)
 		}
 	})
-	return slices.DeleteFunc(slices.Clone(machines), func(machine string) bool { return !finished[machine] }), err
+	return slices.DeleteFunc(slices.Clone(machines), func(machine string) bool { return !finished[machine] }), cmp.Or(err, refusal)
 }
 
 func (s *stage) locate(playbook revision.Playbook) string {
@@ -183,7 +190,7 @@ func (s *stage) start(ctx context.Context, plays string, limit, options []string
 		if event.Type == rollout.EventResult {
 			s.reportPins(report)
 		}
-		report(s.explain(event))
+		report(s.explainTimeout(s.explain(event)))
 	})
 	s.reportPins(report)
 	s.reportFacts(report)

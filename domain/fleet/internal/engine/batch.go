@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/play"
@@ -38,11 +41,11 @@ func (w *worker) runBatch(ctx context.Context, batch []rollout.Machine) error {
 		return err
 	}
 	run.Limit = state.NamesOf(batch)
-	tally, err := w.player.Run(ctx, run)
+	tally, _ := w.player.Run(ctx, run) // the tally has the error, masked
 	if ctx.Err() != nil {
 		return context.Cause(ctx) // the machines stay running, for whoever ends or resumes the rollout
 	}
-	return w.finish(ctx, batch, tally, err)
+	return w.finish(ctx, batch, tally)
 }
 
 func (w *worker) playFor(batch []rollout.Machine) play.Play {
@@ -112,19 +115,15 @@ func (w *worker) reasonToSkip(visit rollout.Machine, machine *state.Machine) str
 	return ""
 }
 
-// finish records a batch's results. runErr is the runner's own error, if any.
-func (w *worker) finish(ctx context.Context, batch []rollout.Machine, tally *rollout.Tally, runErr error) error {
+// finish records a batch's results.
+func (w *worker) finish(ctx context.Context, batch []rollout.Machine, tally *rollout.Tally) error {
 	for i := range batch {
 		batch[i].State, batch[i].Message = tally.Outcome(batch[i].Name)
 		batch[i].FinishedAt = w.config.Now()
 	}
 	return w.Write(ctx, func(ctx context.Context, tx state.Tx, record *state.Record) error {
-		if slices.ContainsFunc(batch, func(visit rollout.Machine) bool { return visit.State == rollout.StatePending }) {
-			cause := "a play ended early"
-			if runErr != nil {
-				cause = runErr.Error()
-			}
-			failWith(record, fmt.Sprintf("Ansible stopped before it reached every machine: %s", cmp.Or(tally.Complaint(), cause)))
+		if reason := whyCutShort(batch, tally); reason != "" {
+			failWith(record, reason)
 		}
 		if len(w.playFor(batch).Playbooks) > 0 { // or no machine was contacted
 			if err := noteFindings(ctx, tx, record, batch, tally, w.shipped); err != nil {
@@ -141,6 +140,28 @@ func (w *worker) finish(ctx context.Context, batch []rollout.Machine, tally *rol
 		}
 		return rollouts.PutResults(ctx, tx, record, batch, w.shipped)
 	})
+}
+
+// whyCutShort returns why Ansible left some of a batch pending, or "" if it left none.
+func whyCutShort(batch []rollout.Machine, tally *rollout.Tally) string {
+	var failed []string
+	pending := 0
+	for _, visit := range batch {
+		if visit.State.Failure() {
+			failed = append(failed, visit.Name)
+		} else if visit.State == rollout.StatePending {
+			pending++
+		}
+	}
+	switch {
+	case pending == 0:
+		return ""
+	case len(failed) > 0 && tally.Culprit() != "":
+		return strings.TrimSpace(fmt.Sprintf("%s failed (%s), and Ansible stopped with %d more not reached or not finished. %s",
+			english.Plural(len(failed), "machine", ""), rollout.Some(failed), pending, tally.Complaint()))
+	default:
+		return "Ansible stopped before it reached every machine: " + cmp.Or(tally.Complaint(), "a play ended early")
+	}
 }
 
 // noteFindings records which machines answered and, after a dry run of what they have, which have drifted. It marks the results too.

@@ -100,7 +100,7 @@ func (w *worker) load(ctx context.Context, step rollout.Step) error {
 		frozen = frozen.Of(batch[0].Revision)
 	}
 	loaded := frozen.Revision == w.player.Frozen.Revision
-	w.player.Frozen = frozen
+	w.player.Frozen, w.player.Policy = frozen, w.record.Policy
 	if loaded {
 		return nil
 	}

@@ -18,9 +18,7 @@ type logBuffer struct {
 }
 
 func (b *logBuffer) add(line rollout.Line) {
-	if len(line.Text) > longestLine {
-		line.Text = line.Text[:longestLine] + "… (cut short)"
-	}
+	line.Text = rollout.Shorten(line.Text, longestLine, "\n… (cut short)\n")
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	line.Task, line.Text = texts.Printable(line.Task), texts.Printable(line.Text)

@@ -1,8 +1,10 @@
 package play
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -34,6 +36,10 @@ type Player struct {
 	claim Claim
 	// Frozen is what the next run ships.
 	Frozen state.Frozen
+	// Policy has the time limits of the next run.
+	Policy document.Policy
+	// surveyed is set once a run has looked through several playbooks.
+	surveyed bool
 	// gathered is set once a run has asked other hosts for their facts.
 	gathered bool
 	// openedVaults has the text of each ciphertext that an earlier run opened.
@@ -74,6 +80,7 @@ func (p *Player) Prepare(ctx context.Context, asked Play) (Prepared, error) {
 			return Prepared{}, fault.New(fault.Conflict, "Playbook %s cannot run: %s", playbook.Name, playbook.Problem)
 		}
 	}
+	run.Exact, run.Survey, run.TaskTimeout = asked.Revision.Exact, !p.surveyed, p.Policy.TaskTimeout.Duration
 	if asked.Job != nil {
 		run.Check, run.Tags, run.ExtraVars = asked.Job.Check, asked.Job.Tags, asked.Job.ExtraVars
 	}
@@ -83,7 +90,7 @@ func (p *Player) Prepare(ctx context.Context, asked Play) (Prepared, error) {
 			return nil, err
 		}
 		run.Inventory = st.layout()
-		for _, add := range []func(context.Context, state.Tx, *stage, Play, *rollout.Run) error{p.addLogins, p.addPlaybooks, p.addFacts} {
+		for _, add := range []func(context.Context, state.Tx, *stage, Play, *rollout.Run) error{p.addLogins, p.addPlaybooks, p.addHolds, p.addFacts} {
 			if err := add(ctx, tx, st, asked, &run); err != nil {
 				return nil, err
 			}
@@ -110,7 +117,10 @@ func (p *Player) Run(ctx context.Context, run Prepared) (*rollout.Tally, error) 
 		return &tally, nil
 	}
 	p.gathered = p.gathered || len(run.Gather) > 0
-	err := p.config.Runner.Run(ctx, run.Run, func(event rollout.Event) {
+	p.surveyed = p.surveyed || len(run.Playbooks) > 1
+	running, stop := p.withinBatchTimeout(ctx)
+	defer stop()
+	err := p.config.Runner.Run(running, run.Run, func(event rollout.Event) {
 		switch event.Type {
 		case rollout.EventHostKey, rollout.EventAddressKey:
 			p.pin(ctx, event)
@@ -129,10 +139,20 @@ func (p *Player) Run(ctx context.Context, run Prepared) (*rollout.Tally, error) 
 		p.claim.Lapse() // though it may have been renewed since: the machines have not failed, and are run again
 	}
 	if err != nil && ctx.Err() == nil {
+		err = cmp.Or(context.Cause(running), err)
 		tally.Stop(run.masker.Replace(err.Error()))
 		p.claim.Log(rollout.Line{At: p.config.Now(), Text: tally.Complaint()})
 	}
 	return &tally, err
+}
+
+func (p *Player) withinBatchTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := p.Policy.BatchTimeout
+	if limit.Duration == 0 {
+		return context.WithCancel(ctx)
+	}
+	cause := fmt.Errorf("the batch took longer than the %s that rollout.batchTimeout allows; see in the log what it was waiting for, or raise that", limit)
+	return context.WithTimeoutCause(ctx, limit.Duration, cause)
 }
 
 // RunnerProblem returns why no playbook can run on this server, with the remedy, or nil.

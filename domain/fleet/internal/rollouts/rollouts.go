@@ -19,7 +19,9 @@ func (s *Service) Rollout(ctx context.Context, set document.Key, version int) (*
 		if err != nil {
 			return nil, err
 		}
-		return &record.Rollout, tx.LoadMachines(ctx, &record.Rollout)
+		err = tx.LoadMachines(ctx, &record.Rollout)
+		record.ListCausesFirst()
+		return &record.Rollout, err
 	})
 }
 
