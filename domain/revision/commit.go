@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"rollcall/domain/document"
+	"rollcall/domain/revision/playscan"
 )
 
 // Repository is a Git repository with the values of its Secret.
@@ -25,6 +25,8 @@ type Snapshot struct {
 	ReadsFacts bool
 	// Texts has the files that MayHoldTasks, and where links lead, by path.
 	Texts map[string]string
+	// OtherTexts has the rest, such as templates and plugins, unless they are too large.
+	OtherTexts map[string]string
 }
 
 // Commit is what compiling needs to know of a playbook in Git. It is stored as
@@ -39,6 +41,10 @@ type Commit struct {
 	Warnings     []string `json:"warnings,omitempty"`
 	// ObeysCheckMode is set if the commit was seen to run no task for real under --check.
 	ObeysCheckMode bool `json:"obeysCheckMode,omitempty"`
+	// ExactDigest is Digest for an Exact node set.
+	ExactDigest string `json:"exactDigest,omitempty" hidden:"true"`
+	// Scan is nil for a commit that the first release read.
+	Scan *playscan.Scan `json:"scan,omitempty" hidden:"true"`
 	// Problem says why the last reading failed. If there is an ID, it is from an earlier one.
 	Problem string `json:"problem,omitempty"`
 }
@@ -56,15 +62,9 @@ func (s Snapshot) Judge(spec *document.Playbook) Commit {
 	commit := Commit{ID: s.Commit, Subject: s.Subject, ReadsFacts: s.ReadsFacts, BatchHazards: (&document.Playbook{Inline: s.Playbook}).BatchHazards()}
 	commit.ObeysCheckMode = s.obeysCheckMode()
 	varsFolders := VarsFolders(spec.Path)
-	var watched []string
-	for file, hash := range s.Files {
-		skipped := spec.Git.SkipVarsFolders && slices.ContainsFunc(varsFolders, func(folder string) bool { return strings.HasPrefix(file, folder+"/") })
-		if !skipped && (len(spec.Watch) == 0 || file == path.Clean(spec.Path) || slices.ContainsFunc(spec.Watch, covers(file))) {
-			watched = append(watched, hash+" "+file)
-		}
-	}
-	slices.Sort(watched)
-	commit.Digest = digest(appendField(nil, "files", watched...))
+	commit.Digest = s.digestOf(spec, func(file string) bool { return len(spec.Watch) == 0 || slices.ContainsFunc(spec.Watch, covers(file)) })
+	scan, reach := s.scan(spec)
+	commit.Scan, commit.ExactDigest = scan, s.digestOf(spec, s.exactWatch(spec, reach))
 
 	for _, folder := range varsFolders {
 		if !spec.Git.SkipVarsFolders && s.has(folder) {

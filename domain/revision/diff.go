@@ -2,6 +2,7 @@ package revision
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -28,7 +29,8 @@ func Diff(before, after Machine) []Change {
 	if old, updated := before.applications(), after.applications(); old != updated {
 		changes = append(changes, machineclass.NewChange("applications", old, updated))
 	}
-	return slices.Concat(changes, diffTags(before.tags(), after.tags()), diffPlaybooks(before.Playbooks, after.Playbooks), diffSeen(before.Sees, after.Sees))
+	return slices.Concat(changes, diffTags(before.tags(), after.tags()), diffPlaybooks(before.Playbooks, after.Playbooks),
+		diffSeen(before.Sees, after.Sees), diffDependencies(before, after))
 }
 
 func (m Machine) vars() []inventory.Var {
@@ -90,11 +92,18 @@ func diffPlaybooks(before, after []Playbook) []Change {
 	return changes
 }
 
+// diffSeen compares whole inventories, of which only digests are kept.
 func diffSeen(before, after []Seen) []Change {
+	shown := func(list []Seen, name string) string {
+		if i := slices.IndexFunc(list, func(seen Seen) bool { return seen.Name == name && seen.Digest != "" }); i >= 0 {
+			return fmt.Sprintf("inventory %.10s", list[i].Digest)
+		}
+		return ""
+	}
 	var changes []Change
 	for _, seen := range slices.Concat(before, after) {
-		change := Change{Field: "sees." + seen.Name}
-		if slices.Contains(before, seen) != slices.Contains(after, seen) && !slices.Contains(changes, change) {
+		change := Change{Field: "sees." + seen.Name, Before: shown(before, seen.Name), After: shown(after, seen.Name)}
+		if change.Before != change.After && !slices.Contains(changes, change) {
 			changes = append(changes, change)
 		}
 	}

@@ -27,7 +27,7 @@ var credentials = []string{
 func IsCredential(variable inventory.Var) bool { return slices.Contains(credentials, variable.Name) }
 
 // Fingerprint identifies a host's configuration: its effective variables, its
-// groups, the playbooks and the inventories that they see. Where a value is
+// groups, the playbooks and what they read of other hosts. Where a value is
 // written, and how, makes no difference.
 func (r *Revision) Fingerprint(host *inventory.Host) string {
 	content := appendHost(make([]byte, 0, 2048), r.Inventory, host, true)
@@ -35,7 +35,12 @@ func (r *Revision) Fingerprint(host *inventory.Host) string {
 		content = appendField(content, "playbook", playbook.Digest)
 	}
 	for _, seen := range r.Sees {
-		content = appendField(content, "sees", seen.Name, seen.Digest)
+		if !r.Exact || len(r.Playbooks) == 0 {
+			content = appendField(content, "sees", seen.Name, seen.Digest)
+		}
+	}
+	for _, dependency := range r.dependenciesOf(host) {
+		content = appendField(content, "reads", dependency.Digest)
 	}
 	return fingerprintVersion + digest(r.appendTags(content))
 }

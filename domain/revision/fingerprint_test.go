@@ -14,7 +14,7 @@ import (
 var configured = documenttest.YAML(document.KindNodeSet, "app", `
 	template: {ssh: {user: deploy, keySecret: key}, varsFrom: [{secret: pass}], vars: {port: 80, tls: {on: yes, mode: 0x1a4}, raw: !unsafe é}},
 	nodes: {a: {labels: {rack: r1}, groups: [eu], networks: [{name: ctlplane}]}, b: {vars: {own: 1}}},
-	playbooks: [site], sees: [db], rollout: {maxFailures: 1}`) +
+	playbooks: [site], exact: false, sees: [db], rollout: {maxFailures: 1}`) +
 	documenttest.YAML(document.KindNodeSet, "db", "template: {varsFrom: [{secret: root}]}, nodes: {d1: {address: old.test}, d2: {}}") +
 	documenttest.YAML(document.KindNetwork, "ctlplane", "subnets: [{name: s, cidr: 192.0.2.0/24, ranges: [{start: 192.0.2.10, end: 192.0.2.20}]}]") +
 	documenttest.YAML(document.KindSecret, "pass", "values: {password: first, ansible_become_password: sudo}") +

@@ -56,7 +56,7 @@ func (p Playbook) shortCommit() string {
 // CompilePlaybook returns the named playbook, which need not be a node set's.
 // The input must have the documents that it refers to.
 func CompilePlaybook(input Input, name string, at fault.Locator, report *fault.Report) Playbook {
-	c := compiler{Input: input, report: report, playbooks: map[string]Playbook{}}
+	c := compiler{Input: input, report: report, playbooks: map[string]Playbook{}, exactDigests: map[string]string{}}
 	return c.playbook(name, at)
 }
 
@@ -92,6 +92,9 @@ func (c *compiler) playbook(name string, at fault.Locator) Playbook {
 		c.report.Warnf(doc.At("spec", "vaultSecret"), "Secret %s does not exist; the playbook cannot run until it does", spec.VaultSecret)
 	}
 	playbook.Digest = digest(appendOptions(content, playbook))
+	if exact := c.Commits[name].ExactDigest; spec.Git != nil && exact != "" {
+		c.exactDigests[name] = digest(appendOptions(appendField(spec.Canonical(), "git", path.Clean(spec.Path), exact), playbook))
+	}
 	c.playbooks[name] = playbook
 	return playbook
 }

@@ -30,11 +30,14 @@ type Revision struct {
 	Provisioning *provisioning.Set  `json:"provisioning"`
 	// Exact is unset for a node set that keeps the first release's ways, since Ansible's own would change what it ships.
 	Exact bool `json:"exact,omitempty"`
+	// Dependencies are what the hosts of an Exact node set read of others.
+	Dependencies []*Dependency `json:"dependencies,omitempty"`
 }
 
 // Seen is a node set whose inventory the playbooks read.
 type Seen struct {
-	Name   string `json:"name"`
+	Name string `json:"name"`
+	// Digest is empty where Dependencies take its place.
 	Digest string `json:"digest"`
 }
 
@@ -81,7 +84,7 @@ func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
 	needs := input.provision(report)
 	sets, leases := inventory.Compile(input.Input, report)
 
-	c := compiler{Input: input, report: report, sets: map[document.Key]*inventory.Set{}, playbooks: map[string]Playbook{}}
+	c := compiler{Input: input, report: report, sets: map[document.Key]*inventory.Set{}, playbooks: map[string]Playbook{}, exactDigests: map[string]string{}}
 	c.checkPlaybooks()
 	revisions := make([]*Revision, len(sets))
 	for i, set := range sets {
@@ -133,6 +136,8 @@ type compiler struct {
 	report    *fault.Report
 	sets      map[document.Key]*inventory.Set
 	playbooks map[string]Playbook
+	// exactDigests are those that playbooks in Git have for an Exact node set.
+	exactDigests map[string]string
 }
 
 func (c *compiler) complete(revision *Revision, doc *document.Document) {
@@ -151,6 +156,7 @@ func (c *compiler) complete(revision *Revision, doc *document.Document) {
 		playbook := c.playbook(spec.RemovePlaybook, doc.At("spec", "removePlaybook"))
 		revision.RemovePlaybook = &playbook
 	}
+	var others []*inventory.Set
 	for i, name := range spec.Sees {
 		key := document.KindNodeSet.Key(doc.Key().Environment, name)
 		seen := c.sets[key]
@@ -162,12 +168,22 @@ func (c *compiler) complete(revision *Revision, doc *document.Document) {
 			continue
 		}
 		own := seen == revision.Inventory
+		if !own {
+			others = append(others, seen)
+		}
+		if revision.Exact && len(revision.Playbooks) > 0 {
+			revision.Sees = append(revision.Sees, Seen{Name: name})
+			continue
+		}
 		if own && revision.Pool != nil {
 			seen = seen.WithMembers(nil, nil) // or each new member would put the others out of date
 		}
 		revision.Sees = append(revision.Sees, Seen{Name: name, Digest: inventoryDigest(seen, own)})
 	}
 	slices.SortFunc(revision.Sees, func(a, b Seen) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(others, func(a, b *inventory.Set) int { return strings.Compare(a.Name(), b.Name()) })
+	c.completeReads(revision, doc, others)
 	c.completeGuards(revision, doc)
+	c.completeWatch(revision, doc)
 	c.warnOfMissingLogins(doc)
 }

@@ -115,7 +115,11 @@ func (m *Mirrors) Read(ctx context.Context, repository revision.Repository, comm
 			return snapshot, err
 		}
 	}
-	if snapshot.Texts, err = mirror.texts(ctx, commit); err != nil {
+	mayHoldTasks := func(file string, isLink bool) bool { return isLink || revision.MayHoldTasks(file) }
+	if snapshot.Texts, err = mirror.texts(ctx, commit, mayHoldTasks); err != nil {
+		return snapshot, err
+	}
+	if snapshot.OtherTexts, err = mirror.texts(ctx, commit, func(file string, isLink bool) bool { return !mayHoldTasks(file, isLink) }); err != nil {
 		return snapshot, err
 	}
 	lines, _ := mirror.git(ctx, "grep", "-hIF", "--all-match", "-e", revision.HostVarsWord, "-e", revision.FactWord, commit) // fails if no file has both

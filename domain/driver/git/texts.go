@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"rollcall/domain/revision"
 )
 
 // A file past these limits is left unread, and so counts as one that cannot be seen.
@@ -15,8 +13,8 @@ const (
 	allTexts    = 64 << 20
 )
 
-// texts returns the files of a commit that may hold tasks, and where its links lead, by path.
-func (m mirror) texts(ctx context.Context, commit string) (map[string]string, error) {
+// texts returns some files of a commit, by path. Of a link, it returns where that leads.
+func (m mirror) texts(ctx context.Context, commit string, wanted func(file string, isLink bool) bool) (map[string]string, error) {
 	listing, err := m.git(ctx, "ls-tree", "-r", "-z", "--long", commit)
 	if err != nil {
 		return nil, err
@@ -27,7 +25,7 @@ func (m mirror) texts(ctx context.Context, commit string) (map[string]string, er
 	for entry := range strings.SplitSeq(listing, "\x00") {
 		details, file, _ := strings.Cut(entry, "\t")
 		fields := strings.Fields(details) // mode, type, hash and size
-		if len(fields) != 4 || fields[0] != "120000" && !revision.MayHoldTasks(file) {
+		if len(fields) != 4 || !wanted(file, fields[0] == "120000") {
 			continue
 		}
 		if size, err := strconv.Atoi(fields[3]); err == nil && size <= largestText && total+size <= allTexts {

@@ -122,5 +122,8 @@ func (d *drafter) checkNewAddress(ctx context.Context, tx state.Tx, doc *documen
 
 func (d *drafter) gatherCommits(ctx context.Context, tx state.Tx) (err error) {
 	d.input.Commits, err = sources.CommitsOf(ctx, tx, d.Documents, d.Readings)
+	for name, commit := range d.input.Commits {
+		d.input.Commits[name] = d.sources.Scanned(ctx, d.Documents[document.KindPlaybook.Key("", name)].Spec.(*document.Playbook), commit)
+	}
 	return err
 }

@@ -19,7 +19,9 @@ func (s *Service) PlaybookCommit(ctx context.Context, name string) (state.Readin
 		if _, err := s.core().GitPlaybook(ctx, tx, name); err != nil {
 			return state.Reading{}, err
 		}
-		return tx.Reading(ctx, name)
+		reading, err := tx.Reading(ctx, name)
+		reading.Scan, reading.ExactDigest = nil, "" // only compiling needs them
+		return reading, err
 	})
 }
 

@@ -98,10 +98,28 @@ func (c *Core) resolve(ctx context.Context, repository revision.Repository) (str
 	return c.config.Repositories.Resolve(ctx, repository)
 }
 
+// Scanned reads a commit that the first release read once more, from the mirror. Its digest, and so
+// the fingerprints of inexact node sets, stay as they are. If the mirror lacks it, so does all else.
+func (c *Core) Scanned(ctx context.Context, spec *document.Playbook, commit revision.Commit) revision.Commit {
+	if commit.ID == "" || commit.Scan != nil {
+		return commit
+	}
+	snapshot, err := c.config.Repositories.Read(ctx, revision.Repository{Git: *spec.Git}, commit.ID, spec.Path)
+	if err != nil {
+		return commit
+	}
+	found := snapshot.Judge(spec)
+	if found.ID == "" {
+		return commit
+	}
+	found.Digest, found.Problem = commit.Digest, commit.Problem
+	return found
+}
+
 // readOne keeps the last good commit through a problem, so that an outage or a
 // deleted branch puts no machine out of date.
 func (c *Core) readOne(ctx context.Context, request ReadRequest, resolve func() (string, error)) (state.Reading, error) {
-	reading := state.Reading{Commit: request.Last.Commit}
+	reading := state.Reading{Commit: c.Scanned(ctx, request.spec, request.Last.Commit)}
 	commit, err := resolve()
 	switch {
 	case fault.Is(err, fault.Internal):
