@@ -38,10 +38,13 @@ type Config struct {
 	RateLimit int
 }
 
+// longestStall is how long a write may wait for a client that does not read.
+const longestStall = 30 * time.Second
+
 // New returns the handler of every route.
 func New(config Config) chi.Router {
 	router := chi.NewRouter()
-	router.Use(edge.Client(config.Proxies), edge.Observe(config.Logger, config.Metrics), middleware.GetHead)
+	router.Use(edge.DropStalled(longestStall), edge.Client(config.Proxies), edge.Observe(config.Logger, config.Metrics), middleware.GetHead)
 	if config.RateLimit > 0 {
 		router.Use(edge.RateLimit(config.RateLimit))
 	}

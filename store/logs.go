@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,48 @@ import (
 )
 
 const lineFields = `sequence, logged_at, machine, task, status, text`
+
+// Lines differ in length a thousandfold, so their pages are cut by bytes.
+const (
+	// streamedBytes is held for each reader of a stream, for as long as it takes to read them.
+	streamedBytes = 64 << 10
+	// examinedBytes is held only while a page is searched or masked.
+	examinedBytes = 1 << 20
+	// leastLineBytes is about what a line takes beside its task and text.
+	leastLineBytes = 128
+)
+
+// linesWithin returns how many lines of a selection, which has an order, make a page: at least one, and at most limit.
+// It asks for their sizes first, since PostgreSQL sends every row that a query selects, whether or not it is read.
+func (t *tx) linesWithin(ctx context.Context, bytes, limit int, selection string, args ...any) (int, error) {
+	limit = min(limit, bytes/leastLineBytes)
+	rows, err := t.sql.QueryContext(ctx, `SELECT OCTET_LENGTH(task) + OCTET_LENGTH(text) FROM `+selection+` LIMIT `+strconv.Itoa(limit), storable(args)...)
+	if err != nil {
+		return 0, err
+	}
+	defer rows.Close()
+	count := 0
+	for ; rows.Next(); count++ {
+		var size int
+		if err := rows.Scan(&size); err != nil {
+			return 0, err
+		}
+		bytes -= size + leastLineBytes
+		if bytes < 0 {
+			break
+		}
+	}
+	return max(count, 1), rows.Err()
+}
+
+// pageOfLines returns the lines that linesWithin counts.
+func (t *tx) pageOfLines(ctx context.Context, bytes, limit int, selection string, args ...any) ([]rollout.Line, error) {
+	count, err := t.linesWithin(ctx, bytes, limit, selection, args...)
+	if err != nil {
+		return nil, err
+	}
+	return all(ctx, t, lineColumns, `SELECT `+lineFields+` FROM `+selection+` LIMIT `+strconv.Itoa(count), args...)
+}
 
 func lineColumns(l *rollout.Line) []any {
 	return []any{&l.Sequence, millis{&l.At}, &l.Machine, &l.Task, &l.Status, &l.Text}
@@ -31,11 +74,14 @@ func (t *tx) AddLines(ctx context.Context, r *rollout.Rollout, lines []rollout.L
 }
 
 func (t *tx) Lines(ctx context.Context, r *rollout.Rollout, query state.LogQuery) ([]rollout.Line, error) {
-	args, where := params(rolloutArgs(r, query.After, query.Limit)), ofRollout+` AND sequence > $4`
+	args, from := params(rolloutArgs(r, query.After)), `log_lines`+ofRollout+` AND sequence > $4`
 	if query.Machine != "" {
-		where += ` AND machine = ` + args.add(query.Machine)
+		from += ` AND machine = ` + args.add(query.Machine)
 	}
-	return all(ctx, t, lineColumns, `SELECT `+lineFields+` FROM log_lines`+where+` ORDER BY sequence LIMIT $5`, args...)
+	if query.OnlyNewest {
+		return t.pageOfLines(ctx, streamedBytes, 1, from+` ORDER BY sequence DESC`, args...)
+	}
+	return t.pageOfLines(ctx, streamedBytes, query.Limit, from+` ORDER BY sequence`, args...)
 }
 
 func (t *tx) FindLines(ctx context.Context, r *rollout.Rollout, search state.LogSearch, page paging.Request) (paging.Page[rollout.Line], error) {
@@ -51,6 +97,15 @@ func (t *tx) FindLines(ctx context.Context, r *rollout.Rollout, search state.Log
 			text = `CASE WHEN ` + isDiff(r, &args) + ` THEN '' ELSE text END`
 		}
 		from += ` AND ` + args.contains(`LOWER(machine || ' ' || status || ' ' || task || ' ' || `+text+`)`, strings.ToLower(search.Text))
+	}
+	below, err := page.Below()
+	if err == nil {
+		bound := slices.Clone(args)
+		selection := from + ` AND sequence < ` + bound.add(below) + ` ORDER BY sequence DESC`
+		page.Limit, err = t.linesWithin(ctx, examinedBytes, page.Size(), selection, bound...)
+	}
+	if err != nil {
+		return paging.Page[rollout.Line]{}, err
 	}
 	return listing[rollout.Line]{
 		into: lineColumns, fields: lineFields, from: from,

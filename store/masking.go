@@ -47,8 +47,8 @@ func (t *tx) SetScrubbed(ctx context.Context, key document.Key) error {
 }
 
 func (t *tx) MaskLog(ctx context.Context, set document.Key, version, after int, mask func(string) string) (last int, _ error) {
-	lines, err := all(ctx, t, lineColumns, `SELECT `+lineFields+` FROM log_lines`+ofRollout+` AND sequence > $4 ORDER BY sequence LIMIT $5`,
-		set.Environment, set.Name, version, after, linesPerMasking)
+	lines, err := t.pageOfLines(ctx, examinedBytes, linesPerMasking, `log_lines`+ofRollout+` AND sequence > $4 ORDER BY sequence`,
+		set.Environment, set.Name, version, after)
 	if err != nil {
 		return 0, err
 	}

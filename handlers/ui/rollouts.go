@@ -173,7 +173,7 @@ func (h *handler) rolloutEvents(w http.ResponseWriter, r *http.Request) {
 		return http.NewResponseController(w).Flush()
 	}
 	ended := false
-	for progress, err := range h.Fleet.Follow(r.Context(), setOf(r), version, fleet.LogQuery{After: after}) {
+	for progress, err := range h.Fleet.Follow(r.Context(), setOf(r), version, fleet.LogQuery{After: after, OnlyNewest: true}) {
 		if err != nil {
 			refusal := refusalOf(r, err)
 			ended = refusal.Code == fault.NotFound || refusal.Code == fault.Forbidden

@@ -12,8 +12,10 @@ type LogQuery struct {
 	Machine string
 	// After is the sequence number of the last line that is not wanted.
 	After int
-	// Limit is paging.MaxLimit if it is 0.
+	// Limit is paging.MaxLimit if it is 0. A page is cut by bytes too, so only an empty one marks the end.
 	Limit int
+	// OnlyNewest leaves out all but the last line, for a reader that only wants to know that there is more.
+	OnlyNewest bool
 }
 
 // LogTx stores the logs of rollouts.

@@ -2,7 +2,6 @@ package rollouts
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"iter"
 	"maps"
@@ -44,24 +43,26 @@ type Progress struct {
 
 // Log returns one page of a rollout's log, oldest first.
 func (s *Service) Log(ctx context.Context, set document.Key, version int, query state.LogQuery) ([]rollout.Line, error) {
-	progress, err := s.progress(ctx, set, version, query)
+	progress, err := s.progress(ctx, set, version, query, false)
 	return progress.Lines, err
 }
 
 // WholeLog returns a rollout's log so far as text, which is read a page at a time.
 func (s *Service) WholeLog(ctx context.Context, set document.Key, version int, query state.LogQuery) (stream.Output, error) {
-	first, err := s.Log(ctx, set, version, query)
-	return func(to io.Writer) (err error) {
-		for lines, query := first, query; len(lines) > 0 && err == nil; {
+	_, err := s.Log(ctx, set, version, state.LogQuery{Limit: 1}) // a refusal must come before the first byte
+	return func(to io.Writer) error {
+		for query := query; ; {
+			lines, err := s.Log(ctx, set, version, query)
+			if err != nil || len(lines) == 0 {
+				return err
+			}
 			for _, line := range lines {
-				if _, err := fmt.Fprintln(to, line); err != nil {
+				if _, err := io.WriteString(to, line.String()+"\n"); err != nil {
 					return err
 				}
+				query.After = line.Sequence
 			}
-			query.After = lines[len(lines)-1].Sequence
-			lines, err = s.Log(ctx, set, version, query)
 		}
-		return err
 	}, err
 }
 
@@ -72,7 +73,7 @@ func (s *Service) Follow(ctx context.Context, set document.Key, version int, que
 	return func(yield func(Progress, error) bool) {
 		var last *rollout.Rollout
 		for ticks := time.Tick(PollEvery); ; {
-			progress, err := s.progress(ctx, set, version, query)
+			progress, err := s.progress(ctx, set, version, query, true)
 			if err != nil {
 				yield(Progress{}, err)
 				return
@@ -81,9 +82,11 @@ func (s *Service) Follow(ctx context.Context, set document.Key, version int, que
 				return
 			}
 			last = progress.Rollout
-			if len(progress.Lines) > 0 {
+			if len(progress.Lines) > 0 && ctx.Err() == nil {
 				query.After = progress.Lines[len(progress.Lines)-1].Sequence
-			} else if !last.Phase.Active() {
+				continue // there may be another page
+			}
+			if !last.Phase.Active() || ctx.Err() != nil {
 				return
 			}
 			select {
@@ -99,21 +102,28 @@ func sameProgress(a, b *rollout.Rollout) bool {
 	return a != nil && a.Phase == b.Phase && a.Reason == b.Reason && maps.Equal(a.Counts, b.Counts)
 }
 
-func (s *Service) progress(ctx context.Context, set document.Key, version int, query state.LogQuery) (Progress, error) {
+// logReadsAtOnce keeps many streams from taking every connection to the database, and filling the cache of each.
+const logReadsAtOnce = 3
+
+func (s *Service) progress(ctx context.Context, set document.Key, version int, query state.LogQuery, withCounts bool) (Progress, error) {
 	if query.Limit <= 0 || query.Limit > paging.MaxLimit {
 		query.Limit = paging.MaxLimit
 	}
+	if err := s.logReads.Acquire(ctx, 1); err != nil {
+		return Progress{}, err
+	}
+	defer s.logReads.Release(1)
 	return permit.View(ctx, s.config.Store, "read log", set, func(tx state.Tx) (Progress, error) {
 		record, err := tx.Rollout(ctx, set, version)
 		if err != nil {
 			return Progress{}, err
 		}
 		lines, err := tx.Lines(ctx, &record.Rollout, query)
-		if err != nil {
-			return Progress{}, err
+		if err == nil && withCounts {
+			err = tx.CountMachines(ctx, &record.Rollout)
 		}
 		hideDiffs(ctx, &record.Rollout, lines)
-		return Progress{Rollout: &record.Rollout, Lines: lines}, tx.CountMachines(ctx, &record.Rollout)
+		return Progress{Rollout: &record.Rollout, Lines: lines}, err
 	})
 }
 

@@ -2,6 +2,8 @@
 package rollouts
 
 import (
+	"golang.org/x/sync/semaphore"
+
 	"rollcall/domain/fleet/internal/decisions"
 	"rollcall/domain/fleet/internal/play"
 	"rollcall/domain/fleet/internal/revisions"
@@ -16,11 +18,13 @@ type Core struct {
 	webhooks  *webhooks.Core
 	play      *play.Core
 	decisions *decisions.Core
+
+	logReads *semaphore.Weighted
 }
 
 // New returns the room.
 func New(config *state.Config, revisions *revisions.Core, webhooks *webhooks.Core, play *play.Core, decisions *decisions.Core) *Core {
-	return &Core{config: config, revisions: revisions, webhooks: webhooks, play: play, decisions: decisions}
+	return &Core{config: config, revisions: revisions, webhooks: webhooks, play: play, decisions: decisions, logReads: semaphore.NewWeighted(logReadsAtOnce)}
 }
 
 // Service is the door. Its methods check rights, and own their transactions.
