@@ -27,3 +27,7 @@ func ReadsFacts(text string) bool {
 
 // ReadsFacts guesses the same of the playbook's text, or of its whole repository.
 func (p Playbook) ReadsFacts() bool { return ReadsFacts(p.Text) || p.Git != nil && p.Git.ReadsFacts }
+
+func isFact(name string) bool {
+	return strings.HasPrefix(name, FactWord) && !notAFact.MatchString(name)
+}

@@ -145,7 +145,7 @@ func (t *trail) read(read playscan.HostRead, group string) {
 	}
 	t.reads[group][read] = true
 	alike := func(name string) { t.read(playscan.HostRead{Hosts: read.Hosts, First: read.First, Var: name}, group) }
-	if ReadsFacts(HostVarsWord + " " + read.Var) {
+	if isFact(read.Var) {
 		alike("ansible_host") // at another address, it has other facts
 	}
 	for _, defined := range named(t.all, read.Var) {

@@ -9,7 +9,10 @@ import (
 	"rollcall/domain/revision/playscan"
 )
 
-var patternTerm = regexp.MustCompile(`(?:\[[^\]]*\]|[^\s,:\[])+`)
+var (
+	patternTerm = regexp.MustCompile(`(?:\[[^\]]*\]|[^\s,:\[])+`)
+	subscript   = regexp.MustCompile(`\[-?\d*(:-?\d*)?\]$`)
+)
 
 // hostPattern is the terms of one of Ansible's patterns.
 type hostPattern []string
@@ -45,5 +48,3 @@ func (p hostPattern) mayMatch(host string, groups []string) bool {
 	}
 	return picked || !picks
 }
-
-var subscript = regexp.MustCompile(`\[-?\d*(:-?\d*)?\]$`)

@@ -13,6 +13,9 @@ import (
 	"rollcall/domain/revision/playscan"
 )
 
+// ansibleVars are those that Ansible reads by itself, to reach a host.
+const ansibleVars = "ansible_" + playscan.Any
+
 // scansOf returns what a playbook may read: its plays, and the files that a Git playbook is given.
 func (c *compiler) scansOf(playbook Playbook) []*playscan.Scan {
 	files := playscan.Files{}
@@ -44,8 +47,8 @@ type reading struct {
 	// reads are sorted.
 	reads map[Readers][]playscan.HostRead
 	// doubts say where more is assumed than may be needed, and transient what a partial run lacks.
-	doubts, transient []string
-	listsPlay         bool
+	doubts, transient     []string
+	listsPlay, needsFacts bool
 }
 
 // read takes the node set's own inventory first.
@@ -71,7 +74,7 @@ func (c *compiler) read(playbooks []Playbook, sets []*inventory.Set) reading {
 				t := trail{definitions: defined, play: play.Hosts, isMade: isMade}
 				t.followed, t.reads = map[[2]string]bool{}, map[string]map[playscan.HostRead]bool{}
 				t.follow(play.Uses, "")
-				t.follow(playscan.Uses{Names: []string{"ansible_" + playscan.Any}}, "") // which Ansible reads by itself
+				t.follow(playscan.Uses{Names: []string{ansibleVars}}, "")
 				r.add(&t, playbook.Name, transient)
 			}
 		}
@@ -91,6 +94,7 @@ func (r *reading) add(t *trail, playbook string, transient []string) {
 		slices.SortFunc(all, playscan.HostRead.Compare)
 		r.reads[readers] = slices.Compact(all)
 		for read := range reads {
+			r.needsFacts = r.needsFacts || !read.First && (read.Var == playscan.Any || read.Var != ansibleVars && isFact(read.Var))
 			if !read.First && slices.Contains(transient, read.Var) {
 				r.transient = append(r.transient, read.Var)
 			}
@@ -144,7 +148,7 @@ func (c *compiler) completeReads(revision *Revision, doc *document.Document, see
 	}
 	switch {
 	case revision.Exact:
-		revision.Dependencies = r.dependencies()
+		revision.Dependencies, revision.NeedsFacts = r.dependencies(), r.needsFacts
 		if len(r.doubts) > 0 && hasOthers {
 			c.report.Warnf(at, "what some hosts read of others cannot be told, so any change to those puts them out of date: %s; "+
 				"to narrow it, keep roles in the repository and name each variable, as in hostvars[host].port", someOf(slices.Compact(r.doubts), "; "))

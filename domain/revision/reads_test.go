@@ -119,6 +119,7 @@ func TestAHostIsOutOfDateWhenWhatItReadsChanges(t *testing.T) {
 		{files: tasks("- include_tasks: more.yml", "tasks/more.yml", "- template: {src: a.tpl}", "templates/a.tpl", "{% include 'b' %}", "templates/b", loop), reaches: "port newweb"},
 		{files: tasks("- ping:", "roles/lb/meta/main.yml", "dependencies: [pool]", "roles/pool/defaults/main.yml", `a: "`+loop+`"`), reaches: "port newweb"},
 		{files: tasks(`- debug: {msg: "{{ peers }}"}`, "group_vars/all.yml", `peers: "{{ groups.data }}"`), reaches: "newdb"},
+		{files: tasks("- copy: {content: a, dest: /etc/app/templates/a.conf}")},
 		{files: tasks("- include_role: {name: vendor.proxy}"), reaches: everything, warning: "the role vendor.proxy is not among its files"},
 		{files: tasks(`- debug: {msg: "{{ q('peers') }}"}`, "lookup_plugins/peers.py", "variables['hostvars']"), reaches: everything, warning: "peers.py"},
 		{
@@ -165,6 +166,41 @@ func TestWhoReadsAndWhy(t *testing.T) {
 		if hosts != test.hosts || !strings.Contains(reasons, test.reason) || strings.Contains(reasons, "second") {
 			t.Errorf("%s, with %s: %q are out of date:\n%s", test.text, test.updated, hosts, reasons)
 		}
+	}
+}
+
+func TestAPlaybookThatCannotBeReadReadsEverything(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"- import_playbook: vendor.tools.site", "- {import_playbook: lb.yml, vars: {a: 1}}", "$ANSIBLE_VAULT;1.1;AES256"} {
+		files := map[string]string{"lb.yml": text}
+		before, warnings := compileShop(t, shop, files)
+		after, _ := compileShop(t, strings.Replace(shop, "motd: one", "motd: two", 1), files)
+		if hosts, _ := outdated(t, before, after); hosts != "web-1 web-2 lb db" || strings.Count(warnings, "cannot be told") != 1 || !before.NeedsFacts {
+			t.Errorf("%s: %q are out of date, with the warnings %s", text, hosts, warnings)
+		}
+	}
+}
+
+func TestAPoolsMembersDoNotDependOnEachOther(t *testing.T) {
+	t.Parallel()
+	pool := documenttest.YAML(document.KindCloud, "lab", `region: east, zones: [{name: a, datacenter: d, computeCluster: c, datastore: s}],
+		machineTypes: [{name: small, cpus: 2, memory: 4Gi}], images: [{name: ubuntu, version: "24.04", template: ubuntu}]`) +
+		documenttest.YAML(document.KindNodeSet, "web", `playbooks: [site], pool: {cloud: lab, zones: [a], machineType: small, image: {name: ubuntu}, min: 1}`) +
+		documenttest.YAML(document.KindPlaybook, "site", `inline: "- {hosts: all, tasks: [debug: {var: hostvars}]}"`)
+	var fingerprints []string
+	members := []inventory.Member{{Name: "web-a-1", Zone: "a"}, {Name: "web-a-2", Zone: "a"}}
+	for count := range members {
+		var report fault.Report
+		input := revision.Input{Input: inventory.Input{Documents: documenttest.Read(pool, &report)}}
+		input.PoolMembers = map[document.Key][]inventory.Member{document.KindNodeSet.Key("", "web"): members[:count+1]}
+		revisions, _ := revision.Compile(input, &report)
+		if report.Failed() {
+			t.Fatal(report.Err())
+		}
+		fingerprints = append(fingerprints, revisions[0].Digest()+revisions[0].Fingerprint(revisions[0].Inventory.Hosts[0]))
+	}
+	if fingerprints[0] != fingerprints[1] {
+		t.Errorf("a new member changed the first: %v", fingerprints)
 	}
 }
 

@@ -32,6 +32,8 @@ type Revision struct {
 	Exact bool `json:"exact,omitempty"`
 	// Dependencies are what the hosts of an Exact node set read of others.
 	Dependencies []*Dependency `json:"dependencies,omitempty"`
+	// NeedsFacts is set if those may include facts.
+	NeedsFacts bool `json:"needsFacts,omitempty"`
 }
 
 // Seen is a node set whose inventory the playbooks read.

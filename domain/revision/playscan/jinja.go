@@ -18,10 +18,13 @@ var (
 	wholeMapping = []string{"items", "keys", "values", "get", "copy"}
 )
 
-// Template returns what a text with Jinja in it uses.
+// Template returns what a variable with Jinja in it uses.
 func Template(text string) Uses {
 	var j jinja
 	j.template(text)
+	if len(j.templates) > 0 {
+		j.assumeEverything("an inventory variable renders a template")
+	}
 	j.tidy()
 	return j.Uses
 }

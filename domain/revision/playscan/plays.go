@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// mostImports ends a circle of imports.
+const mostImports = 1000
+
 var (
 	// conditions are the keywords whose text is Jinja without braces.
 	conditions = []string{"when", "changed_when", "failed_when", "until", "that", "var", "break_when"}
@@ -84,7 +87,7 @@ func (s *scanner) finish() (*Scan, Reach) {
 // playbook scans a file of plays. vars are those of the imports that led to it.
 func (s *scanner) playbook(file string, vars []any) {
 	plays, isList := s.parse(file).([]any)
-	if !isList || s.files[file].Unread || len(vars) > 16 {
+	if content, exists := s.files[file]; !exists || content.Unread || !isList || len(s.playbooks) > mostImports {
 		s.Plays = append(s.Plays, Unseen(fmt.Sprintf("the playbook %.80s cannot be read", file)).Plays...)
 		return
 	}
@@ -248,7 +251,9 @@ func (p *play) mention(text string, isPath bool) {
 	if (isPath || pathLike.MatchString(pattern)) && strings.Trim(strings.TrimSuffix(pattern, path.Ext(pattern)), "*./-_") != "" {
 		p.mentions[pattern] = true
 		if strings.Contains(pattern, "/templates/") && !isPath {
-			p.render(text)
+			for _, file := range p.named(text, p.inUse) {
+				p.file(file, false)
+			}
 		}
 	}
 }

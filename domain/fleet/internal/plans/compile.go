@@ -48,7 +48,7 @@ func Compile(ctx context.Context, door *Service, edit Edit) (*Draft, error) {
 			d.gatherDocuments, d.gatherTags, d.gatherTriggers, d.gatherOrder, d.gatherMachines,
 			d.gatherMembers, d.gatherLeases, d.gatherProvisioning, d.gatherCommits,
 			// What comes of it.
-			d.compile, d.planMachines, d.planTriggers, d.planPolicies,
+			d.compile, d.planMachines, d.hideUnseen, d.planTriggers, d.planPolicies,
 		} {
 			if err := step(ctx, tx); err != nil {
 				return nil, err

@@ -28,7 +28,7 @@ func (p *Player) addFacts(ctx context.Context, tx state.Tx, st *stage, asked Pla
 		return nil
 	}
 	sees := len(asked.Revision.Sees) > 0
-	reads := readsFacts(run.Inventory) || slices.ContainsFunc(asked.Playbooks, func(playbook revision.Playbook) bool {
+	reads := asked.Revision.NeedsFacts || readsFacts(run.Inventory) || slices.ContainsFunc(asked.Playbooks, func(playbook revision.Playbook) bool {
 		return playbook.ReadsFacts() || sees && playbook.Text == "" // what a collection or its roles read cannot be seen
 	})
 	if !reads && !sees {

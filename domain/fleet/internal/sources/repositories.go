@@ -99,7 +99,7 @@ func (c *Core) resolve(ctx context.Context, repository revision.Repository) (str
 }
 
 // Scanned reads a commit that the first release read once more, from the mirror. Its digest, and so
-// the fingerprints of inexact node sets, stay as they are. If the mirror lacks it, so does all else.
+// the fingerprints of inexact node sets, stay as they are. One that the mirror lacks stays unscanned.
 func (c *Core) Scanned(ctx context.Context, spec *document.Playbook, commit revision.Commit) revision.Commit {
 	if commit.ID == "" || commit.Scan != nil {
 		return commit
