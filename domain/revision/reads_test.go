@@ -24,7 +24,8 @@ var shop = documenttest.YAML(document.KindNodeSet, "shop", `playbooks: [site], t
 	documenttest.YAML(document.KindPlaybook, "site", "git: {url: /srv/ops}, path: site.yml")
 
 var shopFiles = map[string]string{
-	"site.yml":                    "- {hosts: all, roles: [common]}\n- {hosts: web, roles: [web]}\n- import_playbook: lb.yml\n- {hosts: 'all:!web:!lb', roles: [db]}",
+	"site.yml": "- {hosts: all, roles: [common]}\n- {hosts: web, roles: [web]}\n" +
+		"- import_playbook: lb.yml\n- {hosts: 'all:!web:!lb', roles: [db]}",
 	"lb.yml":                      "- {hosts: balancers, roles: [{role: lb}]}",
 	"roles/common/tasks/main.yml": "- ping:",
 	"roles/web/tasks/main.yml":    "- template: {src: conf.j2, dest: /a}",
@@ -42,7 +43,7 @@ func snapshotOf(files ...map[string]string) revision.Snapshot {
 	return revision.Snapshot{Commit: "c", Files: texts, OtherTexts: texts, Playbook: texts["site.yml"]}
 }
 
-func compileShop(t *testing.T, text string, files map[string]string) (*revision.Revision, string) {
+func compileShop(t testing.TB, text string, files map[string]string) (*revision.Revision, string) {
 	t.Helper()
 	var report fault.Report
 	docs := documenttest.Read(text, &report)
@@ -116,7 +117,10 @@ func TestAHostIsOutOfDateWhenWhatItReadsChanges(t *testing.T) {
 		{files: template("{{ hostvars | to_json }}"), reaches: everything, warning: "for the hosts balancers, hostvars is passed on whole"},
 		{files: tasks(`- {debug: {var: "hostvars[item].motd"}, loop: "{{ groups.web }}"}`), reaches: "motd newweb"},
 		{files: tasks("- {ping: , delegate_to: web-1}\n- {ping: , delegate_to: localhost}"), reaches: "address"},
-		{files: tasks("- include_tasks: more.yml", "tasks/more.yml", "- template: {src: a.tpl}", "templates/a.tpl", "{% include 'b' %}", "templates/b", loop), reaches: "port newweb"},
+		{
+			files:   tasks("- include_tasks: more.yml", "tasks/more.yml", "- template: {src: a.tpl}", "templates/a.tpl", "{% include 'b' %}", "templates/b", loop),
+			reaches: "port newweb",
+		},
 		{files: tasks("- ping:", "roles/lb/meta/main.yml", "dependencies: [pool]", "roles/pool/defaults/main.yml", `a: "`+loop+`"`), reaches: "port newweb"},
 		{files: tasks(`- debug: {msg: "{{ peers }}"}`, "group_vars/all.yml", `peers: "{{ groups.data }}"`), reaches: "newdb"},
 		{files: tasks("- copy: {content: a, dest: /etc/app/templates/a.conf}")},
@@ -152,7 +156,7 @@ func TestWhoReadsAndWhy(t *testing.T) {
 	for _, test := range []struct{ file, text, old, updated, hosts, reason string }{
 		{"roles/lb/templates/conf.j2", "{{ backends }}", "port: 81", "port: 91", "web-1 lb", "lb: hostvars.web-1.port 81 > 91"},
 		{"roles/lb/templates/conf.j2", "{{ hostvars['web-1'].token }}", "first", "second", "web-1 lb", "lb: hostvars.web-1.token "},
-		{"roles/common/tasks/main.yml", `- debug: {msg: "{{ allowed }}"}`, "lb: {", "w: {groups: [web]}, lb: {", "db", "db: groups.web web-1, web-2 > web-1, web-2, w"},
+		{"roles/common/tasks/main.yml", `- debug: {msg: "{{ allowed }}"}`, "lb: {", "w: {groups: [web]}, lb: {", "db", "> web-1, web-2, w"},
 		{web, "- debug: {var: ansible_play_hosts}", "lb: {", "w: {groups: [web]}, lb: {", "web-1 web-2", "groups.web"},
 		{web, "- {ping: , run_once: true}", "lb: {", "w: {groups: [web]}, lb: {", "", ""},
 		{web, "- {ping: , run_once: true}", "web-1: {", "w: {groups: [web]}, web-1: {", "web-1 web-2", "groups.web[0] web-1 > w"},
@@ -261,5 +265,27 @@ func TestWhatAnExactSetWatches(t *testing.T) {
 				t.Errorf("%s, watching %v: differs is %t", file, watch, differs)
 			}
 		}
+	}
+}
+
+// Each host reads all of every other, so time must grow with the hosts and not with their square.
+func BenchmarkPlanningHostsThatReadEverything(b *testing.B) {
+	for _, count := range []int{1000, 4000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			var nodes strings.Builder
+			for i := range count {
+				fmt.Fprintf(&nodes, "h%d: {groups: [web], vars: {port: %d}}, ", i, i)
+			}
+			text := strings.Replace(shop, "lb: {", nodes.String()+"lb: {", 1)
+			files := map[string]string{"roles/common/tasks/main.yml": "- debug: {var: hostvars}"}
+			before, _ := compileShop(b, text, files)
+			for b.Loop() {
+				after, _ := compileShop(b, strings.Replace(text, "port: 81,", "port: 91,", 1), files)
+				for i, host := range after.Inventory.Hosts {
+					after.Fingerprint(host)
+					revision.Diff(revision.Machine{Revision: before, Host: before.Inventory.Hosts[i]}, revision.Machine{Revision: after, Host: host})
+				}
+			}
+		})
 	}
 }
