@@ -26,7 +26,7 @@ func newHostLists(files []source.File, options Options, report *fault.Report) *h
 }
 
 func (h *hostLists) isSheet(file source.File) bool {
-	return spreadsheet.Recognises(file) && !h.IsRepositoryData(file)
+	return !file.Beside && spreadsheet.Recognises(file) && !h.IsRepositoryData(file)
 }
 
 // take reports whether a file is dealt with. What it leaves is YAML or JSON.
@@ -84,5 +84,5 @@ func Tables(files []source.File) []Table {
 
 // HasVault reports whether any of the files, or of those in an archive, is wholly encrypted with Ansible Vault.
 func HasVault(files []source.File) bool {
-	return slices.ContainsFunc(fileset.Unpack(files, &fault.Report{}), func(file source.File) bool { return ansible.IsVault(file.Content) })
+	return slices.ContainsFunc(fileset.Unpack(files, &fault.Report{}), func(file source.File) bool { return !file.Beside && ansible.IsVault(file.Content) })
 }

@@ -65,7 +65,7 @@ func (d *Document) WithNodesOf(imported *Document, report *fault.Report) *Docume
 	joined := *d
 	joined.Spec, joined.imported, joined.origin = &spec, true, joinedOrigin{nodes: imported.origin, rest: d.origin}
 	joined.text = d.textFor(&joined)
-	return &joined
+	return joined.WithOrigin(spec.Origin.updatedBy(imported.Spec.(*NodeSet).Origin))
 }
 
 func (n Node) updatedBy(imported *Node) Node {

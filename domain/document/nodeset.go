@@ -23,6 +23,8 @@ type NodeSet struct {
 	Exact   *bool  `json:"exact,omitempty"`
 	Rollout Policy `json:"rollout,omitzero"`
 	Automation
+	// Origin is set for the hosts of an Ansible inventory.
+	Origin *Origin `json:"origin,omitempty"`
 }
 
 // Settings is what both the template and a node can say.
@@ -96,6 +98,7 @@ func (s *NodeSet) validate(at source.Place, report *fault.Report) {
 	checkNames(s.Sees, checkNodeSetName, at.Field("sees"), report)
 	s.Template.validateShared(s.Pool, at.Field("template"), report)
 	s.validatePool(at, report)
+	s.Origin.validate(at.Field("origin"), report)
 	s.validateAutomation(at, report)
 	s.Rollout.validate(at.Field("rollout"), report)
 }

@@ -34,6 +34,9 @@ func (s *NodeSet) References(self Key) References {
 			add(KindNetwork.Key("", lease.Name), true)
 		}
 	}
+	if s.Origin != nil {
+		add(KindSecret.Key("", s.Origin.FilesSecret), false)
+	}
 	if s.Pool != nil {
 		add(KindCloud.Key("", s.Pool.Cloud), true)
 	}

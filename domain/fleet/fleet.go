@@ -66,6 +66,9 @@ func New(config Config) *Service {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
+	if config.FromVaultFile == nil {
+		config.FromVaultFile = ansible.FromVaultFile
+	}
 	if config.OpenVault == nil {
 		config.OpenVault = ansible.OpenVault
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rollcall/domain/document"
 	"rollcall/domain/inventory"
 	"rollcall/domain/machineclass"
 	"rollcall/domain/value"
@@ -26,6 +27,7 @@ func Diff(before, after Machine) []Change {
 	if old, updated := before.Inventory.GroupNames(before.Host), after.Inventory.GroupNames(after.Host); !slices.Equal(old, updated) {
 		changes = append(changes, machineclass.NewChange("groups", strings.Join(old, ", "), strings.Join(updated, ", ")))
 	}
+	changes = append(changes, diffOrigins(before.Revision, after.Revision)...)
 	if old, updated := before.applications(), after.applications(); old != updated {
 		changes = append(changes, machineclass.NewChange("applications", old, updated))
 	}
@@ -57,9 +59,10 @@ func diffVars(before, after []inventory.Var) []Change {
 }
 
 func show(variable inventory.Var) string {
-	if variable.Secret != nil {
-		return variable.Value.Text()
+	if variable.Secret != nil || variable.Value.Kind() == value.KindVault {
+		return document.Mask
 	}
+	variable.Value = variable.Value.ReplaceVaults(func(string) value.Value { return value.String(document.Mask) })
 	// A value that will be cut has its keys sorted, lest a new order of them pass for the difference.
 	if kind := variable.Value.Kind(); kind == value.KindMap || kind == value.KindList {
 		if sorted := variable.Value.AppendCanonical(nil); len(sorted) > machineclass.LongestShown {

@@ -42,7 +42,7 @@ func (r *Revision) Fingerprint(host *inventory.Host) string {
 	for _, dependency := range r.dependenciesOf(host) {
 		content = appendField(content, "reads", dependency.Digest)
 	}
-	return fingerprintVersion + digest(r.appendTags(content))
+	return fingerprintVersion + digest(r.appendOrigin(r.appendTags(content)))
 }
 
 // inventoryDigest identifies what a playbook can read of a node set: its hosts

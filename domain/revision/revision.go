@@ -28,6 +28,8 @@ type Revision struct {
 	// Pool is nil for listed nodes.
 	Pool         *machineclass.Pool `json:"pool,omitempty"`
 	Provisioning *provisioning.Set  `json:"provisioning"`
+	// Origin is set for an exact node set that was imported from an Ansible inventory.
+	Origin *Origin `json:"origin,omitempty"`
 	// Exact is unset for a node set that keeps the first release's ways, since Ansible's own would change what it ships.
 	Exact bool `json:"exact,omitempty"`
 	// Dependencies are what the hosts of an Exact node set read of others.
@@ -70,6 +72,10 @@ type Input struct {
 	Earlier map[document.Key]*Revision
 	// Inexact are the node sets whose stored revisions are not Exact.
 	Inexact map[document.Key]bool
+	// FromAnsible are the inexact node sets that are being imported from an Ansible inventory.
+	FromAnsible map[document.Key]bool
+	// OpenVault returns the text of a vault's ciphertext, if one of the passwords opens it. Without a server it is nil.
+	OpenVault func(ciphertext string, passwords []string) (string, bool)
 
 	// Commits has what was last read of the playbooks in Git, by name.
 	// Without a server it is nil.
@@ -188,4 +194,6 @@ func (c *compiler) complete(revision *Revision, doc *document.Document) {
 	c.completeGuards(revision, doc)
 	c.completeWatch(revision, doc)
 	c.warnOfMissingLogins(doc)
+	c.addOrigin(revision, doc)
+	c.checkAdoption(revision, doc)
 }

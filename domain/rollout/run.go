@@ -50,6 +50,10 @@ type Run struct {
 	// Held are machines that no task may reach.
 	Held []Held
 
+	// Origin is set if the run is to be as one of the Ansible inventory that was imported. InventoryFiles lay beside that, by path.
+	Origin         *revision.Origin
+	InventoryFiles map[string]string
+
 	// Supplies has what each playbook needs from outside its revision, by name.
 	Supplies map[string]Supplies
 	// Facts has the facts that hosts gave earlier, each as a JSON object.

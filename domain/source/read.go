@@ -29,6 +29,8 @@ type File struct {
 	// Folder is the folder or archive that the file was found in, and how Name
 	// starts. It is empty for a file that was asked for by itself.
 	Folder string
+	// Beside marks a file that is no input, but that playbooks may read in the folder of an inventory.
+	Beside bool
 }
 
 // ReadFile reads a file, but no more of it than Read needs to refuse it as too large.

@@ -36,7 +36,11 @@ func (u Upload) Encode() (contentType string, body []byte, err error) {
 	var encoded bytes.Buffer
 	form := multipart.NewWriter(&encoded)
 	for _, file := range u.Files {
-		disposition := mime.FormatMediaType("form-data", map[string]string{"name": FileField, "filename": file.Name, "folder": file.Folder})
+		parameters := map[string]string{"name": FileField, "filename": file.Name, "folder": file.Folder}
+		if file.Beside {
+			parameters["beside"] = "true"
+		}
+		disposition := mime.FormatMediaType("form-data", parameters)
 		part, err := form.CreatePart(textproto.MIMEHeader{"Content-Disposition": {disposition}})
 		if err == nil {
 			_, err = part.Write(file.Content)
@@ -85,7 +89,7 @@ func (u *Upload) add(part *multipart.Part, content []byte) error {
 	case name == "":
 		return fault.New(fault.Invalid, "The part %.80q has no filename; send each file as %s, and optionally %s.", part.FormName(), FileField, VaultPasswordField)
 	default:
-		file := source.File{Name: path.Clean(name), Content: content}
+		file := source.File{Name: path.Clean(name), Content: content, Beside: disposition["beside"] == "true"}
 		if folder != "" {
 			file.Folder = path.Clean(folder)
 		}

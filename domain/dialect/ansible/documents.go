@@ -21,15 +21,16 @@ const defaultName = "inventory"
 var plainAddress = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9._]*$`)
 
 // documents returns the hosts as one node set, and their groups.
-func (f *fleet) documents(name, environment string, at fault.Position) []*document.Document {
+func (f *fleet) documents(name, environment string, origin *document.Origin, at fault.Position) []*document.Document {
 	// Nodes are in the order of groups.all, so that a play on all meets them as before.
 	hosts := f.groupOf[allGroup].everyHost()
 	if len(hosts) < len(f.hosts) {
 		hosts = f.hosts // some are in a cycle of groups, which compiling reports
 	}
-	f.keepUngrouped()
+	origin.Ungrouped = f.keepUngrouped()
 	f.warnOfPasswords(at)
 	name = f.nodeSetName(name, hosts)
+	origin.HasGroup = f.groupOf[name] != nil
 
 	nodes := make(source.Ordered[document.Node], len(hosts))
 	order, places := make(map[*host]int, len(hosts)), make(map[string]fault.Position, len(hosts))
@@ -39,29 +40,32 @@ func (f *fleet) documents(name, environment string, at fault.Position) []*docume
 	}
 	from := document.HostOrigin{Top: at, Hosts: places, FieldHasHost: true}
 	docs := []*document.Document{document.NewImported(name, environment, nodes, from, f.report)}
+	docs[0].Spec.(*document.NodeSet).Origin = origin
 	for _, g := range f.groups {
 		spec := g.spec(order)
 		if g.name == allGroup {
 			spec.Children = f.hostlessGroups()
 		}
 		if g.needsDocument(spec) {
-			origin := groupOrigin{at: cmp.Or(g.at, at), childrenAt: g.childrenAt}
-			docs = append(docs, document.NewImportedGroup(g.name, docs[0].Key(), spec, origin, f.report))
+			from := groupOrigin{at: cmp.Or(g.at, at), childrenAt: g.childrenAt}
+			docs = append(docs, document.NewImportedGroup(g.name, docs[0].Key(), spec, from, f.report))
 		}
 	}
 	return docs
 }
 
 // keepUngrouped renames the group ungrouped if it has anything to keep, since a
-// machine in a node set is no longer ungrouped to Ansible.
-func (f *fleet) keepUngrouped() {
+// machine in a node set is no longer ungrouped to Ansible. It returns the new name, if any.
+func (f *fleet) keepUngrouped() string {
 	g := f.groupOf[ungrouped]
 	if len(g.vars.Map)+len(g.overrides.Map)+len(g.children) == 0 && !g.hasParent {
-		return
+		return ""
 	}
 	g.name = f.freeName("ungrouped_hosts")
 	f.groupOf[g.name] = g
-	f.report.Warnf(cmp.Or(g.at, f.groupOf[allGroup].at), "the group ungrouped is called %s here, because every machine is in its node set's group; use that name in playbooks", g.name)
+	f.report.Warnf(cmp.Or(g.at, f.groupOf[allGroup].at), "the group ungrouped is called %s here, because every machine is in its node set's group; "+
+		"the runs of an exact node set still call it ungrouped", g.name)
+	return g.name
 }
 
 // warnOfPasswords names the first place that has each, since a fleet tends to repeat one on every host.

@@ -39,8 +39,12 @@ type Reader struct {
 	varFolders   varFolders
 	hasVariables map[string]bool // by the name of a file in varFolders
 	sources      []inventoryFile
+	// passedOver are the files of folders that are no input.
+	passedOver []source.File
 	// unread are the scripts and plugin configurations, which only Ansible can turn into hosts.
 	unread []fault.Problem
+	// vaultCheck is that of the inventory that is being read.
+	vaultCheck string
 	// choseOne is set when a folder has further environments, whose variables go unused.
 	choseOne bool
 }
@@ -52,6 +56,8 @@ type folder struct{ hasPlaybooks, hasDocuments bool }
 type inventoryFile struct {
 	source.File
 	tree *source.Tree
+	// top is the Folder that the file came with.
+	top string
 }
 
 // NewReader returns a reader for the files that will be offered to it.
@@ -61,7 +67,7 @@ func NewReader(files []source.File, options Options, report *fault.Report) *Read
 		folders: map[string]*folder{"": {}}, varFolders: varFolders{}, hasVariables: map[string]bool{},
 	}
 	for _, file := range files {
-		if file.Folder == "" || variablesPath.MatchString(file.Name) {
+		if file.Folder == "" || file.Beside || variablesPath.MatchString(file.Name) {
 			continue
 		}
 		in := cmp.Or(r.folders[file.Folder], &folder{})
@@ -81,14 +87,15 @@ func (r *Reader) Take(file source.File) bool {
 		return true
 	}
 	at, form := fault.Position{File: file.Name}, formOf(file)
-	if file.Folder != "" && !r.belongs(file, form) {
+	if isData(file, form) || file.Folder != "" && !r.belongs(file, form) {
+		r.passedOver = append(r.passedOver, file)
 		return true
 	}
 	switch form {
 	case formYAML:
 		return false
 	case formSections, formLines:
-		r.sources = append(r.sources, inventoryFile{File: file})
+		r.sources = append(r.sources, inventoryFile{File: file, top: file.Folder})
 	case formProgram:
 		r.unread = append(r.unread, fault.Problem{Position: at, Message: "this is a program, and Rollcall never runs one; if it is an inventory script, " + useListing})
 	case formTOML:
@@ -155,7 +162,7 @@ func (r *Reader) TakeTree(file source.File, tree *source.Tree) bool {
 	case tree.Scalar("plugin") != "":
 		r.unread = append(r.unread, fault.Problem{Position: tree.Position(nil), Message: "this configures an inventory plugin, which Rollcall never runs; " + useListing})
 	case onlyGroups, hasGroup && (!inRepository || namedAsInventory(file)):
-		r.sources = append(r.sources, inventoryFile{File: source.File{Name: file.Name, Folder: file.Folder}, tree: tree})
+		r.sources = append(r.sources, inventoryFile{File: source.File{Name: file.Name, Folder: file.Folder}, tree: tree, top: file.Folder})
 	case inRepository && namedAsInventory(file):
 		r.report.Warnf(source.TopOf(tree), "this has no groups with hosts, children or vars, so it was left out")
 	default:
@@ -211,6 +218,8 @@ func (r *Reader) read(inv *inventoryFiles) []*document.Document {
 		}
 		f.readINI(file.File)
 	}
+	main := source.File{Name: inv.files[0].Name, Folder: inv.files[0].top}
+	r.vaultCheck = ""
 	inv.files = nil // a parsed file is several times the size of its values
 	f.reconcile()
 	r.readVarFolders(f, inv.homes)
@@ -220,5 +229,11 @@ func (r *Reader) read(inv *inventoryFiles) []*document.Document {
 	if len(f.hosts) == 0 && !r.report.Failed() {
 		r.report.Errorf(first, "this inventory has no hosts; list some, or delete the node set to remove them all")
 	}
-	return f.documents(r.options.Name, inv.environment, first)
+	origin := &document.Origin{File: pathOf(main), VaultCheck: r.vaultCheck}
+	docs := f.documents(r.options.Name, inv.environment, origin, first)
+	if files := r.filesBeside(main); len(files) > 0 {
+		secret := document.NewImportedFiles(docs[0].Key(), files, document.HostOrigin{Top: first}, r.report)
+		origin.FilesSecret, docs = secret.Metadata.Name, append(docs, secret)
+	}
+	return docs
 }

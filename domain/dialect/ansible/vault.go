@@ -55,6 +55,12 @@ func (r *Reader) readVault(file source.File) value.Map {
 		r.report.Errorf(at, "once decrypted, this is not a YAML mapping of variables; check it with ansible-vault view")
 		return nil
 	}
+	if r.vaultCheck == "" {
+		if r.vaultCheck, err = r.vault.encrypt(vaultMarker+";1.1;AES256", "", "rollcall"); err != nil {
+			r.report.Errorf(at, "%v", err)
+			return nil
+		}
+	}
 	sealed := make(value.Map, len(vars))
 	for i, variable := range vars {
 		s := sealer{vault: &r.vault, header: header, name: variable.Name}
@@ -153,13 +159,11 @@ func (v *vault) open(text string) (header string, plain []byte, err error) {
 
 // encrypt derives its salt from the password, the name and the text, so that
 // importing the same value again changes nothing.
-func (v *vault) encrypt(header, name, text string) (_ string, err error) {
-	if v.saltKey == nil {
-		if _, v.saltKey, err = v.keys([]byte("rollcall: salts of imported values")); err != nil {
-			return "", err
-		}
+func (v *vault) encrypt(header, name, text string) (string, error) {
+	salt, err := v.saltOf(header, name, text)
+	if err != nil {
+		return "", err
 	}
-	salt := keyedSum(v.saltKey, []byte(header+"\x00"+name+"\x00"+text))
 	stream, sumKey, err := v.keys(salt)
 	if err != nil {
 		return "", err
@@ -170,6 +174,25 @@ func (v *vault) encrypt(header, name, text string) (_ string, err error) {
 	inner := hex.EncodeToString(salt) + "\n" + hex.EncodeToString(keyedSum(sumKey, sealed)) + "\n" + hex.EncodeToString(sealed)
 	lines := slices.Collect(slices.Chunk(hex.AppendEncode(nil, []byte(inner)), vaultLineLength))
 	return header + "\n" + string(bytes.Join(lines, []byte("\n"))) + "\n", nil
+}
+
+func (v *vault) saltOf(header, name, text string) (_ []byte, err error) {
+	if v.saltKey == nil {
+		if _, v.saltKey, err = v.keys([]byte("rollcall: salts of imported values")); err != nil {
+			return nil, err
+		}
+	}
+	return keyedSum(v.saltKey, []byte(header+"\x00"+name+"\x00"+text)), nil
+}
+
+// FromVaultFile reports whether a !vault value of a variable was made by importing a wholly encrypted file, which its salt tells.
+func FromVaultFile(variable, ciphertext, text string, passwords []string) bool {
+	header, body, _ := strings.Cut(ciphertext, "\n")
+	return slices.ContainsFunc(passwords, func(password string) bool {
+		v := vault{password: strings.TrimSpace(password)}
+		salt, err := v.saltOf(strings.TrimSpace(header), variable, text)
+		return err == nil && strings.HasPrefix(strings.Join(strings.Fields(body), ""), hex.EncodeToString(hex.AppendEncode(nil, salt)))
+	})
 }
 
 func keyedSum(key, message []byte) []byte {

@@ -228,11 +228,12 @@ func (a *archive) resolve() error {
 }
 
 func (a *archive) place(name string, found entry, links int) error {
-	if err := a.charge(int64(len(found.content))); err != nil || !wanted(name) {
+	beside := !wanted(name) && found.target == "" && len(found.content) <= largestBeside && liesBeside("", name)
+	if err := a.charge(int64(len(found.content))); err != nil || !wanted(name) && !beside {
 		return err
 	}
 	if found.target == "" {
-		a.files = append(a.files, source.File{Name: a.name + "/" + name, Folder: a.name, Content: found.content})
+		a.files = append(a.files, source.File{Name: a.name + "/" + name, Folder: a.name, Content: found.content, Beside: beside})
 		return nil
 	}
 	first, _ := slices.BinarySearchFunc(a.names, found.target, comparePaths)

@@ -31,7 +31,7 @@ func Load(name string) ([]source.File, error) {
 		if len(w.files) == 0 {
 			return nil, fmt.Errorf("%s has no documents or inventories in it", name)
 		}
-		return w.files, nil
+		return w.withDataBeside()
 	}
 	file, err := readFile(name)
 	if err != nil || startsDocument.Match(file.Content) || formatOf(file.Content) != nil {
@@ -46,7 +46,44 @@ func Load(name string) ([]source.File, error) {
 			return nil, err
 		}
 	}
-	return w.files, nil
+	return w.withDataBeside()
+}
+
+// withDataBeside returns the files, and the others that playbooks may read in an inventory's own folder.
+// It follows no link, since nobody has asked for these files by name.
+func (w *walker) withDataBeside() ([]source.File, error) {
+	loaded := map[string]bool{}
+	for _, file := range w.files {
+		loaded[file.Name] = true
+	}
+	for _, ofProject := range []string{".git", "ansible.cfg", "roles"} {
+		if _, err := os.Stat(path.Join(w.folder, ofProject)); err == nil && IsInventoryFolder(w.folder) {
+			return w.files, nil
+		}
+	}
+	err := fs.WalkDir(os.DirFS(w.folder), ".", func(inside string, entry fs.DirEntry, err error) error {
+		name := path.Join(w.folder, inside)
+		switch {
+		case err != nil || inside == ".":
+			return err
+		case entry.IsDir() && (!MayBeData(inside+"/") || w.files[0].Folder == "" && !IsInventoryFolder(w.folder)):
+			return fs.SkipDir
+		case loaded[name] || !entry.Type().IsRegular() || !liesBeside(w.folder, inside):
+			return nil
+		}
+		info, err := entry.Info()
+		if err != nil || info.Size() > largestBeside {
+			return err
+		}
+		if w.size += info.Size(); w.size > maxTotal || len(w.files) >= maxFiles {
+			return fmt.Errorf("with %s, the inventory's folder is past the limit of %d MiB or %d files; move some out of it", name, maxTotal>>20, maxFiles)
+		}
+		file, err := readFile(name)
+		file.Folder, file.Beside = w.folder, true
+		w.files = append(w.files, file)
+		return err
+	})
+	return w.files, err
 }
 
 // walker follows links, with which environments often share their variables.

@@ -20,6 +20,7 @@ func (s *stage) addInventory() {
 	for i := range sections {
 		sections[i].Hosts = slices.Clone(sections[i].Hosts)
 	}
+	sections = s.asImported(sections)
 	// A host's later entries override its earlier ones, so the last must have these.
 	for _, section := range slices.Backward(sections) {
 		for i := range section.Hosts {

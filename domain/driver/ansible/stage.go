@@ -36,6 +36,8 @@ type stage struct {
 	// fileFolders are the absolute folders in which the playbooks expect files.
 	fileFolders []string
 	orders      orders
+	// inventoryDir is nil unless the inventory was imported from a file.
+	inventoryDir *inventoryDir
 }
 
 func (w *workspace) stages() []*stage {
@@ -71,6 +73,9 @@ func (s *stage) prepare(ctx context.Context, report func(rollout.Event)) (err er
 	if s.project, err = s.openProject(ctx); err == nil {
 		s.fileFolders = s.addFiles()
 		err = s.dropAbsentCredentials(report)
+	}
+	if err == nil {
+		err = s.openInventoryDir(report)
 	}
 	if err == nil {
 		s.addInventory()
@@ -186,7 +191,7 @@ func (s *stage) start(ctx context.Context, plays string, limit, options []string
 	if err = errors.Join(err, s.write()); err != nil {
 		return fmt.Errorf("prepare the run: %w", err)
 	}
-	err = s.launch(ctx, s.project.folder, command, environment, func(event rollout.Event) {
+	err = s.launchKeeping(ctx, command, environment, func(event rollout.Event) {
 		if event.Type == rollout.EventResult {
 			s.reportPins(report)
 		}

@@ -36,6 +36,8 @@ type Config struct {
 	Repositories Repositories
 	// OpenVault returns the text of an ansible-vault ciphertext, if one of the passwords opens it. By default it is the Ansible dialect's.
 	OpenVault func(ciphertext string, passwords []string) (text string, opened bool)
+	// FromVaultFile reports whether an import made a ciphertext out of a wholly encrypted file. By default it is the Ansible dialect's.
+	FromVaultFile func(variable, ciphertext, text string, passwords []string) bool
 
 	Retention Retention
 	// PublicURL is where people reach the dashboard, for links in notifications. It may be empty.

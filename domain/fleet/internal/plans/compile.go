@@ -43,7 +43,7 @@ func Compile(ctx context.Context, door *Service, edit Edit) (*Draft, error) {
 		}
 		for _, step := range []func(context.Context, state.Tx) error{
 			// What changes, and whom it reaches.
-			edit.checkVersion, d.findChange, d.reimport, d.draftVersions, d.draftCommits, d.findAffected, d.mayPreview,
+			edit.checkVersion, d.findChange, d.reimport, d.reimportOrigins, d.draftVersions, d.draftCommits, d.findAffected, d.mayPreview,
 			// All that compiling those depends on.
 			d.gatherDocuments, d.gatherTags, d.gatherTriggers, d.gatherOrder, d.gatherMachines,
 			d.gatherMembers, d.gatherLeases, d.gatherProvisioning, d.gatherCommits,

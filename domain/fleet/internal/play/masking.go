@@ -9,38 +9,73 @@ import (
 	"rollcall/domain/value"
 )
 
-// openVaults returns the text of each !vault value that a run's machines have and its
-// passwords open, to be masked. It leaves out other hosts' own, since each is slow to open on purpose.
-func (p *Player) openVaults(run rollout.Run) []string {
-	var passwords []string
-	for _, supplies := range run.Supplies {
-		passwords = slices.AppendSeq(passwords, maps.Values(supplies.VaultPasswords))
-	}
+// vaulted is a !vault value with the variable that it is part of.
+type vaulted struct{ variable, ciphertext string }
+
+type openedVault struct {
+	text string
+	// fromFile is set if an import sealed it, for being in a wholly encrypted file.
+	fromFile bool
+}
+
+// openVaults returns the text of each !vault value that the passwords open, to be masked. An exact run gets
+// what came from vault files as plain values, as Ansible would have read them. Any other run leaves out
+// the values of hosts that it is not for, since each is slow to open on purpose.
+func (p *Player) openVaults(run *rollout.Run, passwords []string, exact bool) []string {
 	if len(passwords) == 0 {
 		return nil
 	}
-	slices.Sort(passwords)
-	passwords = slices.Compact(passwords)
-	return parallel.Map(ciphertextsOf(run), func(ciphertext string) string {
-		if text, known := p.openedVaults.Load(ciphertext); known {
-			return text.(string)
+	found := vaultedIn(run, exact)
+	results := parallel.Map(found, func(sealed vaulted) openedVault {
+		if known, isKnown := p.openedVaults.Load(sealed); isKnown {
+			return known.(openedVault)
 		}
-		text, opened := p.config.OpenVault(ciphertext, passwords)
-		if opened {
-			p.openedVaults.Store(ciphertext, text)
+		text, opened := p.config.OpenVault(sealed.ciphertext, passwords)
+		if !opened {
+			return openedVault{}
 		}
-		return text
+		result := openedVault{text: text, fromFile: exact && p.config.FromVaultFile(sealed.variable, sealed.ciphertext, text, passwords)}
+		p.openedVaults.Store(sealed, result)
+		return result
 	})
+	texts, plain := make([]string, len(found)), map[vaulted]string{}
+	for i, result := range results {
+		texts[i] = result.text
+		if result.fromFile {
+			plain[found[i]] = result.text
+		}
+	}
+	if len(plain) > 0 {
+		for i := range run.Inventory {
+			section := &run.Inventory[i]
+			section.Vars = withPlain(section.Vars, plain)
+			for j := range section.Hosts {
+				section.Hosts[j].Vars = withPlain(section.Hosts[j].Vars, plain)
+			}
+		}
+	}
+	return texts
 }
 
-func ciphertextsOf(run rollout.Run) []string {
-	found, inRun := map[string]bool{}, map[string]bool{}
-	var search func(value.Map)
-	search = func(vars value.Map) {
+func withPlain(vars value.Map, plain map[vaulted]string) value.Map {
+	vars = slices.Clone(vars)
+	for i, variable := range vars {
+		vars[i].Value = variable.Value.ReplaceVaults(func(ciphertext string) value.Value {
+			if text, found := plain[vaulted{variable.Name, ciphertext}]; found {
+				return value.String(text)
+			}
+			return value.Vault(ciphertext)
+		})
+	}
+	return vars
+}
+
+func vaultedIn(run *rollout.Run, everyHost bool) []vaulted {
+	found, inRun := map[vaulted]bool{}, map[string]bool{}
+	search := func(vars value.Map) {
 		for _, variable := range vars {
-			search(variable.Value.Members())
-			if variable.Value.Kind() == value.KindVault {
-				found[variable.Value.Text()] = true
+			for _, ciphertext := range variable.Value.Vaults() {
+				found[vaulted{variable.Name, ciphertext}] = true
 			}
 		}
 	}
@@ -51,7 +86,7 @@ func ciphertextsOf(run rollout.Run) []string {
 	for _, section := range run.Inventory {
 		search(section.Vars)
 		for _, host := range section.Hosts {
-			if inRun[host.Name] {
+			if everyHost || inRun[host.Name] {
 				search(host.Vars)
 			}
 		}

@@ -84,23 +84,28 @@ func (p *Player) Prepare(ctx context.Context, asked Play) (Prepared, error) {
 	if asked.Job != nil {
 		run.Check, run.Tags, run.ExtraVars = asked.Job.Check, asked.Job.Tags, asked.Job.ExtraVars
 	}
+	var vaultPasswords []string
 	secrets, err := permit.View(ctx, p.config.Store, "prepare a run", p.set, func(tx state.Tx) ([]string, error) {
 		st, err := p.readStage(ctx, tx, asked)
 		if err != nil {
 			return nil, err
 		}
 		run.Inventory = st.layout()
-		for _, add := range []func(context.Context, state.Tx, *stage, Play, *rollout.Run) error{p.addLogins, p.addPlaybooks, p.addHolds, p.addFacts} {
+		for _, add := range []func(context.Context, state.Tx, *stage, Play, *rollout.Run) error{
+			p.addLogins, p.addPlaybooks, p.addOrigin, p.addVaultPasswords, p.addHolds, p.addFacts,
+		} {
 			if err := add(ctx, tx, st, asked, &run); err != nil {
 				return nil, err
 			}
 		}
+		vaultPasswords = st.vaultPasswords
 		return slices.Concat(st.frozen.All(), st.current.All()), nil
 	})
 	if err != nil {
 		return Prepared{}, err
 	}
-	if secrets, err = p.allSecrets(ctx, p.set, asked.Machines, append(secrets, p.openVaults(run)...)...); err != nil {
+	secrets = append(secrets, p.openVaults(&run, vaultPasswords, asked.Revision.Exact)...)
+	if secrets, err = p.allSecrets(ctx, p.set, asked.Machines, secrets...); err != nil {
 		return Prepared{}, err
 	}
 	return Prepared{Run: run, masker: secret.Hiding(secrets)}, nil

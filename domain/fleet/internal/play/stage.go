@@ -24,6 +24,8 @@ type stage struct {
 	machines map[string]*state.Machine
 	// empty are the groups that no machine is in, which playbooks may name all the same.
 	empty []inventory.Group
+	// vaultPasswords are those that may open the inventory's values.
+	vaultPasswords []string
 }
 
 func (p *Player) readStage(ctx context.Context, tx state.Tx, asked Play) (*stage, error) {
