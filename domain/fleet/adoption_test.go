@@ -82,7 +82,7 @@ func TestVaultFilesThatNoPasswordOpensStopARolloutBeforeAnyRun(t *testing.T) {
 			files := repository()
 			files[ownDocuments] = edit.Replace(files[ownDocuments])
 			f.Says(strings.Join(adopt(f, files).Warnings, "\n"), "no rollout can run", "vaultSecret")
-			f.Says(f.RollOut("inventory").Message, "No vault password opens")
+			f.Says(f.RollOut("inventory").Reason, "No vault password opens")
 			fleettest.Equal(f, "runs", len(*runs), 0)
 		})
 	}

@@ -44,7 +44,14 @@ func releasedFleet(t *testing.T) *fleettest.Fleet {
 	if err != nil {
 		t.Fatal(err)
 	}
-	packed, err := os.ReadFile(releasedDatabase)
+	f := fleettest.Open(t, unpacked(t, releasedDatabase), world)
+	f.Pass(time.Hour)
+	return f
+}
+
+func unpacked(t *testing.T, fixture string) []byte {
+	t.Helper()
+	packed, err := os.ReadFile(fixture)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,9 +63,7 @@ func releasedFleet(t *testing.T) *fleettest.Fleet {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := fleettest.Open(t, database, world)
-	f.Pass(time.Hour)
-	return f
+	return database
 }
 
 func TestTheReleasedHistoriesOpen(t *testing.T) {
