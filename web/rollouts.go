@@ -142,6 +142,8 @@ func policyInWords(policy document.Policy) string {
 	add(len(policy.Checks) > 0, "with "+Count(len(policy.Checks), "health check"))
 	add(policy.MaxFailures.Number > 0, "allowing "+policy.MaxFailures.String()+" to fail")
 	add(policy.MaxFailures.Number == 0 && policy.BatchSize != nil, "stopping after a failure")
+	add(policy.TaskTimeout.Duration > 0, "giving a task "+policy.TaskTimeout.String())
+	add(policy.BatchTimeout.Duration > 0, "giving a batch "+policy.BatchTimeout.String())
 	add(policy.RollsBack(), "rolling back if it fails")
 	return capital(strings.Join(parts, ", ")) + "."
 }

@@ -76,14 +76,15 @@ func TestATagMustExist(t *testing.T) {
 		"untagged.yml":             "- {debug: {}, tags: unreachable}",
 		"outer.yml":                "- {include_tasks: inner.yml, tags: always}",
 		"inner.yml":                "- {raw: echo inner > inner, tags: inner}",
+		"os/vars.yml":              "tags: ['{{ cloud }}']",
 		"os/main.yml":              "- {debug: {}, tags: variable}",
 		"roles/app/tasks/main.yml": "- block: [{debug: {}, tags: [app]}]",
 	})
 	b.Tags = []string{"inner", "statik", "unreachable"}
 	b.wantRefusal("No task has the tag statik or unreachable. The tags are: app, hidden, inner, static.")
 
-	b.Tags, b.Playbooks[0].Options.Tags, b.Exact = nil, []string{"static", "ap"}, true
-	b.wantRefusal("No task has the tag ap.")
+	b.Tags, b.Playbooks[0].Options.Tags, b.Exact = nil, []string{"hidden", "ap"}, true
+	b.wantRefusal("No task has the tag ap.", "variable")
 
 	b.Playbooks = append(b.Playbooks, revision.Playbook{Name: "after", Text: tasks("{raw: echo after > after, tags: after}")})
 	b.Tags, b.Survey = []string{"inner,after", "hidden", "variable"}, true

@@ -137,7 +137,7 @@ class Tags:
                 self.walk(item, file)
         elif isinstance(data, Mapping):
             for key, content in data.items():
-                if key == "tags":
+                if key == "tags" and not isinstance(content, Mapping):
                     self.found |= tags_of(content)
                 elif short(key) in TASK_INCLUDES:
                     self.follow_file(content, file)
@@ -175,7 +175,8 @@ class Tags:
                     data = self.play.get_loader().load_from_file(str(file))
                 except AnsibleError:
                     continue  # nor could Ansible include it
-                self.walk(data, file)
+                if isinstance(data, list) or file.parent.name == "meta":  # and not variables, of which one may be tags
+                    self.walk(data, file)
 
 
 def yaml_files(folders: Iterable[Path]) -> list[Path]:
