@@ -247,12 +247,14 @@ func TestWhatAnExactSetWatches(t *testing.T) {
 	t.Parallel()
 	base := map[string]string{
 		"ansible.cfg":                 "[defaults]\nlibrary = ./mods:/usr/share",
+		"roles/web/templates/conf.j2": "{{ lookup('password', inventory_dir + '/credentials/db') }}",
 		"roles/common/tasks/main.yml": `- copy: {src: "{{ playbook_dir }}/docs/motd.md"}` + "\n- include_vars: ../inventories/shared.yml",
 	}
 	// Whether a file is watched by default, and with watch: [roles/web].
 	for file, want := range map[string][2]bool{
 		"README.md": {}, "docs/a.png": {}, "roles/lb/README.md": {}, "inventories/prod/group_vars/all.yml": {}, "hosts.ini": {},
-		"roles/lb/files/a.md": {true}, "roles/lb/templates/README.txt": {true}, "docs/motd.md": {true}, "inventories/shared.yml": {true},
+		"inventories/staging/credentials/db": {},
+		"roles/lb/files/a.md":                {true}, "roles/lb/templates/README.txt": {true}, "docs/motd.md": {true}, "inventories/shared.yml": {true},
 		"roles/inventory/tasks/main.yml": {true}, "roles/unused/tasks/main.yml": {true}, "roles/web/README.md": {false, true},
 		"group_vars/all.yml": {true, true}, "vars/a.yml": {true, true}, "filter_plugins/a.py": {true, true}, "library/a.py": {true, true},
 		"module_utils/a.py": {true, true}, "ansible.cfg": {true, true}, "roles/requirements.yml": {true, true}, "mods/a.py": {true, true},

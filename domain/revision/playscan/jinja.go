@@ -250,6 +250,7 @@ func (j *jinja) hostsIn(w words) (patterns []string) {
 }
 
 func (j *jinja) expression(w words) {
+	known := len(j.literals)
 	for i, word := range w {
 		switch {
 		case isLiteral(word):
@@ -268,6 +269,9 @@ func (j *jinja) expression(w words) {
 		default:
 			j.own(word)
 		}
+	}
+	if slices.Contains(w, "inventory_dir") { // such files come with the inventory, and not from the commit
+		j.literals = j.literals[:known]
 	}
 }
 
