@@ -52,7 +52,7 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 					}
 				case tree.Scalar("apiVersion") != "" && tree.Scalar("kind") != "":
 					foreign = append(foreign, tree)
-				case hosts.TakeTree(file, tree):
+				case hosts.takeTree(file, tree):
 				default:
 					unknown = append(unknown, tree)
 				}
@@ -64,7 +64,9 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 	bundles, unknown := juju.Split(unknown)
 	for _, tree := range unknown {
 		if hosts.Excuses(tree.File) {
-			report.Warnf(source.TopOf(tree), "this has no groups with hosts, children or vars, so it was left out")
+			hosts.briefly(func() {
+				report.Warnf(source.TopOf(tree), "this has no groups with hosts, children or vars, so it was left out")
+			})
 			continue
 		}
 		report.Errorf(source.TopOf(tree), `this is not a document that Rollcall reads; start it with "apiVersion: %s" and a kind, such as NodeSet, or give an inventory with groups of hosts`, document.APIVersion)

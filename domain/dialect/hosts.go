@@ -30,19 +30,36 @@ func (h *hostLists) isSheet(file source.File) bool {
 }
 
 // take reports whether a file is dealt with. What it leaves is YAML or JSON.
-func (h *hostLists) take(file source.File) bool {
+func (h *hostLists) take(file source.File) (taken bool) {
 	if !h.isSheet(file) {
-		return h.Take(file)
+		h.briefly(func() { taken = h.Take(file) })
+		return taken
 	}
 	h.sheets = append(h.sheets, file)
 	return true
+}
+
+// briefly gives a plan one warning of each kind. Input that will not be saved gets each one.
+func (h *hostLists) briefly(read func()) {
+	if h.options.Lenient {
+		read()
+	} else {
+		h.report.Folding(read)
+	}
+}
+
+func (h *hostLists) takeTree(file source.File, tree *source.Tree) (taken bool) {
+	h.briefly(func() { taken = h.TakeTree(file, tree) })
+	return taken
 }
 
 // addTo adds the lists' documents to others. A node set among those that has the
 // name of an imported one, and no nodes, gets its nodes.
 func (h *hostLists) addTo(docs []*document.Document) []*document.Document {
 	written := len(docs)
-	for _, imported := range slices.Concat(h.Documents(written > 0), spreadsheet.Read(h.sheets, h.options.Environment, h.options.Name, h.report)) {
+	var inventories []*document.Document
+	h.briefly(func() { inventories = h.Documents(written > 0) })
+	for _, imported := range slices.Concat(inventories, spreadsheet.Read(h.sheets, h.options.Environment, h.options.Name, h.report)) {
 		if i := slices.IndexFunc(docs[:written], awaitsNodesOf(imported)); i >= 0 {
 			docs[i] = docs[i].WithNodesOf(imported, h.report)
 		} else {

@@ -50,6 +50,8 @@ func (p Problem) String() string {
 // ready to use.
 type Report struct {
 	errors, warnings problemList
+	folding          bool
+	folds            map[string]*fold // by wording
 }
 
 // Errorf records an error. Only the first at each field is kept, because the
@@ -60,6 +62,10 @@ func (r *Report) Errorf(at Locator, format string, args ...any) {
 
 // Warnf records something that does not stop the input from being used.
 func (r *Report) Warnf(at Locator, format string, args ...any) {
+	if r.folding {
+		r.fold(at, format, args)
+		return
+	}
 	r.warnings.add(at, format, args, func(a, b Problem) bool { return a == b })
 }
 

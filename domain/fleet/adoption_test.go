@@ -2,11 +2,14 @@ package fleet_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
@@ -14,6 +17,7 @@ import (
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/fleet/fleettest"
+	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 	"rollcall/domain/value"
 )
@@ -120,4 +124,80 @@ func TestAnImportReplacesNoSecretOfSomeoneElses(t *testing.T) {
 	files["credentials/db"] = "hunter2"
 	_, err := f.Apply(f.Ctx, importOf(files))
 	f.Refused(err, fault.Invalid, "holds something else")
+}
+
+// oneRepository has one commit, with the files as they are now.
+type oneRepository struct {
+	files map[string]string
+}
+
+func (r oneRepository) Resolve(context.Context, revision.Repository) (string, error) {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, r.files))), nil
+}
+
+func (r oneRepository) Read(_ context.Context, _ revision.Repository, commit, playbook string) (revision.Snapshot, error) {
+	files := maps.Clone(r.files)
+	return revision.Snapshot{Commit: commit, Files: files, OtherTexts: files, Playbook: files[playbook]}, nil
+}
+
+func (r oneRepository) Checkout(_ context.Context, _ revision.Repository, _, folder string) error {
+	tree := fstest.MapFS{}
+	for name, content := range r.files {
+		tree[name] = &fstest.MapFile{Data: []byte(content)}
+	}
+	return os.CopyFS(folder, tree)
+}
+
+// tellingRunner checks the repository out, and then prints what its vaults hold.
+type tellingRunner struct {
+	rollout.Runner
+	t *testing.T
+}
+
+func (r tellingRunner) Run(ctx context.Context, run rollout.Run, report func(rollout.Event)) error {
+	if err := run.Supplies["adopted"].Checkout(ctx, r.t.TempDir()); err != nil {
+		return err
+	}
+	report(rollout.Event{Type: rollout.EventResult, Machine: "web-1", Task: "tell", Status: rollout.StatusFailed, Text: "it is second-key or inline"})
+	return nil
+}
+
+func TestWhatARepositoryHoldsBesideItsPlaybook(t *testing.T) {
+	committed := map[string]string{
+		"site.yml":                     "- {hosts: all, vars_files: [secrets.yml], roles: [web]}",
+		"secrets.yml":                  changedVault,
+		"roles/web/vars/main.yml":      repository()["group_vars/all/vars.yml"],
+		"inventories/production/hosts": "web-1",
+	}
+	f := fleettest.Start(t, func(config *fleet.Config) {
+		config.Repositories, config.Runner = oneRepository{files: committed}, tellingRunner{config.Runner, t}
+	})
+	const inGit = `git: {url: "https://localhost/ops.git"}, path: site.yml`
+	set := documenttest.YAML(document.KindNodeSet, "inventory", "playbooks: [adopted]")
+	files := map[string]string{"hosts": "[web]\nweb-1\n", ownDocuments: set + documenttest.YAML(document.KindPlaybook, "adopted", inGit)}
+	f.Says(strings.Join(adopt(f, files).Warnings, "\n"), "1 vault file, such as secrets.yml")
+	f.Says(f.RollOut("inventory").Reason, "has no vaultSecret")
+
+	f.Save(documenttest.YAML(document.KindSecret, "vault", "values: {default: "+vaultPassword+"}"),
+		documenttest.YAML(document.KindPlaybook, "adopted", inGit+", vaultSecret: vault"))
+	f.Says(f.RollOut("inventory").Machines[0].Message, "it is ******** or ********")
+
+	for file, want := range map[string]string{
+		"inventories/production/hosts":              "",
+		"inventories/production/group_vars/all.yml": "",
+		"inventories/staging/credentials/db":        "",
+		"inventories/production/credentials/db":     "web-1 inventory_dir/credentials/db:  > ********",
+	} {
+		committed[file] += "changed"
+		plan := f.Save(documenttest.YAML(document.KindPlaybook, "adopted", inGit+", vaultSecret: vault"))
+		fleettest.Equal(f, "changes by "+file, strings.Join(changesIn(plan), "\n"), want)
+	}
+
+	committed["inventories/production/credentials/db"] = "100644 ce013625030ba8dba906f756967f9e9ca394464a" // as Git lists hello
+	files[ownDocuments] = set + documenttest.YAML(document.KindPlaybook, "adopted", inGit+", vaultSecret: vault")
+	for content, want := range map[string]bool{"hello\n": false, "goodbye\n": true} {
+		files["credentials/db"] = content
+		warnings := strings.Join(adopt(f, files).Warnings, "\n")
+		fleettest.Equal(f, "a warning of "+content, strings.Contains(warnings, "Git has other content for 1 file"), want)
+	}
 }

@@ -1,6 +1,8 @@
 package revision
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -27,6 +29,7 @@ func (c *compiler) checkAdoption(revision *Revision, doc *document.Document) {
 	}
 	encrypted = slices.Compact(slices.Sorted(slices.Values(encrypted)))
 	c.checkVaultPassword(revision, doc, encrypted)
+	c.checkLockedFiles(revision, doc)
 	if revision.Origin != nil || !c.cameFromAnsible(doc) {
 		return
 	}
@@ -66,6 +69,23 @@ func (c *compiler) checkVaultPassword(revision *Revision, doc *document.Document
 	} else if len(encrypted) > 0 && len(passwords) == 0 {
 		c.report.Warnf(at, "without a vault password, a task fails if it reads a !vault value (%s, such as %s); "+
 			"put the password in a Secret, and name that as the vaultSecret of playbook %s", count, encrypted[0], playbook)
+	}
+}
+
+// checkLockedFiles only warns an inexact node set, whose runs may never have come to those files.
+func (c *compiler) checkLockedFiles(revision *Revision, doc *document.Document) {
+	for i := range revision.Playbooks {
+		playbook := &revision.Playbooks[i]
+		locked := c.Commits[playbook.Name].Locked
+		if len(locked) == 0 || playbook.Options.VaultSecret != "" {
+			continue
+		}
+		problem := fmt.Sprintf("it reads %s, such as %s, and has no vaultSecret; put the password in a Secret, and name that",
+			english.Plural(len(locked), "vault file", ""), locked[0])
+		c.report.Warnf(doc.At("spec", "playbooks").Index(i), "playbook %s cannot run: %s", playbook.Name, problem)
+		if revision.Exact {
+			playbook.Problem = cmp.Or(playbook.Problem, problem)
+		}
 	}
 }
 

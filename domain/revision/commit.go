@@ -45,6 +45,10 @@ type Commit struct {
 	ExactDigest string `json:"exactDigest,omitempty" hidden:"true"`
 	// Scan is nil for a commit that the first release read.
 	Scan *playscan.Scan `json:"scan,omitempty" hidden:"true"`
+	// InventoryData has the hashes of the files that lie beside its inventories, by path.
+	InventoryData map[string]string `json:"inventoryData,omitempty" hidden:"true"`
+	// Locked are the files that the playbook cannot read without a vault password.
+	Locked []string `json:"locked,omitempty" hidden:"true"`
 	// Problem says why the last reading failed. If there is an ID, it is from an earlier one.
 	Problem string `json:"problem,omitempty"`
 }
@@ -65,6 +69,7 @@ func (s Snapshot) Judge(spec *document.Playbook) Commit {
 	commit.Digest = s.digestOf(spec, func(file string) bool { return len(spec.Watch) == 0 || slices.ContainsFunc(spec.Watch, covers(file)) })
 	scan, reach := s.scan(spec)
 	commit.Scan, commit.ExactDigest = scan, s.digestOf(spec, s.exactWatch(spec, reach))
+	commit.InventoryData, commit.Locked = s.inventoryData(), s.lockedFiles(spec, reach)
 
 	for _, folder := range varsFolders {
 		if !spec.Git.SkipVarsFolders && s.has(folder) {

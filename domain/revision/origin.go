@@ -5,10 +5,14 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"rollcall/domain/document"
 	"rollcall/domain/inventory"
 	"rollcall/domain/machineclass"
+	"rollcall/domain/source"
 )
 
 // Origin is the Ansible inventory that an exact node set was imported from, which its runs imitate.
@@ -16,6 +20,8 @@ type Origin struct {
 	document.Origin
 	// Files are those beside the inventory, each from FilesSecret.
 	Files []File `json:"files,omitempty"`
+	// Committed has a keyed hash of each one that is in Git, and goes before those, by path.
+	Committed map[string]string `json:"committed,omitempty"`
 }
 
 // Folder returns the path of the inventory's folder.
@@ -32,15 +38,18 @@ func (c *compiler) addOrigin(revision *Revision, doc *document.Document) {
 	origin.HasGroup = origin.HasGroup || c.Documents[document.KindGroup.Key(doc.Key().Environment, name)] != nil ||
 		slices.ContainsFunc(revision.Inventory.Groups, func(group inventory.Group) bool { return slices.Contains(group.Children, name) })
 	revision.Origin = origin
-	if origin.FilesSecret == "" {
-		return
-	}
 	at, files := doc.At("spec", "origin", "filesSecret"), c.Documents[document.KindSecret.Key("", origin.FilesSecret)]
-	if files == nil {
+	var imported source.Ordered[string]
+	if files != nil {
+		imported = files.Spec.(*document.Secret).Values
+	} else if origin.FilesSecret != "" {
 		c.report.Warnf(at, "Secret %s does not exist, so runs lack the files beside the inventory that are not in Git; import the inventory again", origin.FilesSecret)
-		return
 	}
-	for _, entry := range files.Spec.(*document.Secret).Values {
+	if differing := c.addCommitted(revision, imported); len(differing) > 0 {
+		c.report.Warnf(at, "Git has other content for %s beside the inventory, such as %s, and runs take Git's; push your change, or pull and import again",
+			english.Plural(len(differing), "file", ""), differing[0])
+	}
+	for _, entry := range imported {
 		if !filepath.IsLocal(entry.Name) {
 			c.report.Errorf(at, "%s has a value named %.80q, which cannot be the name of a file; rename it", files.Key(), entry.Name)
 		}
@@ -58,7 +67,10 @@ func (r *Revision) originParts() map[string]string {
 	}
 	parts := map[string]string{originFolderField: path.Base(r.Origin.Folder())}
 	for _, file := range r.Origin.Files {
-		parts[originFolderField+"/"+file.Path] = file.Secret.Digest
+		parts[originFolderField+"/"+strings.TrimSuffix(file.Path, document.Base64Suffix)] = file.Secret.Digest
+	}
+	for name, hash := range r.Origin.Committed {
+		parts[originFolderField+"/"+name] = hash
 	}
 	return parts
 }

@@ -31,6 +31,10 @@ type fleet struct {
 	groupOf  map[string]*group
 	members  map[membership]bool
 	expanded int
+	// uncounted are the inventory's files, until their hosts have been counted.
+	uncounted []inventoryFile
+	// listed, if it is set, collects the patterns in place of their hosts.
+	listed *[]listedPattern
 	// flattened is set by a file that spells out each host's effective variables.
 	flattened bool
 }
@@ -97,20 +101,22 @@ func (f *fleet) addPattern(pattern string, to *group, vars value.Map, at fault.P
 	if f.expanded > rangeBudget {
 		return // reported already
 	}
-	names, port, err := expandPattern(pattern)
-	if len(names) > 1 {
-		f.expanded += len(names) * (hostWeight + len(value.Mapping(vars).AppendJSON(nil)))
+	hosts, err := parsePattern(pattern)
+	if hosts.count > 1 {
+		f.expanded += hosts.count * (hostWeight + len(value.Mapping(vars).AppendJSON(nil)))
 	}
 	switch {
+	case f.listed != nil:
+		*f.listed = append(*f.listed, listedPattern{hosts, at})
 	case errors.Is(err, errReversed) && f.lenient:
 		f.report.Warnf(at, "%.80q is left out: %v", pattern, err)
 	case err != nil:
 		f.report.Errorf(at, "%.80q cannot be read: %v", pattern, err)
 	case f.expanded > rangeBudget:
 		f.report.Errorf(at, "with %.80q, ranges expand the inventory past the limit of %d MiB; narrow them, or move their variables to a group", pattern, rangeBudget>>20)
-	default:
-		for _, name := range names {
-			f.addHost(name, port, to, vars, at)
+	case f.fits():
+		for i := range hosts.count {
+			f.addHost(hosts.name(i), hosts.port, to, vars, at)
 		}
 	}
 }
@@ -119,8 +125,7 @@ func (f *fleet) addHost(name string, port int, to *group, vars value.Map, at fau
 	h := f.hostOf[name]
 	if h == nil {
 		if len(f.hosts) == maxHosts {
-			f.report.Errorf(at, "the inventory has more than the limit of %d hosts; narrow its ranges, or split it", maxHosts)
-			f.expanded = rangeBudget + 1
+			f.refuseAsTooLarge(at)
 			return
 		}
 		h = &host{name: name, at: at}

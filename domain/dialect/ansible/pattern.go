@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -33,38 +34,54 @@ var (
 
 const rangeSyntax = `\[(?:[a-z]:[a-z]|[0-9]+:[0-9]+)(?::[0-9]+)?\]`
 
-// expandPattern returns the hosts that a name with ranges stands for, and its port or 0.
-func expandPattern(pattern string) (names []string, port int, err error) {
+// hostPattern is a name with ranges, which knows its size before it is expanded.
+type hostPattern struct {
+	ranges []hostRange
+	tail   string
+	count  int
+	port   int // or 0
+}
+
+// hostRange is a range with the text before it.
+type hostRange struct {
+	head  string
+	count int
+	spell func(index int) string
+}
+
+func parsePattern(pattern string) (hostPattern, error) {
+	parsed := hostPattern{tail: pattern, count: 1}
 	if !strings.ContainsAny(pattern, "[:") {
-		return []string{pattern}, 0, nil
+		return parsed, nil
 	}
 	if len(pattern) > longestPattern {
-		return nil, 0, errors.New("it is too long for the name of a host")
+		return hostPattern{}, errors.New("it is too long for the name of a host")
 	}
-	rest, port := splitPort(pattern)
-	names = []string{""}
-	for {
-		head, tail, found := strings.Cut(rest, "[")
-		steps := []string{""}
-		if found {
-			var bounds string
-			if bounds, rest, found = strings.Cut(tail, "]"); !found {
-				return nil, 0, errRangeSyntax
-			}
-			if steps, err = expandRange(bounds, maxHosts/len(names)); err != nil {
-				return nil, 0, err
-			}
+	parsed.tail, parsed.port = splitPort(pattern)
+	for strings.Contains(parsed.tail, "[") {
+		head, rest, _ := strings.Cut(parsed.tail, "[")
+		bounds, rest, closed := strings.Cut(rest, "]")
+		if !closed {
+			return hostPattern{}, errRangeSyntax
 		}
-		longer := make([]string, 0, len(names)*len(steps))
-		for _, name := range names {
-			for _, step := range steps {
-				longer = append(longer, name+head+step)
-			}
+		steps, err := parseRange(bounds, maxHosts/parsed.count)
+		if err != nil {
+			return hostPattern{}, err
 		}
-		if names = longer; !found {
-			return names, port, nil
-		}
+		steps.head = head
+		parsed.ranges, parsed.tail, parsed.count = append(parsed.ranges, steps), rest, parsed.count*steps.count
 	}
+	return parsed, nil
+}
+
+// name returns one of the hosts. The last range runs fastest.
+func (p hostPattern) name(index int) string {
+	name := p.tail
+	for _, steps := range slices.Backward(p.ranges) {
+		name = steps.head + steps.spell(index%steps.count) + name
+		index /= steps.count
+	}
+	return name
 }
 
 func splitPort(pattern string) (address string, port int) {
@@ -81,16 +98,16 @@ func splitPort(pattern string) (address string, port int) {
 	return address, port
 }
 
-// expandRange returns from one to limit steps, or an error.
-func expandRange(written string, limit int) ([]string, error) {
+// parseRange returns from one to limit steps, or an error.
+func parseRange(written string, limit int) (hostRange, error) {
 	bounds := strings.Split(written+":1", ":")
 	if len(bounds) != 3 && len(bounds) != 4 {
-		return nil, errRangeSyntax
+		return hostRange{}, errRangeSyntax
 	}
 	from, to, width := cmp.Or(bounds[0], "0"), bounds[1], 0
 	if len(from) > 1 && from[0] == '0' {
 		if width = len(from); width != len(to) {
-			return nil, errors.New("a range that starts with a zero needs ends of equal length, such as [001:120]")
+			return hostRange{}, errors.New("a range that starts with a zero needs ends of equal length, such as [001:120]")
 		}
 	}
 	spell := func(n int) string { return fmt.Sprintf("%0*d", width, n) }
@@ -103,24 +120,20 @@ func expandRange(written string, limit int) ([]string, error) {
 	step, stepErr := strconv.Atoi(bounds[2])
 	switch err := errors.Join(firstErr, lastErr, stepErr); {
 	case errors.Is(err, strconv.ErrRange):
-		return nil, errTooManyHosts
+		return hostRange{}, errTooManyHosts
 	case err != nil || step == 0 || first < 0 || last < 0:
-		return nil, errRangeSyntax
+		return hostRange{}, errRangeSyntax
 	case first != last && (first > last) != (step < 0):
-		return nil, errReversed
+		return hostRange{}, errReversed
 	}
 	if step < 0 {
 		last += 2 // counting down, Ansible stops short of the end plus one
 	}
 	switch {
 	case step < 0 && (last < 0 || first < last):
-		return nil, errReversed
+		return hostRange{}, errReversed
 	case (last-first)/step >= limit:
-		return nil, errTooManyHosts
+		return hostRange{}, errTooManyHosts
 	}
-	steps := make([]string, (last-first)/step+1)
-	for i := range steps {
-		steps[i] = spell(first + i*step)
-	}
-	return steps, nil
+	return hostRange{count: (last-first)/step + 1, spell: func(index int) string { return spell(first + index*step) }}, nil
 }

@@ -208,19 +208,16 @@ func (r *Reader) Documents(hasOthers bool) []*document.Document {
 func (r *Reader) read(inv *inventoryFiles) []*document.Document {
 	f := newFleet(r.report, r.options.Lenient)
 	first := fault.Position{File: inv.files[0].Name}
+	f.uncounted = inv.files
 	for _, file := range inv.files {
-		if file.tree != nil {
-			f.readTree(file.tree)
-			continue
-		}
-		if file.Folder != "" && strings.HasSuffix(file.Name, ".ini") {
+		if file.tree == nil && file.Folder != "" && strings.HasSuffix(file.Name, ".ini") {
 			r.report.Warnf(fault.Position{File: file.Name}, "this file was read, although ansible-core 2.14 passes over *.ini in a folder; remove it if it is out of use")
 		}
-		f.readINI(file.File)
+		f.readFile(file)
 	}
 	main := source.File{Name: inv.files[0].Name, Folder: inv.files[0].top}
 	r.vaultCheck = ""
-	inv.files = nil // a parsed file is several times the size of its values
+	inv.files, f.uncounted = nil, nil // a parsed file is several times the size of its values
 	f.reconcile()
 	r.readVarFolders(f, inv.homes)
 	if f.flattened {

@@ -93,6 +93,7 @@ func insideFolder(file source.File) string {
 // parsesAsINI reports whether a file is an inventory with no error in it.
 func parsesAsINI(file source.File) bool {
 	trial := newFleet(&fault.Report{}, true)
+	trial.uncounted = []inventoryFile{{File: file}}
 	trial.readINI(file)
 	return !trial.report.Failed()
 }

@@ -26,18 +26,7 @@ func (p *Player) openVaults(run *rollout.Run, passwords []string, exact bool) []
 		return nil
 	}
 	found := vaultedIn(run, exact)
-	results := parallel.Map(found, func(sealed vaulted) openedVault {
-		if known, isKnown := p.openedVaults.Load(sealed); isKnown {
-			return known.(openedVault)
-		}
-		text, opened := p.config.OpenVault(sealed.ciphertext, passwords)
-		if !opened {
-			return openedVault{}
-		}
-		result := openedVault{text: text, fromFile: exact && p.config.FromVaultFile(sealed.variable, sealed.ciphertext, text, passwords)}
-		p.openedVaults.Store(sealed, result)
-		return result
-	})
+	results := parallel.Map(found, func(sealed vaulted) openedVault { return p.openVault(sealed, passwords, exact) })
 	texts, plain := make([]string, len(found)), map[vaulted]string{}
 	for i, result := range results {
 		texts[i] = result.text
@@ -55,6 +44,19 @@ func (p *Player) openVaults(run *rollout.Run, passwords []string, exact bool) []
 		}
 	}
 	return texts
+}
+
+func (p *Player) openVault(sealed vaulted, passwords []string, exact bool) openedVault {
+	if known, isKnown := p.openedVaults.Load(sealed); isKnown {
+		return known.(openedVault)
+	}
+	text, opened := p.config.OpenVault(sealed.ciphertext, passwords)
+	if !opened {
+		return openedVault{}
+	}
+	result := openedVault{text: text, fromFile: exact && p.config.FromVaultFile(sealed.variable, sealed.ciphertext, text, passwords)}
+	p.openedVaults.Store(sealed, result)
+	return result
 }
 
 func withPlain(vars value.Map, plain map[vaulted]string) value.Map {

@@ -123,6 +123,13 @@ func (p *Player) Run(ctx context.Context, run Prepared) (*rollout.Tally, error) 
 	}
 	p.gathered = p.gathered || len(run.Gather) > 0
 	p.surveyed = p.surveyed || len(run.Playbooks) > 1
+	run.Supplies = p.onRepositoryVaults(run.Supplies, func(found []string) error {
+		secrets, err := p.allSecrets(ctx, p.set, run.Limit, found...)
+		if err == nil {
+			run.masker = secret.Hiding(secrets) // no event comes while a repository is checked out
+		}
+		return err
+	})
 	running, stop := p.withinBatchTimeout(ctx)
 	defer stop()
 	err := p.config.Runner.Run(running, run.Run, func(event rollout.Event) {

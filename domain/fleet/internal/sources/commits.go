@@ -20,7 +20,7 @@ func (s *Service) PlaybookCommit(ctx context.Context, name string) (state.Readin
 			return state.Reading{}, err
 		}
 		reading, err := tx.Reading(ctx, name)
-		reading.Scan, reading.ExactDigest = nil, "" // only compiling needs them
+		reading.Scan, reading.ExactDigest, reading.InventoryData, reading.Locked = nil, "", nil, nil // only compiling needs them
 		return reading, err
 	})
 }
