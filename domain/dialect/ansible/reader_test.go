@@ -223,7 +223,7 @@ func TestAnEncryptedFileStaysEncrypted(t *testing.T) {
 	var exports [2]string
 	for i := range exports {
 		result := load(t, dialect.Options{VaultPassword: "open"}, inventory)
-		mentions(t, result.warnings(), "port: only ordinary text can stay encrypted")
+		mentions(t, result.warnings(), "vault.yml: port)")
 		exports[i] = export(t, "json", result.inventory(t))
 	}
 	if exports[0] != exports[1] || strings.Contains(exports[0], "hunter") || strings.Contains(exports[0], "sesame") {
