@@ -3,8 +3,8 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -13,15 +13,15 @@ import (
 	"rollcall/domain/dialect"
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
-	"rollcall/domain/paging"
+	"rollcall/domain/rollout"
 	"rollcall/handlers/upload"
 )
 
 func planCommand() *cobra.Command {
 	var (
-		in       input
-		r        remote
-		detailed bool
+		in                input
+		r                 remote
+		detailed, pending bool
 	)
 	command := &cobra.Command{
 		Use:   "plan -f PATH",
@@ -35,7 +35,7 @@ func planCommand() *cobra.Command {
 			if err := c.show(plan, func() { c.out.Plan(&plan.Value, "Plan:") }); err != nil {
 				return err
 			}
-			if detailed && len(plan.Value.Documents)+len(plan.Value.NodeSets) > 0 {
+			if (detailed || pending) && hasChanges(&plan.Value, pending) {
 				return exitStatus(exitChanges)
 			}
 			return nil
@@ -43,8 +43,24 @@ func planCommand() *cobra.Command {
 	}
 	in.addFlags(command)
 	r.addFlags(command, "text or json")
-	command.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if anything would change")
+	command.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if a document would change, or a machine lacks a commit")
+	command.Flags().BoolVar(&pending, "pending", false, "like --detailed-exitcode, but also exit with 2 if any machine is out of date")
 	return command
+}
+
+// hasChanges does not go by the machines that a commit reconfigures, since the plan has those only until the server has seen it.
+func hasChanges(plan *fleet.Plan, countPending bool) bool {
+	changes, inGit := len(plan.Documents) > 0, map[document.Key]bool{}
+	for _, outlook := range plan.Outlook {
+		changes = changes || outlook.Behind > 0 || countPending && outlook.Pending > 0
+		inGit[outlook.Key()] = len(outlook.Commits) > 0
+	}
+	for _, set := range plan.NodeSets {
+		usesGit, isSubject := inGit[document.KindNodeSet.Key(set.Environment, set.Name)]
+		counts := func(machine fleet.MachinePlan) bool { return !usesGit || machine.Action != rollout.Reconfigure }
+		changes = changes || isSubject && slices.ContainsFunc(set.Machines, counts)
+	}
+	return changes
 }
 
 func applyCommand() *cobra.Command {
@@ -76,7 +92,7 @@ func applyCommand() *cobra.Command {
 	in.addFlags(command)
 	r.addFlags(command, "text or json")
 	w.addFlags(command)
-	command.Flags().StringVar(&reviewed, "plan", "", "refuse unless the plan still has this id, from plan -o json")
+	command.Flags().StringVar(&reviewed, "plan", "", "refuse unless the plan still has this id, from plan -o json; the next rollout is bound to it")
 	return command
 }
 
@@ -118,45 +134,4 @@ func (c *call) showColumns(tables []dialect.Table) error {
 		}
 	}
 	return nil
-}
-
-// followUp waits for the rollouts that a saved plan started, and says how to start the others.
-func (c *call) followUp(plan *fleet.Plan, w waiting) error {
-	var failure error
-	for _, set := range plan.NodeSets {
-		switch {
-		case set.StartsRollout && w.wait:
-			latest, err := c.findNewest(set.Environment, set.Name)
-			if err == nil {
-				latest, err = c.await(latest, &w)
-			}
-			if latest.JSON != nil {
-				c.log.Rollout(&latest.Value)
-			}
-			failure = cmp.Or(failure, err)
-		case !set.StartsRollout && len(set.Machines) > 0 && c.format == "text":
-			where := ""
-			if set.Environment != cmp.Or(c.environment, document.DefaultEnvironment) {
-				where = " --environment " + set.Environment
-			}
-			fmt.Fprintf(c.OutOrStdout(), "To roll it out: rollcall rollout %s%s --wait\n", set.Name, where)
-		}
-	}
-	return failure
-}
-
-// findNewest returns a node set's newest rollout that is no job. It may be queued behind the one that has the turn.
-func (c *call) findNewest(environment, set string) (rolloutAnswer, error) {
-	for request := client.Get(environment, nodeSetsList, set, "rollouts").With("limit", "1"); ; {
-		page, err := client.Call[paging.Page[rolloutAnswer]](c.Context(), c.server, request)
-		switch {
-		case err != nil:
-			return rolloutAnswer{}, err
-		case len(page.Value.Items) > 0 && page.Value.Items[0].Value.Job == nil:
-			return page.Value.Items[0], nil
-		case page.Value.Next == nil:
-			return rolloutAnswer{}, fmt.Errorf("%s has had no rollout; start one with rollcall rollout %[1]s", set)
-		}
-		request = request.With("cursor", *page.Value.Next)
-	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -51,6 +52,25 @@ func (r *remote) connected(run func(c *call, args []string) error) func(*cobra.C
 	}
 }
 
+// simple returns a command without arguments that answers in text or JSON.
+func (r *remote) simple(use, short string, run func(*call, []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: r.connected(func(c *call, args []string) error {
+		if err := c.checkFormat("text", "json"); err != nil {
+			return err
+		}
+		return run(c, args)
+	})}
+}
+
+func needsName(of string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) == 0 || args[0] == "" {
+			return fmt.Errorf("name %s, as in %s NAME", of, command.CommandPath())
+		}
+		return nil
+	}
+}
+
 func (r *remote) connect(command *cobra.Command) (*call, error) {
 	token := []byte(os.Getenv("ROLLCALL_TOKEN"))
 	err := oneOf("--color", r.colour, "auto", "always", "never")
@@ -72,6 +92,27 @@ func (r *remote) connect(command *cobra.Command) (*call, error) {
 func (c *call) checkFormat(formats ...string) error {
 	c.format = cmp.Or(c.format, formats[0])
 	return oneOf("--output", c.format, formats...)
+}
+
+// refuseEmpty keeps an unset variable in a CI job from turning a flag off.
+func (c *call) refuseEmpty(flags ...string) error {
+	for _, name := range flags {
+		if flag := c.Flags().Lookup(name); flag.Changed && flag.Value.String() == flag.DefValue {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
+}
+
+// send makes a request with a body, which may be nil, as JSON.
+func send[T any](c *call, request client.Request, body any) (answer client.Answer[T], err error) {
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+		if request.Body, err = json.Marshal(body); err != nil {
+			return answer, err
+		}
+	}
+	return client.Call[T](c.Context(), c.server, request)
 }
 
 func oneOf(flag, given string, allowed ...string) error {

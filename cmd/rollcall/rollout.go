@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -45,9 +44,7 @@ func rolloutCommand() *cobra.Command {
 func (r *rolloutCommands) command(use, short string, mostArgs int, run func(*call, []string) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, Args: cobra.MaximumNArgs(mostArgs),
-		ValidArgsFunction: func(command *cobra.Command, _ []string, start string) ([]string, cobra.ShellCompDirective) {
-			return r.completeNames(command, nodeSetsList, start)
-		},
+		ValidArgsFunction: r.completing(nodeSetsList),
 		RunE: r.connected(func(c *call, args []string) error {
 			if len(args) == 0 || args[0] == "" {
 				return fmt.Errorf("name a node set, as in %s web; rollcall get nodesets lists them", c.CommandPath())
@@ -83,20 +80,31 @@ func (r *rolloutCommands) start(use, short string) *cobra.Command {
 	var force bool
 	intent := fleet.Intent{Kind: rollout.KindRollout}
 	command := r.deciding(use, short, 1, func(c *call, args []string) (rolloutAnswer, error) {
+		if err := c.refuseEmpty("limit", "plan", "commit"); err != nil {
+			return rolloutAnswer{}, err
+		}
 		switch {
-		case c.Flags().Changed("limit") && len(intent.Limit) == 0:
-			return rolloutAnswer{}, errors.New("--limit is empty; name machines, or leave it out to run all that are out of date")
-		case force || intent.All || len(intent.Limit) > 0:
+		case force || intent.All || len(intent.Limit) > 0 || intent.Plan != "" || intent.Commit != "":
 			return r.carryOut(c, args[0], intent)
 		case r.dryRun:
 			return rolloutAnswer{}, errors.New("--dry-run shows a rollout that is started by hand; leave out --force=false")
 		}
-		return post[rollout.Rollout](c, map[string]bool{"force": false}, args[0], "instantiate")
+		request := struct {
+			NoFetch bool `json:"noFetch,omitempty"`
+		}{intent.NoFetch}
+		return post[rollout.Rollout](c, request, args[0], "instantiate")
 	})
 	command.Flags().BoolVar(&force, "force", true, "start one whether or not a trigger calls for it")
 	command.Flags().BoolVar(&intent.All, "all", false, "run every machine, up to date or not")
-	command.Flags().StringSliceVar(&intent.Limit, "limit", nil, "run these machines, up to date or not, and no others")
+	command.Flags().StringSliceVar(&intent.Limit, "limit", nil, "run the machines that these Ansible patterns select, up to date or not, and no others")
+	command.Flags().StringVar(&intent.Plan, "plan", "", "refuse to ship anything but what apply --plan saved with this id")
+	addCommitFlags(command, &intent)
 	return command
+}
+
+func addCommitFlags(command *cobra.Command, intent *fleet.Intent) {
+	command.Flags().StringVar(&intent.Commit, "commit", "", "refuse to run any other commit")
+	command.Flags().BoolVar(&intent.NoFetch, "no-fetch", false, "take the commit that the server has, without asking the repository")
 }
 
 // deciding is reporting for a command that calls carryOut.
@@ -178,13 +186,8 @@ func (r *rolloutCommands) baseline() *cobra.Command {
 }
 
 // post sends a body to a route below a node set.
-func post[T any](c *call, body any, path ...string) (answer client.Answer[T], err error) {
-	request := client.Send(http.MethodPost, c.environment, append([]string{nodeSetsList}, path...)...)
-	request.Header.Set("Content-Type", "application/json")
-	if request.Body, err = json.Marshal(body); err != nil {
-		return answer, err
-	}
-	return client.Call[T](c.Context(), c.server, request)
+func post[T any](c *call, body any, path ...string) (client.Answer[T], error) {
+	return send[T](c, client.Send(http.MethodPost, c.environment, append([]string{nodeSetsList}, path...)...), body)
 }
 
 // findRollout returns the rollout that a node set and a version name or, without a version, the latest.

@@ -63,6 +63,13 @@ func (r *remote) completeNames(command *cobra.Command, list, start string) ([]st
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
+// completing completes the names in a list.
+func (r *remote) completing(list string) cobra.CompletionFunc {
+	return func(command *cobra.Command, _ []string, start string) ([]string, cobra.ShellCompDirective) {
+		return r.completeNames(command, list, start)
+	}
+}
+
 // completeSubject completes a kind, and then its names.
 func (r *remote) completeSubject(kinds []string) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, start string) ([]string, cobra.ShellCompDirective) {

@@ -31,17 +31,21 @@ func (w *waiting) addFlags(command *cobra.Command) {
 	command.Flags().DurationVar(&w.timeout, "timeout", 0, "with --wait, exit with 4 after this long, such as 30m; the rollout goes on")
 }
 
-// await returns a rollout as it was last seen, and an error unless it has succeeded.
-func (c *call) await(last rolloutAnswer, w *waiting) (rolloutAnswer, error) {
-	ctx := c.Context()
+// limit ends a context with the timeout.
+func (w *waiting) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 	if w.began.IsZero() {
 		w.began = time.Now()
 	}
-	if w.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, w.began.Add(w.timeout))
-		defer cancel()
+	if w.timeout <= 0 {
+		return context.WithCancel(ctx)
 	}
+	return context.WithDeadline(ctx, w.began.Add(w.timeout))
+}
+
+// await returns a rollout as it was last seen, and an error unless it has succeeded.
+func (c *call) await(last rolloutAnswer, w *waiting) (rolloutAnswer, error) {
+	ctx, cancel := w.limit(c.Context())
+	defer cancel()
 	last, err := c.poll(ctx, last)
 	c.log.EndProgress()
 	switch {

@@ -86,7 +86,7 @@ func New(config Config) *Service {
 	decisions := decisions.New(&config, revisions, library)
 	rollouts := rollouts.New(&config, revisions, webhooks, play, decisions)
 	edits := edits.New(&config, revisions, library, plans, rollouts)
-	actions := actions.New(&config, plans, machines, clouds, decisions, rollouts, edits)
+	actions := actions.New(&config, sources, plans, machines, clouds, decisions, rollouts, edits)
 	engine := engine.New(&config, revisions, pools, clouds, play, decisions, rollouts)
 	watch := watch.New(&config, revisions, library, sources, webhooks, pools, clouds, play, decisions, rollouts, edits)
 	return &Service{

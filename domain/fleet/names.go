@@ -88,6 +88,7 @@ type (
 	Edit               = plans.Edit
 	MachinePlan        = plans.MachinePlan
 	NodeSetPlan        = plans.NodeSetPlan
+	Outlook            = plans.Outlook
 	Plan               = plans.Plan
 	InventoryQuery     = machines.InventoryQuery
 	MachineQuery       = machines.MachineQuery

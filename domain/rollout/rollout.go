@@ -87,6 +87,11 @@ type Rollout struct {
 	Revision string `json:"revision"`
 	// Digest is the same for revisions that give machines the same.
 	Digest string `json:"digest,omitempty"`
+	// Commits are those of its playbooks from Git, and Plan is the ID of the reviewed plan that it was bound to.
+	Commits Commits `json:"commits,omitempty"`
+	Plan    string  `json:"plan,omitempty"`
+	// Attempts are the earlier tries at the same, oldest first.
+	Attempts []Attempt `json:"attempts,omitempty"`
 	// Before points to what its machines had when it was decided.
 	Before string `json:"before,omitempty"`
 	// Decision is nil in rollouts that the first release stored.

@@ -15,17 +15,17 @@ type submission struct {
 	files
 }
 
-func (in *submission) edit(ctx context.Context) fleet.Edit {
+func (in *submission) edit() fleet.Edit {
 	options := dialect.Options{Environment: in.Environment, Name: in.Name, VaultPassword: in.upload.VaultPassword}
-	return fleet.Import(in.upload.Files, options).Reviewed(ifMatchTags(ctx)...)
+	return fleet.Import(in.upload.Files, options)
 }
 
 func (a *api) applyRoutes() {
 	answer(a, http.StatusOK, "POST /plan", "Show what saving documents would do", func(ctx context.Context, in *submission) (*fleet.Plan, error) {
-		return a.Fleet.Plan(ctx, in.edit(ctx))
+		return a.Fleet.Plan(ctx, in.edit().WithOutlook())
 	})
 	answer(a, http.StatusOK, "POST /apply", "Save documents, all or none", func(ctx context.Context, in *submission) (*fleet.Plan, error) {
-		return a.Fleet.Apply(ctx, in.edit(ctx))
+		return a.Fleet.ApplyReviewed(ctx, in.edit(), ifMatchTags(ctx)...)
 	})
 	answer(a, http.StatusOK, "GET /nodesets/{name}/pending", "Show what a rollout would do now", func(ctx context.Context, in *Named) (fleet.NodeSetPlan, error) {
 		return a.Fleet.Pending(ctx, in.nodeSet())

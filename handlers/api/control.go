@@ -12,12 +12,15 @@ import (
 )
 
 type instantiateRequest struct {
-	Latest          *bool    `json:"latest,omitempty" default:"true" doc:"With a revision it is false by default, since a newer image was not reviewed."`
+	Latest          *bool    `json:"latest,omitempty" default:"true" doc:"With a revision or a plan it is false by default, since a newer image was not reviewed."`
 	Revision        string   `json:"revision,omitempty" doc:"The revision that pending gave. If the saved one is another by now, the answer is 412."`
 	Force           bool     `json:"force,omitempty"`
 	ExcludeTriggers []string `json:"excludeTriggers,omitempty"`
 	All             bool     `json:"all,omitempty" doc:"Runs every machine, up to date or not."`
-	Limit           []string `json:"limit,omitempty" doc:"Runs these machines, up to date or not, and no others."`
+	Limit           []string `json:"limit,omitempty" doc:"Runs the machines that these Ansible patterns select, up to date or not, and no others."`
+	Plan            string   `json:"plan,omitempty" doc:"The id of the plan that was applied with If-Match. Anything else is refused with 409."`
+	Commit          string   `json:"commit,omitempty" doc:"The commit to run. Any other is refused with 409."`
+	NoFetch         bool     `json:"noFetch,omitempty" doc:"Takes the commits that the server has, without asking their repositories."`
 }
 
 type approvalRequest struct {
@@ -86,7 +89,8 @@ func (a *api) instantiate(ctx context.Context, in *struct {
 }) (*started, error) {
 	body := in.body
 	return startedOrNot(a.Fleet.Instantiate(ctx, in.nodeSet(), fleet.Request{
-		Latest: *cmp.Or(body.Latest, new(body.Revision == "")), Revision: body.Revision, Force: body.Force, ExcludeTriggers: body.ExcludeTriggers,
+		Latest: *cmp.Or(body.Latest, new(body.Revision == "" && body.Plan == "")), Force: body.Force, ExcludeTriggers: body.ExcludeTriggers,
+		Revision: body.Revision, Plan: body.Plan, Commit: body.Commit, NoFetch: body.NoFetch,
 		Selection: fleet.Selection{All: body.All, Limit: body.Limit},
 	}))
 }

@@ -76,6 +76,7 @@ func (h *handler) review(r *http.Request, s starter) (web.Review, error) {
 		if err := access.RequireOn(r.Context(), access.Operator, p.Set); err != nil && !opening(r) {
 			return web.Review{}, err
 		}
+		p.Intent.Attended = true
 		p.Decision, err = h.Fleet.Decide(r.Context(), p.Set, p.Intent)
 		if fault.Is(err, fault.Conflict) || fault.Is(err, fault.Invalid) {
 			p.Decision, p.Refusal = nil, refusalOf(r, err)

@@ -120,7 +120,7 @@ func TestACommitToAWatchedPathIsAPendingChange(t *testing.T) {
 
 	repository.Commit("Not yet seen", release("3"))
 	s.RollOut("web", rollout.Succeeded)
-	wantFile(t, hosts, "a", "release", "2")
+	wantFile(t, hosts, "a", "release", "3")
 }
 
 func TestAnUnreachableRepositoryIsRefusedAndAnUnresolvedOneWarns(t *testing.T) {

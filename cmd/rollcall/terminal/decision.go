@@ -14,6 +14,10 @@ import (
 // Decision writes what an action ships and why, and what that does to each machine.
 func (t *Terminal) Decision(set document.Key, d *fleet.Decision) {
 	fmt.Fprintln(t.out, Plain(d.Reason))
+	t.commits(d.Commits)
+	if d.ActsInDryRun {
+		fmt.Fprintln(t.out, "A task may run for real, although this is a dry run.")
+	}
 	t.NodeSet(fleet.NodeSetPlan{Name: set.Name, Environment: set.Environment, Machines: d.Machines, Untouched: d.Untouched})
 	if len(d.Pool) > 0 {
 		t.action(string(fleet.Updated), "the pool")

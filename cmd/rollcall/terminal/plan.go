@@ -36,6 +36,7 @@ func (t *Terminal) action(action, subject string) {
 
 // Plan writes a plan's documents and machines, and a summary that starts with a heading.
 func (t *Terminal) Plan(plan *fleet.Plan, heading string) {
+	defer t.outlook(plan.Outlook)
 	if len(plan.Documents)+len(plan.NodeSets) == 0 {
 		fmt.Fprintln(t.out, "No changes.")
 		return
@@ -61,6 +62,19 @@ func (t *Terminal) Plan(plan *fleet.Plan, heading string) {
 		summary = append(summary, fmt.Sprintf("%d to %s", counts[action], action))
 	}
 	fmt.Fprintf(t.out, "\n%s %s. Machines: %s.\n", t.paint(color.Bold, heading), english.Plural(len(plan.Documents), "document", ""), strings.Join(summary, ", "))
+}
+
+func (t *Terminal) outlook(outlooks []fleet.Outlook) {
+	for _, outlook := range outlooks {
+		if outlook.Pending == 0 {
+			continue
+		}
+		line := fmt.Sprintf("Pending in %s: %s", outlook.Key(), english.Plural(outlook.Pending, "machine", ""))
+		if outlook.Behind > 0 {
+			line += fmt.Sprintf(", %d without %s", outlook.Behind, outlook.Commits)
+		}
+		fmt.Fprintln(t.out, Plain(line)+".")
+	}
 }
 
 // NodeSet writes what is to be done to a node set's machines. Those that change alike share an entry.

@@ -3,6 +3,7 @@ package terminal
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/fatih/color"
 
@@ -68,10 +69,30 @@ func (t *Terminal) Rollout(r *rollout.Rollout) {
 	if r.Reason != "" {
 		fmt.Fprintln(t.out, Plain(r.Reason))
 	}
+	t.commits(r.Commits)
+	if r.Plan != "" {
+		fmt.Fprintf(t.out, "Bound to the reviewed plan %s.\n", Plain(r.Plan))
+	}
+	for _, attempt := range r.Attempts {
+		fmt.Fprintf(t.out, "Earlier attempt: rollout %d, %s at %s. %s\n",
+			attempt.Version, Plain(string(attempt.Phase)), attempt.FinishedAt.Format(time.RFC3339), Plain(attempt.Reason))
+	}
 	for _, machine := range r.Machines {
+		switch {
+		case machine.Drifted:
+			fmt.Fprintf(t.out, "  %s has drifted\n", Plain(machine.Name))
+		case machine.WouldChange:
+			fmt.Fprintf(t.out, "  %s would change\n", Plain(machine.Name))
+		}
 		if machine.State.Failure() {
 			fmt.Fprintf(t.out, "  %s %s: %s\n", Plain(machine.Name), t.paint(color.FgRed, string(machine.State)), Plain(machine.Message))
 		}
+	}
+}
+
+func (t *Terminal) commits(commits rollout.Commits) {
+	if len(commits) > 0 {
+		fmt.Fprintf(t.out, "Runs %s.\n", Plain(commits.String()))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/inventory"
+	"rollcall/domain/rollout"
 	"rollcall/domain/trigger"
 )
 
@@ -50,6 +51,17 @@ type TriggerState struct {
 	Writers map[string]int `json:"writers"`
 	// Baseline is the revision that the machines were last declared to have.
 	Baseline *Frozen `json:"baseline,omitempty"`
+	// Reviewed is the plan with which a pipeline last saved the node set.
+	Reviewed *Reviewed `json:"reviewed,omitempty"`
+}
+
+// Reviewed is what a reviewed plan gave a node set.
+type Reviewed struct {
+	Plan    string          `json:"plan"`
+	Digest  string          `json:"digest"`
+	Commits rollout.Commits `json:"commits,omitempty"`
+	// After is the last rollout before it.
+	After int `json:"after"`
 }
 
 // Shipped is the rollout with which triggers compare.

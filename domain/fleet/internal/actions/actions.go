@@ -25,7 +25,9 @@ func (s *Service) Decide(ctx context.Context, set document.Key, intent decisions
 	var err error
 	switch intent.Kind {
 	case rollout.KindRollout:
-		o.Unsaved, err = s.withNewImages(ctx, set, intent.Latest)
+		o, err = s.rolloutOrder(ctx, set, intent)
+	case rollout.KindJob:
+		o, err = s.jobOrder(ctx, set, intent)
 	case rollout.KindScale:
 		err = s.checkScaling(ctx, set, *intent.Replicas)
 	default:
@@ -58,6 +60,8 @@ func (s *Service) Act(ctx context.Context, set document.Key, intent decisions.In
 	switch intent.Kind {
 	case rollout.KindRollout:
 		started, err = s.instantiate(ctx, set, Request{Force: true, Latest: intent.Latest}, intent)
+	case rollout.KindJob:
+		started, err = s.startJob(ctx, set, intent)
 	case rollout.KindRetry:
 		err = s.config.Store.Update(ctx, func(tx state.Tx) (err error) {
 			started, err = s.rollouts.Retry(ctx, tx, set, intent)

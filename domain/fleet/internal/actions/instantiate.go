@@ -10,7 +10,6 @@ import (
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/plans"
 	"rollcall/domain/fleet/state"
-	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 	"rollcall/domain/trigger"
 )
@@ -25,6 +24,9 @@ type Request struct {
 	Selection
 	// Revision, if set, is the saved one that was reviewed. The request is stale with any other.
 	Revision string
+	// Plan, Commit and NoFetch are as in an Intent.
+	Plan, Commit string
+	NoFetch      bool
 }
 
 // instantiation is a request for a rollout while it is being judged.
@@ -34,6 +36,7 @@ type instantiation struct {
 	intent decisions.Intent
 	// revision is that of the request.
 	revision string
+	fetched  news
 	// serial is that of the state on which the decision rests.
 	serial   int
 	decision trigger.Decision
@@ -43,24 +46,41 @@ type instantiation struct {
 var errRejudge = fault.New(fault.Stale, "The node set has changed since the request was judged.")
 
 // Instantiate starts a rollout of a node set, or returns nil if nothing calls for
-// one. To select machines is to force it. Of several requests for one change, one
-// starts the rollout and the others find nothing to do.
+// one. To select machines, a plan or a commit is to force it. Of several requests for
+// one change, one starts the rollout and the others find nothing to do.
 func (s *Service) Instantiate(ctx context.Context, set document.Key, request Request) (_ *rollout.Rollout, err error) {
 	defer permit.Doing(&err, "start a rollout", set)
 	if err := permit.MayChange(ctx, set); err != nil {
 		return nil, err
 	}
-	return s.instantiate(ctx, set, request, decisions.Intent{All: request.All, Limit: request.Limit})
+	intent := decisions.Intent{
+		Kind: rollout.KindRollout, All: request.All, Limit: request.Limit,
+		Plan: request.Plan, Commit: request.Commit, NoFetch: request.NoFetch || request.Revision != "",
+	}
+	if err := intent.Check(); err != nil {
+		return nil, err
+	}
+	return s.instantiate(ctx, set, request, intent)
 }
 
 func (s *Service) instantiate(ctx context.Context, set document.Key, request Request, intent decisions.Intent) (*rollout.Rollout, error) {
-	in := &instantiation{Core: s.core(), set: set, intent: intent, revision: request.Revision}
-	request.Force = request.Force || intent.All || len(intent.Limit) > 0
-	err := in.judge(ctx, request, func(newImages bool) error {
-		if !newImages {
+	fetched, err := s.fetch(ctx, set, intent)
+	if err != nil {
+		return nil, err
+	}
+	request.Force = request.Force || intent.All || len(intent.Limit) > 0 || intent.Plan != "" || intent.Commit != ""
+	if !request.Force && len(fetched) > 0 {
+		if started, err := s.leaveToTriggers(ctx, set, fetched); started != nil || err != nil {
+			return started, err
+		}
+		fetched = nil
+	}
+	in := &instantiation{Core: s.core(), set: set, intent: intent, revision: request.Revision, fetched: fetched}
+	err = in.judge(ctx, request, func(newImages bool) error {
+		if !newImages && len(fetched) == 0 {
 			return s.config.Store.Update(ctx, func(tx state.Tx) error { return in.startAsCompiled(ctx, tx) })
 		}
-		_, err := s.edits.Service().Apply(permit.WithEveryRight(ctx), plans.NewEdit(set, in.change))
+		_, err := s.edits.Service().Apply(permit.WithEveryRight(ctx), in.edit(newImages))
 		return err
 	})
 	if err != nil {
@@ -69,20 +89,38 @@ func (s *Service) instantiate(ctx context.Context, set document.Key, request Req
 	return in.started, nil
 }
 
-// withNewImages returns what a forced rollout would ship if that is not the saved revision, and otherwise nil.
-func (s *Service) withNewImages(ctx context.Context, set document.Key, latest bool) (compiled *revision.Revision, err error) {
-	in := &instantiation{Core: s.core(), set: set}
-	err = in.judge(ctx, Request{Force: true, Latest: latest}, func(newImages bool) error {
-		if !newImages {
+// rolloutOrder has a forced rollout decided as if its new images and commits had been saved.
+func (s *Service) rolloutOrder(ctx context.Context, set document.Key, intent decisions.Intent) (decisions.Order, error) {
+	fetched, err := s.fetch(ctx, set, intent)
+	if err != nil {
+		return decisions.Order{}, err
+	}
+	in := &instantiation{Core: s.core(), set: set, intent: intent, fetched: fetched}
+	o := in.order()
+	err = in.judge(ctx, Request{Force: true, Latest: intent.Latest}, func(newImages bool) error {
+		if !newImages && len(fetched) == 0 {
 			return nil
 		}
-		plan, err := s.plans.Service().Plan(permit.WithEveryRight(ctx), plans.NewEdit(set, in.change))
+		plan, err := s.plans.Service().Plan(permit.WithEveryRight(ctx), in.edit(newImages))
 		if err == nil {
-			compiled = plan.Revisions[set]
+			o.Unsaved = plan.Revisions[set]
 		}
 		return err
 	})
-	return compiled, err
+	return o, err
+}
+
+func (in *instantiation) order() decisions.Order {
+	return decisions.Order{Intent: in.intent, Unbound: in.revision == "" && in.intent.Commit == "" && !in.intent.Attended}
+}
+
+// edit saves what is new. Images also reach the node sets that see this one.
+func (in *instantiation) edit(newImages bool) plans.Edit {
+	edit := plans.WithCommits(plans.NewEdit(in.set, in.change), in.fetched)
+	if newImages {
+		return edit
+	}
+	return only(in.set, edit)
 }
 
 // judge puts a request to the triggers, and calls act if they call for a rollout.
@@ -134,11 +172,11 @@ func (in *instantiation) startAsCompiled(ctx context.Context, tx state.Tx) error
 }
 
 func (in *instantiation) begin(ctx context.Context, tx state.Tx, state state.TriggerState) (err error) {
-	in.started, err = in.rollouts.Launch(ctx, tx, in.set, state, in.decision, decisions.Order{Intent: in.intent})
+	in.started, err = in.rollouts.Launch(ctx, tx, in.set, state, in.decision, in.order())
 	return err
 }
 
-// change has the node set compiled with its new images. Saving that starts the rollout.
+// change has the node set compiled with its new images and commits. Saving that starts the rollout.
 func (in *instantiation) change(ctx context.Context, tx state.Tx, _ *fault.Report) (plans.Change, error) {
 	_, err := in.state(ctx, tx)
 	return plans.Change{Recompile: []document.Key{in.set}, Requested: &plans.Requested{Set: in.set, Decision: in.decision, Start: in.begin}}, err

@@ -9,12 +9,14 @@ import (
 	"rollcall/domain/fleet/internal/machines"
 	"rollcall/domain/fleet/internal/plans"
 	"rollcall/domain/fleet/internal/rollouts"
+	"rollcall/domain/fleet/internal/sources"
 	"rollcall/domain/fleet/state"
 )
 
 // Core is what other rooms call. It checks no rights.
 type Core struct {
 	config    *state.Config
+	sources   *sources.Core
 	plans     *plans.Core
 	machines  *machines.Core
 	clouds    *clouds.Core
@@ -25,10 +27,10 @@ type Core struct {
 
 // New returns the room.
 func New(
-	config *state.Config, plans *plans.Core, machines *machines.Core,
+	config *state.Config, sources *sources.Core, plans *plans.Core, machines *machines.Core,
 	clouds *clouds.Core, decisions *decisions.Core, rollouts *rollouts.Core, edits *edits.Core,
 ) *Core {
-	return &Core{config: config, plans: plans, machines: machines, clouds: clouds, decisions: decisions, rollouts: rollouts, edits: edits}
+	return &Core{config: config, sources: sources, plans: plans, machines: machines, clouds: clouds, decisions: decisions, rollouts: rollouts, edits: edits}
 }
 
 // Service is the door. Its methods check rights, and own their transactions.

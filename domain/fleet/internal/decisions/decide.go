@@ -40,6 +40,9 @@ func decide(st *standing, c *cargo, o Order) (*Resolution, error) {
 	if err := refuseIfNoLongerPool(c.revision, st.saved); err != nil {
 		return nil, err
 	}
+	if err := d.checkBinding(); err != nil {
+		return nil, err
+	}
 	superseded, err := d.makeWay()
 	if err != nil {
 		return nil, err
@@ -65,10 +68,13 @@ func (d *decider) newRecord() *state.Record {
 	r := rollout.Rollout{
 		Environment: d.set.Environment, NodeSet: d.set.Name, Author: o.Author, CreatedAt: d.now, Job: o.Job, Limited: len(o.Limit) > 0,
 		Revision: string(c.frozen.Revision), Digest: c.revision.DigestWith(d.fingerprintsIn(c)),
+		Commits: c.commits(o.Job), Plan: o.Plan,
 		Decision: &rollout.Summary{Kind: o.Kind, Ships: c.source, Reason: c.explain(d.standing, o)},
 	}
 	cause := rollout.Cause{Type: trigger.Manual}
 	switch o.Kind {
+	case rollout.KindRollout:
+		r.Attempts = d.attemptsAt(r.Digest)
 	case rollout.KindJob:
 		r.Message = DescribeJob(*o.Job)
 		r.Decision.ActsInDryRun = o.Job.Check && d.mayActInDryRun()
@@ -156,22 +162,19 @@ func (d *decider) choose(o Order) ([]rollout.Machine, error) {
 	if d.cargo.revision.Pool != nil && o.Job == nil && o.Kind != rollout.KindCorrection {
 		return d.chooseMoves(o)
 	}
-	limit := make(map[string]bool, len(o.Limit))
-	for _, name := range o.Limit {
-		if d.named[name] == nil && o.waited == nil {
-			return nil, d.errNoMachine(name)
-		}
-		limit[name] = true
+	listing, fingerprint := d.cargo.revision, d.fingerprintsIn(d.cargo)
+	if d.cargo.source == rollout.ShipsLive {
+		listing = d.saved
+	}
+	limit, err := d.limitOf(o, listing)
+	if err != nil {
+		return nil, err
 	}
 	var visits []rollout.Machine
 	consider := func(machine *state.Machine, due bool) {
 		if limit[machine.Name] || len(limit) == 0 && (due || o.All) {
 			visits = append(visits, d.visitOf(machine))
 		}
-	}
-	listing, fingerprint := d.cargo.revision, d.fingerprintsIn(d.cargo)
-	if d.cargo.source == rollout.ShipsLive {
-		listing = d.saved
 	}
 	for _, host := range d.hostsOf(listing).Inventory.Hosts {
 		switch machine := d.named[host.Name]; {
@@ -201,10 +204,6 @@ func (d *decider) newcomers() (visits []rollout.Machine) {
 		}
 	}
 	return visits
-}
-
-func (d *decider) errNoMachine(name string) error {
-	return fault.New(fault.Invalid, "%s has no machine %.80q; correct the limit.", d.set, name)
 }
 
 // spares reports whether an automatic rollback leaves a machine alone, even if that is out of date.

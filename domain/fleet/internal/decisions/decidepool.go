@@ -24,14 +24,17 @@ func (d *decider) chooseMoves(o Order) ([]rollout.Machine, error) {
 	for _, machine := range d.removable() {
 		nodes = append(nodes, pool.Move{Name: machine.Name, Action: rollout.Remove})
 	}
-	for _, name := range o.Limit {
-		if d.named[name] == nil && !slices.ContainsFunc(moves, func(move pool.Move) bool { return move.Successor == name }) {
-			return nil, d.errNoMachine(name)
-		}
+	var successors []string
+	for _, move := range moves {
+		successors = append(successors, move.Successor)
+	}
+	limit, err := d.limitOf(o, d.cargo.revision, successors...)
+	if err != nil {
+		return nil, err
 	}
 	var skipped []rollout.Machine
 	isLeftOut := func(move pool.Move) bool {
-		if len(o.Limit) > 0 && !slices.Contains(o.Limit, move.Name) && !slices.Contains(o.Limit, move.Successor) {
+		if len(limit) > 0 && !limit[move.Name] && !limit[move.Successor] {
 			return true
 		}
 		hold := state.HoldOn(d.named, move.Name, move.Successor)

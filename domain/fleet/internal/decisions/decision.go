@@ -18,6 +18,8 @@ type Decision struct {
 	// ID is the same for as long as acting would do the same.
 	ID       string `json:"id"`
 	Revision string `json:"revision"`
+	// Commits are those of the playbooks from Git.
+	Commits rollout.Commits `json:"commits,omitempty"`
 	rollout.Summary
 	// ToVersion is a rollback's target.
 	ToVersion int `json:"toVersion,omitempty"`

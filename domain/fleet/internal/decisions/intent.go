@@ -17,7 +17,15 @@ type Intent struct {
 	// Decision is the ID of the one that was reviewed. Acting is stale if it would be another by now.
 	Decision string `json:"decision,omitempty"`
 
-	// All and Latest are for a rollout, and Limit for a rollout or a job.
+	// Plan binds a rollout to the plan that was applied with that ID, and Commit a rollout or a job to a commit.
+	Plan   string `json:"plan,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	// NoFetch takes the commits that the server has, without asking their repositories.
+	NoFetch bool `json:"noFetch,omitempty"`
+	// Attended says that a person sees the decision and confirms it. That is its review, and it waits for no repository.
+	Attended bool `json:"-"`
+
+	// All and Latest are for a rollout, and Limit, which takes Ansible's patterns, for a rollout or a job.
 	All    bool     `json:"all,omitempty"`
 	Latest bool     `json:"latest,omitempty"`
 	Limit  []string `json:"limit,omitempty"`
@@ -41,8 +49,11 @@ type Order struct {
 	Causes          []rollout.Cause
 	// Triggered says that nobody asked for the rollout.
 	Triggered bool
-	// Unsaved stands in for the saved revision, if the rollout brings new images.
-	Unsaved *revision.Revision
+	// Unsaved stands in for the saved revision, if the action brings new images or commits, and Readings for the stored ones.
+	Unsaved  *revision.Revision
+	Readings map[string]state.Reading
+	// Unbound says that a rollout was asked for without a word on what it ships.
+	Unbound bool
 	// Failed is the rollout that an automatic rollback follows.
 	Failed *state.Record
 	// Dead are the members to repair.
@@ -54,10 +65,10 @@ type Order struct {
 // Check refuses a field that the action would ignore, since that is more than was asked for.
 func (i Intent) Check() error {
 	takes := map[rollout.Kind][]string{
-		rollout.KindRollout:    {"all", "latest", "limit"},
+		rollout.KindRollout:    {"all", "latest", "limit", "plan", "commit", "noFetch"},
 		rollout.KindRetry:      {"version"},
 		rollout.KindRollback:   {"toVersion", "earlierSecrets"},
-		rollout.KindJob:        {"job", "limit", "queue"},
+		rollout.KindJob:        {"job", "limit", "queue", "commit", "noFetch"},
 		rollout.KindCorrection: {},
 		rollout.KindScale:      {"replicas"},
 		rollout.KindReplace:    {"machine"},
@@ -71,6 +82,7 @@ func (i Intent) Check() error {
 	}{
 		{"all", i.All, false}, {"latest", i.Latest, false}, {"limit", len(i.Limit) > 0, false}, {"queue", i.Queue, false},
 		{"toVersion", i.ToVersion != 0, false}, {"earlierSecrets", i.EarlierSecrets, false},
+		{"plan", i.Plan != "", false}, {"commit", i.Commit != "", false}, {"noFetch", i.NoFetch, false},
 		{"job", i.Job != nil, true}, {"replicas", i.Replicas != nil, true}, {"machine", i.Machine != "", true}, {"version", i.Version != 0, true},
 	} {
 		switch taken := slices.Contains(takes, field.name); {
@@ -79,6 +91,9 @@ func (i Intent) Check() error {
 		case !field.given && taken && field.needed:
 			return fault.New(fault.Invalid, "The action %s needs %s; add it.", i.Kind, field.name)
 		}
+	}
+	if i.Commit != "" && !commitID.MatchString(i.Commit) {
+		return fault.New(fault.Invalid, "%.80q is not the ID of a commit; give at least 7 of its digits, as git rev-parse prints them.", i.Commit)
 	}
 	if i.Job != nil {
 		return checkJob(*i.Job)

@@ -26,7 +26,7 @@ func (c *Core) loadPlaybook(ctx context.Context, tx state.Tx, st *standing, o Or
 		own = o.waited.Frozen
 	} else {
 		own.Secrets = map[string]int{}
-		if err := c.pinPlaybook(ctx, tx, &own, o.Job.Playbook); err != nil {
+		if err := c.pinPlaybook(ctx, tx, &own, o.Job.Playbook, o.Readings); err != nil {
 			return err
 		}
 	}
@@ -61,7 +61,7 @@ func DescribeJob(job rollout.Job) string {
 }
 
 // pinPlaybook adds a playbook as it is now, with the Secrets that it names, to what a job ships.
-func (c *Core) pinPlaybook(ctx context.Context, tx state.Tx, frozen *state.Frozen, name string) (err error) {
+func (c *Core) pinPlaybook(ctx context.Context, tx state.Tx, frozen *state.Frozen, name string, fresh map[string]state.Reading) (err error) {
 	key := document.KindPlaybook.Key("", name)
 	if err := permit.MayUse(ctx, tx, key); err != nil {
 		return err
@@ -82,7 +82,7 @@ func (c *Core) pinPlaybook(ctx context.Context, tx state.Tx, frozen *state.Froze
 			frozen.Secrets[named.Name] = version.Number
 		}
 	}
-	if input.Commits, err = sources.CommitsOf(ctx, tx, input.Documents, nil); err != nil {
+	if input.Commits, err = sources.CommitsOf(ctx, tx, input.Documents, fresh); err != nil {
 		return err
 	}
 	var report fault.Report

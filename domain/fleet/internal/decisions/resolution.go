@@ -83,7 +83,7 @@ func (r *Resolution) Encode() (blob.Batch, error) {
 // Present puts a resolution as people read it.
 func (r *Resolution) Present(ctx context.Context, tx state.Tx, around rollout.Surroundings) (_ *Decision, err error) {
 	record := r.Record
-	decision := &Decision{ID: r.id(), Revision: record.Revision, Summary: *record.Decision, Playbook: record.Frozen.Playbook}
+	decision := &Decision{ID: r.id(), Revision: record.Revision, Commits: record.Commits, Summary: *record.Decision, Playbook: record.Frozen.Playbook}
 	if record.Rollback != nil {
 		decision.ToVersion = record.Rollback.ToVersion
 	}

@@ -43,6 +43,7 @@ func (s *Service) carryOut(ctx context.Context, tx state.Tx, d *plans.Draft, set
 	if author := access.ActorOf(ctx).Name; !stored.Due || author != permit.SystemName {
 		j.State.Author = author
 	}
+	forgetReviewed(ctx, d, set)
 	if err := noteWriters(ctx, tx, d, set); err != nil {
 		return err
 	}

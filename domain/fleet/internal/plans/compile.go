@@ -25,6 +25,8 @@ type drafter struct {
 	input  revision.Input
 	// known are the stored machines of the affected node sets, and of the names that the documents use.
 	known map[ipam.Holder]*state.Machine
+	// subjects are the node sets that get an outlook.
+	subjects []document.Key
 }
 
 // Compile drafts an edit for someone who may read all that it reaches. It is part of
@@ -43,7 +45,8 @@ func Compile(ctx context.Context, door *Service, edit Edit) (*Draft, error) {
 		}
 		for _, step := range []func(context.Context, state.Tx) error{
 			// What changes, and whom it reaches.
-			edit.checkVersion, d.findChange, d.reimport, d.reimportOrigins, d.draftVersions, d.draftCommits, d.findAffected, d.mayPreview,
+			edit.checkVersion, d.findChange, d.reimport, d.reimportOrigins, d.draftVersions, d.findSubjects,
+			d.draftCommits, d.findAffected, d.mayPreview,
 			// All that compiling those depends on.
 			d.gatherDocuments, d.gatherTags, d.gatherTriggers, d.gatherOrder, d.gatherMachines,
 			d.gatherMembers, d.gatherLeases, d.gatherProvisioning, d.gatherCommits,
@@ -55,6 +58,9 @@ func Compile(ctx context.Context, door *Service, edit Edit) (*Draft, error) {
 			}
 		}
 		d.finishPlan()
+		if err := d.planOutlook(ctx, tx); err != nil {
+			return nil, err
+		}
 		d.Proposal = d.proposal()
 		return d.Draft, nil
 	})

@@ -24,6 +24,7 @@ type Edit struct {
 	// The edit is stale unless it meets each of conditions, and has one of reviewed as its plan, if there are any.
 	conditions []func(current int) bool
 	reviewed   []string
+	outlook    bool
 	readings   map[string]state.Reading // of repositories, by playbook
 	listings   provisioning.Catalogue
 	// spares, if it is set, picks the node sets that are not compiled although the edit reaches them.

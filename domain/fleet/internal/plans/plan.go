@@ -39,6 +39,8 @@ type Plan struct {
 	Documents []DocumentChange `json:"documents"`
 	NodeSets  []NodeSetPlan    `json:"nodeSets"`
 	Warnings  []string         `json:"warnings"`
+	// Outlook is there if the edit asks for it.
+	Outlook []Outlook `json:"outlook,omitempty"`
 
 	// Remarks are the warnings with their places apart.
 	Remarks []fault.Problem `json:"-"`

@@ -64,7 +64,7 @@ func noteBaseline(ctx context.Context, tx state.Tx, saved *revision.Revision) er
 	if err != nil {
 		return err
 	}
-	state.Baseline = &frozen
+	state.Baseline, state.Reviewed = &frozen, nil
 	if !saved.Policy.NeedsApproval() {
 		state.Writers = map[string]int{}
 	}

@@ -127,6 +127,7 @@ func (c *Core) Retry(ctx context.Context, tx state.Tx, set document.Key, intent 
 		if err := tx.PutRolloutMachines(ctx, &record.Rollout, resolved.Record.Machines); err != nil {
 			return err
 		}
+		record.Attempts = record.AttemptsSoFar()
 		record.FinishedAt, record.DeletesDisks = time.Time{}, resolved.Record.DeletesDisks
 		return c.release(ctx, tx, record)
 	})

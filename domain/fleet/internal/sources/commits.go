@@ -94,3 +94,21 @@ func CommitsOf(ctx context.Context, tx state.Tx, docs document.Set, fresh map[st
 	}
 	return commits, nil
 }
+
+// GitPlaybooks returns those of the named documents that are playbooks in Git.
+func (c *Core) GitPlaybooks(ctx context.Context, tx state.Tx, named document.References) (document.Set, error) {
+	playbooks := document.Set{}
+	for key := range named {
+		if key.Kind != document.KindPlaybook {
+			continue
+		}
+		stored, err := c.library.Current(ctx, tx, key)
+		if err != nil {
+			return nil, err
+		}
+		if IsInGit(stored.Document) {
+			playbooks[key] = stored.Document
+		}
+	}
+	return playbooks, nil
+}
