@@ -1,0 +1,2 @@
+release: r1
+http_port: 8080

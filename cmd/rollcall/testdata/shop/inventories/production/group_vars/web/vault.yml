@@ -1,0 +1,3 @@
+api_keys:
+  payment: pay-production-first
+  mail: [mail-production-first, mail-production-second]

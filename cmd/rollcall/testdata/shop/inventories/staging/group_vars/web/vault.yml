@@ -1,0 +1,3 @@
+api_keys:
+  payment: pay-staging-first
+  mail: [mail-staging-first, mail-staging-second]

@@ -1,0 +1,2 @@
+- name: Reload the load balancer
+  ansible.builtin.raw: echo balancer >> restarts

@@ -1,0 +1,2 @@
+max_connections: 100
+buffer_size: 128

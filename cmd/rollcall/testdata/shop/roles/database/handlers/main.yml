@@ -1,0 +1,2 @@
+- name: Restart the database
+  ansible.builtin.raw: echo database >> restarts
