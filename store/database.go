@@ -119,7 +119,7 @@ func transact(ctx context.Context, db *sql.DB, options *sql.TxOptions, work func
 
 // schema returns the migrations and how far the database has come, unless a newer release has taken it further.
 func (db *database) schema(ctx context.Context) (*goose.Provider, int64, error) {
-	schema, err := goose.NewProvider(db.dialect, db.writer, migrations.Files, goose.WithAllowOutofOrder(true), goose.WithGoMigrations(migrations.InGo(db.dialect)...))
+	schema, err := goose.NewProvider(db.dialect, db.writer, migrations.Files, goose.WithAllowOutofOrder(true))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -136,5 +136,8 @@ func (db *database) upgrade(ctx context.Context, version int64) error {
 	if err == nil {
 		_, err = schema.UpTo(ctx, version)
 	}
-	return err
+	if err != nil || db.dialect != goose.DialectPostgres {
+		return err
+	}
+	return transact(ctx, db.writer, nil, func(t *tx) error { return migrations.SortBytewise(ctx, t.sql) })
 }
