@@ -11,19 +11,20 @@ import (
 // Role is what someone may do.
 type Role string
 
-// The roles. Each includes Viewer, and Admin includes all.
+// The roles. Each includes Viewer, Operator includes Runner, and Admin includes all.
 const (
 	Viewer   Role = "viewer"   // reads
+	Runner   Role = "runner"   // runs job templates
 	Operator Role = "operator" // edits and rolls out
 	Approver Role = "approver" // approves the rollouts of others
 	Admin    Role = "admin"    // reveals secrets and, if not scoped, manages users and the server
 )
 
 // Roles returns every role, the weakest first.
-func Roles() []Role { return []Role{Viewer, Operator, Approver, Admin} }
+func Roles() []Role { return []Role{Viewer, Runner, Operator, Approver, Admin} }
 
 func (r Role) includes(other Role) bool {
-	return r == other || r == Admin || other == Viewer && r != ""
+	return r == other || r == Admin || other == Viewer && r != "" || r == Operator && other == Runner
 }
 
 const secretPrefix = "secret:"
@@ -52,7 +53,7 @@ func parseGrant(text string) (Grant, error) {
 	}
 	grant := Grant{role: Role(strings.ToLower(kind))}
 	if !slices.Contains(Roles(), grant.role) {
-		return Grant{}, fault.New(fault.Invalid, "%.80q starts with no role; use viewer, operator, approver, admin or secret.", text)
+		return Grant{}, fault.New(fault.Invalid, "%.80q starts with no role; use viewer, runner, operator, approver, admin or secret.", text)
 	}
 	var narrow bool
 	grant.environment, grant.nodeSet, narrow = strings.Cut(scope, "/")

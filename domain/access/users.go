@@ -36,7 +36,7 @@ func (u User) checkRights() error {
 	if u.Role == "" && len(u.Grants) > 0 || slices.Contains(Roles(), u.Role) {
 		return nil
 	}
-	return fault.New(fault.Invalid, "There is no role %.40q; use viewer, operator, approver or admin, or give only grants such as operator:staging.", u.Role)
+	return fault.New(fault.Invalid, "There is no role %.40q; use viewer, runner, operator, approver or admin, or give only grants such as operator:staging.", u.Role)
 }
 
 func newUser(name, password string, role Role, grants Grants) (User, error) {

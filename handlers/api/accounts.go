@@ -18,7 +18,7 @@ type userRequest struct {
 }
 
 type rightsRequest struct {
-	Role   access.Role   `json:"role,omitempty" doc:"It holds everywhere: viewer, operator, approver or admin."`
+	Role   access.Role   `json:"role,omitempty" doc:"It holds everywhere: viewer, runner, operator, approver or admin."`
 	Grants access.Grants `json:"grants,omitempty" doc:"Such as operator:staging, approver:production/web or secret:db-*."`
 }
 
