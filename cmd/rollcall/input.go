@@ -19,6 +19,7 @@ import (
 type input struct {
 	paths             []string
 	vaultPasswordFile string
+	vaultIDs          []string
 	dialect.Options
 }
 
@@ -28,6 +29,7 @@ func (in *input) addFlags(command *cobra.Command) {
 	command.Flags().StringVar(&in.Name, "name", "", "the name of an imported node set")
 	command.Flags().StringVar(&in.vaultPasswordFile, "vault-password-file", os.Getenv("ANSIBLE_VAULT_PASSWORD_FILE"),
 		"a file with the password of encrypted group_vars and host_vars (ANSIBLE_VAULT_PASSWORD_FILE)")
+	command.Flags().StringArrayVar(&in.vaultIDs, "vault-id", nil, "ID@FILE, with the password of one vault ID; may be repeated (ANSIBLE_VAULT_IDENTITY_LIST)")
 	cobra.CheckErr(command.MarkFlagRequired("file"))
 }
 
@@ -41,7 +43,7 @@ func (in *input) read(stdin io.Reader, report *fault.Report) ([]*document.Docume
 	return dialect.Read(files, in.Options, report), nil
 }
 
-// load reads the files, and the vault password if they need one.
+// load reads the files, and the vault passwords if they need any.
 func (in *input) load(stdin io.Reader) ([]source.File, error) {
 	var files []source.File
 	for _, path := range in.paths {
@@ -51,17 +53,37 @@ func (in *input) load(stdin io.Reader) ([]source.File, error) {
 		}
 		files = append(files, found...)
 	}
-	if in.vaultPasswordFile == "" || !dialect.HasVault(files) {
+	passwordFiles := in.passwordFiles()
+	if len(passwordFiles) == 0 || !dialect.HasVault(files) {
 		return files, nil
 	}
-	password, err := os.ReadFile(in.vaultPasswordFile)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the vault password: %w", err)
-	}
-	if in.VaultPassword = strings.TrimSpace(string(password)); strings.HasPrefix(in.VaultPassword, "#!") {
-		return nil, fmt.Errorf("%s is a program, and Rollcall never runs one; pass its output, as in --vault-password-file <(%[1]s)", in.vaultPasswordFile)
+	for _, file := range passwordFiles {
+		password, err := os.ReadFile(file)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the vault password: %w", err)
+		}
+		if strings.HasPrefix(strings.TrimSpace(string(password)), "#!") {
+			return nil, fmt.Errorf("%s is a program, and Rollcall never runs one; pass its output, as in --vault-password-file <(%[1]s)", file)
+		}
+		in.VaultPassword = dialect.JoinVaultPasswords(in.VaultPassword, string(password))
 	}
 	return files, nil
+}
+
+func (in *input) passwordFiles() (files []string) {
+	identities := in.vaultIDs
+	if in.vaultPasswordFile != "" {
+		files = append(files, in.vaultPasswordFile)
+	} else if len(identities) == 0 {
+		identities = strings.FieldsFunc(os.Getenv("ANSIBLE_VAULT_IDENTITY_LIST"), func(r rune) bool { return r == ',' })
+	}
+	for _, identity := range identities {
+		if _, file, labelled := strings.Cut(identity, "@"); labelled {
+			identity = file
+		}
+		files = append(files, strings.TrimSpace(identity))
+	}
+	return files
 }
 
 func readPath(path string, stdin io.Reader) ([]source.File, error) {

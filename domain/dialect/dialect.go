@@ -22,7 +22,7 @@ type Options struct {
 	Environment string
 	// Name replaces the name of an imported node set.
 	Name string
-	// VaultPassword opens the wholly encrypted files of group_vars and host_vars.
+	// VaultPassword opens the wholly encrypted files of group_vars and host_vars. JoinVaultPasswords makes it of several.
 	VaultPassword string
 	// Lenient is for input that will not be saved. A reversed range of hosts, which
 	// would remove them from a fleet, is then only a warning.

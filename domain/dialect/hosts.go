@@ -99,6 +99,9 @@ func Tables(files []source.File) []Table {
 	return tables
 }
 
+// JoinVaultPasswords makes one Options.VaultPassword of those of several vault IDs.
+func JoinVaultPasswords(passwords ...string) string { return ansible.JoinPasswords(passwords...) }
+
 // HasVault reports whether any of the files, or of those in an archive, is wholly encrypted with Ansible Vault.
 func HasVault(files []source.File) bool {
 	return slices.ContainsFunc(fileset.Unpack(files, &fault.Report{}), func(file source.File) bool { return !file.Beside && ansible.IsVault(file.Content) })

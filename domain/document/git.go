@@ -34,6 +34,8 @@ type Git struct {
 	Secret string `json:"secret,omitempty"`
 	// SkipVarsFolders leaves out the group_vars and host_vars beside the playbook.
 	SkipVarsFolders bool `json:"skipVarsFolders,omitempty"`
+	// SkipSubmodules leaves the folders of submodules empty.
+	SkipSubmodules bool `json:"skipSubmodules,omitempty"`
 }
 
 // Address returns the repository's URL in full: the scheme is https, http, ssh or file.
@@ -69,7 +71,11 @@ func (p *Playbook) SourceKey() string {
 	if p.Git == nil {
 		return ""
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t", p.Git.URL, p.Git.Ref, p.Path, p.Watch, p.Git.SkipVarsFolders))
+	identity := fmt.Appendf(nil, "%q %q %q %q %t", p.Git.URL, p.Git.Ref, p.Path, p.Watch, p.Git.SkipVarsFolders)
+	if p.Git.SkipSubmodules {
+		identity = append(identity, " without submodules"...)
+	}
+	sum := sha256.Sum256(identity)
 	return hex.EncodeToString(sum[:16])
 }
 

@@ -3,6 +3,7 @@ package document
 import (
 	"cmp"
 	"path/filepath"
+	"strings"
 
 	"rollcall/domain/fault"
 	"rollcall/domain/source"
@@ -21,8 +22,19 @@ type Origin struct {
 	HasGroup bool `json:"hasGroup,omitempty"`
 	// Ungrouped names the group that stands for Ansible's ungrouped.
 	Ungrouped string `json:"ungrouped,omitempty"`
-	// VaultCheck is a ciphertext under the password of the inventory's vault files, if it has any.
+	// VaultCheck is a ciphertext under each password of the inventory's vault files, if it has any.
 	VaultCheck string `json:"vaultCheck,omitempty"`
+}
+
+// IsOpenedBy reports whether there is a password for each of the inventory's vault files.
+func (o *Origin) IsOpenedBy(passwords []string, open func(ciphertext string, passwords []string) (string, bool)) bool {
+	const start = "$" // of each ciphertext
+	for _, check := range strings.Split(o.VaultCheck, start)[1:] {
+		if _, opened := open(start+check, passwords); !opened {
+			return false
+		}
+	}
+	return true
 }
 
 func (o *Origin) validate(at source.Place, report *fault.Report) {

@@ -68,6 +68,7 @@ var sectionsOf = map[document.Kind][]Section{
 			{Label: "Credentials", Path: "spec.git.secret", Suggest: secrets, Hint: "A secret with username and password, or with privateKey."},
 			{Label: "Paths that matter", Path: "spec.watch", Type: List, Example: "all"},
 			{Label: "Ignore group_vars and host_vars beside the playbook", Path: "spec.git.skipVarsFolders", Type: Flag},
+			{Label: "Do not fetch submodules", Path: "spec.git.skipSubmodules", Type: Flag},
 		}},
 		{Title: "Options", Rare: true, Fields: []Field{
 			{Label: "Only these tags", Path: "spec.tags", Type: List},
@@ -123,6 +124,7 @@ var starters = map[document.Kind][]Starter{
 	document.KindSecret: {
 		{"values", "Any values", "  values:\n    password: \"\"\n"},
 		{"key", "SSH key", "  values:\n    " + document.PrivateKeyValue + ": \"\"\n"},
+		{"locked-key", "SSH key with a passphrase", "  values:\n    " + document.PrivateKeyValue + ": \"\"\n    " + document.PassphraseValue + ": \"\"\n"},
 	},
 	document.KindPlaybook: {
 		{"inline", "Written here", "  inline: |\n    - hosts: all\n      gather_facts: false\n      tasks:\n        - name: Check that the machine answers\n          ansible.builtin.ping:\n"},

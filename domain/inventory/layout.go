@@ -27,6 +27,8 @@ type Section struct {
 	Vars     value.Map
 	Hosts    []Entry
 	Children []string
+	// Overrides is the group's file in group_vars. Only Tiers sets it.
+	Overrides value.Map
 }
 
 // Entry is a host in a Section. Only its entry in its node set's has variables.
@@ -139,7 +141,7 @@ func misread(set *Set, host *Host, groupVars map[string][]Var) []Var {
 }
 
 func isImplied(section Section) bool {
-	return section.Name == allGroup && len(section.Vars)+len(section.Hosts)+len(section.Children) == 0
+	return section.Name == allGroup && len(section.Vars)+len(section.Overrides)+len(section.Hosts)+len(section.Children) == 0
 }
 
 type layout struct {

@@ -62,7 +62,7 @@ func (c *compiler) checkVaultPassword(revision *Revision, doc *document.Document
 	at, playbook := doc.At("spec", "playbooks"), revision.Playbooks[0].Name
 	count := english.Plural(len(encrypted), "encrypted variable", "")
 	if revision.Origin != nil && revision.Origin.VaultCheck != "" && c.OpenVault != nil {
-		if _, opened := c.OpenVault(revision.Origin.VaultCheck, passwords); !opened {
+		if !revision.Origin.IsOpenedBy(passwords, c.OpenVault) {
 			c.report.Warnf(at, "no rollout can run, since no password opens the inventory's vault files (%s); "+
 				"put theirs in a Secret, and name that as the vaultSecret of playbook %s", count, playbook)
 		}

@@ -27,6 +27,8 @@ type Snapshot struct {
 	Texts map[string]string
 	// OtherTexts has the rest, such as templates and plugins, unless they are too large.
 	OtherTexts map[string]string
+	// Submodules is set if the files of submodules are among these.
+	Submodules bool
 }
 
 // Commit is what compiling needs to know of a playbook in Git. It is stored as
@@ -49,6 +51,9 @@ type Commit struct {
 	InventoryData map[string]string `json:"inventoryData,omitempty" hidden:"true"`
 	// Locked are the files that the playbook cannot read without a vault password.
 	Locked []string `json:"locked,omitempty" hidden:"true"`
+	// Submodules and GroupVars are as in a Pin.
+	Submodules bool `json:"submodules,omitempty" hidden:"true"`
+	GroupVars  bool `json:"groupVars,omitempty" hidden:"true"`
 	// Problem says why the last reading failed. If there is an ID, it is from an earlier one.
 	Problem string `json:"problem,omitempty"`
 }
@@ -70,20 +75,22 @@ func (s Snapshot) Judge(spec *document.Playbook) Commit {
 	scan, reach := s.scan(spec)
 	commit.Scan, commit.ExactDigest = scan, s.digestOf(spec, s.exactWatch(spec, reach))
 	commit.InventoryData, commit.Locked = s.inventoryData(), s.lockedFiles(spec, reach)
+	commit.Submodules = s.Submodules
+	commit.GroupVars = slices.ContainsFunc(append([]string{spec.Path}, reach.Playbooks...), func(playbook string) bool {
+		return s.has(path.Join(path.Dir(playbook), "group_vars"))
+	})
 
 	for _, folder := range varsFolders {
 		if !spec.Git.SkipVarsFolders && s.has(folder) {
 			commit.Warnings = append(commit.Warnings, fmt.Sprintf(
-				"%s, beside the playbook, overrides variables that Rollcall shows; remove it from the repository, or set git.skipVarsFolders", folder))
+				"%s, beside the playbook, overrides variables that Rollcall shows: runs read it as Ansible does, but pages do not list its values; "+
+					"to leave it out, set git.skipVarsFolders", folder))
 		}
 	}
 	for _, pattern := range spec.Watch {
 		if !s.has(pattern) {
 			commit.Warnings = append(commit.Warnings, fmt.Sprintf("the watched path %s matches no file; correct it, or changes there will go unnoticed", pattern))
 		}
-	}
-	if s.has(".gitmodules") {
-		commit.Warnings = append(commit.Warnings, "submodules are not fetched; list the roles and collections in them in requirements.yml")
 	}
 	return commit
 }
@@ -115,6 +122,7 @@ func (c *compiler) pin(playbook *Playbook, doc *document.Document) string {
 	spec, at := doc.Spec.(*document.Playbook), doc.At("spec", "git")
 	commit, known := c.Commits[playbook.Name]
 	playbook.Git = &Pin{Git: *spec.Git, Commit: commit.ID, Path: path.Clean(spec.Path), ReadsFacts: commit.ReadsFacts, ObeysCheckMode: commit.ObeysCheckMode}
+	playbook.Git.Submodules, playbook.Git.GroupVars = commit.Submodules, commit.GroupVars
 	for _, warning := range commit.Warnings {
 		c.report.Warnf(at, "%s", warning)
 	}

@@ -37,6 +37,10 @@ type Pin struct {
 	ReadsFacts bool `json:"readsFacts,omitempty"`
 	// ObeysCheckMode is set if the commit was seen to run no task for real under --check.
 	ObeysCheckMode bool `json:"obeysCheckMode,omitempty"`
+	// Submodules is set if the commit was read with its submodules. One that the first release read runs without them, as it did.
+	Submodules bool `json:"submodules,omitempty"`
+	// GroupVars is set if group_vars lie beside the playbook, or beside one that it imports.
+	GroupVars bool `json:"groupVars,omitempty"`
 }
 
 // File is a file that a playbook needs where Ansible runs. It has Content or Secret.

@@ -79,6 +79,8 @@ type Held struct {
 type Supplies struct {
 	// Checkout fills an empty folder with the playbook's commit.
 	Checkout func(ctx context.Context, folder string) error
+	// SignIn, if the repository has credentials, writes them into a folder, and returns the environment in which git uses them.
+	SignIn func(folder string) (environment []string, err error)
 	// VaultPasswords are by vault ID.
 	VaultPasswords map[string]string
 	// SecretFiles has the content of the files that come from Secrets, by path.

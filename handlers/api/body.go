@@ -95,7 +95,7 @@ func (*files) describe(schemas huma.Registry) *huma.RequestBody {
 	body := new(text).describe(schemas)
 	body.Content[upload.MediaType] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{
 		upload.FileField:          {Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
-		upload.VaultPasswordField: {Type: huma.TypeString, Description: "Opens wholly encrypted group_vars and host_vars. It is not stored."},
+		upload.VaultPasswordField: {Type: huma.TypeString, Description: "Opens wholly encrypted group_vars and host_vars. Repeat it for several vault IDs. It is not stored."},
 	}}}
 	return body
 }

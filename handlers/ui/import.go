@@ -49,7 +49,7 @@ func importOf(r *http.Request, files []source.File) fleet.Edit {
 	return fleet.Import(files, dialect.Options{
 		Environment:   environmentOf(r),
 		Name:          strings.TrimSpace(r.PostFormValue("name")),
-		VaultPassword: strings.TrimSpace(r.PostFormValue("vaultPassword")),
+		VaultPassword: dialect.JoinVaultPasswords(r.PostFormValue("vaultPassword"), r.PostFormValue("secondVaultPassword"), r.PostFormValue("thirdVaultPassword")),
 	})
 }
 

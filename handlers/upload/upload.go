@@ -12,6 +12,7 @@ import (
 	"net/textproto"
 	"path"
 
+	"rollcall/domain/dialect"
 	"rollcall/domain/fault"
 	"rollcall/domain/source"
 )
@@ -85,7 +86,7 @@ func (u *Upload) add(part *multipart.Part, content []byte) error {
 	_, disposition, _ := mime.ParseMediaType(part.Header.Get("Content-Disposition"))
 	switch name, folder := disposition["filename"], disposition["folder"]; {
 	case part.FormName() == VaultPasswordField:
-		u.VaultPassword = string(bytes.TrimSpace(content))
+		u.VaultPassword = dialect.JoinVaultPasswords(u.VaultPassword, string(content))
 	case name == "":
 		return fault.New(fault.Invalid, "The part %.80q has no filename; send each file as %s, and optionally %s.", part.FormName(), FileField, VaultPasswordField)
 	default:

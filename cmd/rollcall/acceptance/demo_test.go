@@ -39,7 +39,7 @@ func TestTheDemoKeepsItsHostsAndEditsAcrossARestart(t *testing.T) {
 func TestTheDemoLeavesARealServersDataAlone(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t)
-	s.Apply(secret("fleet-key", "privateKey", "the real one"))
+	s.Apply(secret("fleet-key", "password", "the real one"))
 	sample := must(demo.Start(s.Config.Data))
 	defer sample.Close()
 	if err := sample.Populate(t.Context(), s.Fleet); err == nil || !strings.Contains(err.Error(), "choose an empty folder") {

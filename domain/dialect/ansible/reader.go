@@ -63,7 +63,7 @@ type inventoryFile struct {
 // NewReader returns a reader for the files that will be offered to it.
 func NewReader(files []source.File, options Options, report *fault.Report) *Reader {
 	r := &Reader{
-		options: options, report: report, vault: vault{password: options.VaultPassword},
+		options: options, report: report, vault: newVault(""),
 		folders: map[string]*folder{"": {}}, varFolders: varFolders{}, hasVariables: map[string]bool{},
 	}
 	for _, file := range files {

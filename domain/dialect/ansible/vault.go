@@ -24,10 +24,12 @@ const (
 	vaultLineLength = 80
 	// maxVaultKeys bounds the work of an import, since a key is slow to derive on purpose.
 	maxVaultKeys = 2000
+	// passwordSeparator joins passwords, each of which may have several lines.
+	passwordSeparator = "\x00"
 )
 
 var (
-	errVaultPassword = errors.New("the vault password does not open this file; give the one that it was encrypted with")
+	errVaultPassword = errors.New("the vault password does not open this file; give the one that it was encrypted with, beside any others (--vault-id)")
 	errVaultDamaged  = errors.New("this vault file is damaged; check that ansible-vault view opens it")
 	errVaultTooMany  = fmt.Errorf("the vault files hold more than %d values; encrypt only the secret ones, with ansible-vault encrypt_string", maxVaultKeys)
 )
@@ -36,11 +38,11 @@ var (
 // it again as an inline !vault value, so that no document holds it in the clear.
 func (r *Reader) readVault(file source.File) value.Map {
 	at := fault.Position{File: file.Name}
-	if r.vault.password == "" {
+	if r.options.VaultPassword == "" {
 		r.report.Errorf(at, "this file is encrypted with Ansible Vault; give the vault password (--vault-password-file), or encrypt single values with ansible-vault encrypt_string")
 		return nil
 	}
-	header, plain, err := r.vault.open(string(file.Content))
+	header, plain, err := r.vault.openWithAny(string(file.Content), strings.Split(r.options.VaultPassword, passwordSeparator))
 	if err == nil && IsVault(plain) {
 		err = errVaultDamaged
 	}
@@ -55,11 +57,13 @@ func (r *Reader) readVault(file source.File) value.Map {
 		r.report.Errorf(at, "once decrypted, this is not a YAML mapping of variables; check it with ansible-vault view")
 		return nil
 	}
-	if r.vaultCheck == "" {
-		if r.vaultCheck, err = r.vault.encrypt(vaultMarker+";1.1;AES256", "", "rollcall"); err != nil {
-			r.report.Errorf(at, "%v", err)
-			return nil
-		}
+	check, err := r.vault.check()
+	if err != nil {
+		r.report.Errorf(at, "%v", err)
+		return nil
+	}
+	if !strings.Contains(r.vaultCheck, check) {
+		r.vaultCheck += check
 	}
 	sealed := make(value.Map, len(vars))
 	for i, variable := range vars {
@@ -116,7 +120,42 @@ func (s *sealer) seal(v value.Value) value.Value {
 type vault struct {
 	password string
 	derived  int
-	saltKey  []byte
+	// saltKeys and checks are by password.
+	saltKeys map[string][]byte
+	checks   map[string]string
+}
+
+func newVault(password string) vault {
+	return vault{password: password, saltKeys: map[string][]byte{}, checks: map[string]string{}}
+}
+
+// JoinPasswords makes one Options.VaultPassword of those of several vault IDs.
+func JoinPasswords(passwords ...string) string {
+	var kept []string
+	for _, password := range passwords {
+		if password = strings.TrimSpace(password); password != "" { // as Ansible reads it from a file
+			kept = append(kept, password)
+		}
+	}
+	return strings.Join(kept, passwordSeparator)
+}
+
+// openWithAny goes on with the password that opens the text. Like Ansible, it takes a vault ID only for a hint.
+func (v *vault) openWithAny(text string, passwords []string) (header string, plain []byte, err error) {
+	for _, v.password = range passwords {
+		if header, plain, err = v.open(text); !errors.Is(err, errVaultPassword) {
+			break
+		}
+	}
+	return header, plain, err
+}
+
+// check returns a ciphertext that only the password opens.
+func (v *vault) check() (_ string, err error) {
+	if v.checks[v.password] == "" {
+		v.checks[v.password], err = v.encrypt(vaultMarker+";1.1;AES256", "", "rollcall")
+	}
+	return v.checks[v.password], err
 }
 
 // keys returns the cipher and the key of the checksum that go with a salt.
@@ -177,19 +216,19 @@ func (v *vault) encrypt(header, name, text string) (string, error) {
 }
 
 func (v *vault) saltOf(header, name, text string) (_ []byte, err error) {
-	if v.saltKey == nil {
-		if _, v.saltKey, err = v.keys([]byte("rollcall: salts of imported values")); err != nil {
+	if v.saltKeys[v.password] == nil {
+		if _, v.saltKeys[v.password], err = v.keys([]byte("rollcall: salts of imported values")); err != nil {
 			return nil, err
 		}
 	}
-	return keyedSum(v.saltKey, []byte(header+"\x00"+name+"\x00"+text)), nil
+	return keyedSum(v.saltKeys[v.password], []byte(header+"\x00"+name+"\x00"+text)), nil
 }
 
 // FromVaultFile reports whether a !vault value of a variable was made by importing a wholly encrypted file, which its salt tells.
 func FromVaultFile(variable, ciphertext, text string, passwords []string) bool {
 	header, body, _ := strings.Cut(ciphertext, "\n")
 	return slices.ContainsFunc(passwords, func(password string) bool {
-		v := vault{password: strings.TrimSpace(password)}
+		v := newVault(strings.TrimSpace(password))
 		salt, err := v.saltOf(strings.TrimSpace(header), variable, text)
 		return err == nil && strings.HasPrefix(strings.Join(strings.Fields(body), ""), hex.EncodeToString(hex.AppendEncode(nil, salt)))
 	})
@@ -204,7 +243,7 @@ func keyedSum(key, message []byte) []byte {
 // OpenVault returns the text of a !vault value, if one of the passwords opens it.
 func OpenVault(ciphertext string, passwords []string) (string, bool) {
 	for _, password := range passwords {
-		v := vault{password: strings.TrimSpace(password)} // as Ansible reads it from a file
+		v := newVault(strings.TrimSpace(password)) // as Ansible reads it from a file
 		if _, plain, err := v.open(ciphertext); err == nil {
 			return string(plain), true
 		}

@@ -94,7 +94,7 @@ func keyAdvice(login rollout.Login) string {
 	case login.PrivateKey == "":
 		return "\nThe machine has no key in Rollcall, and those of the server's user are not used; name a Secret in ssh.keySecret."
 	case isLocked:
-		return "\nThe key has a passphrase; remove that from a copy with ssh-keygen -p, and put the copy in the Secret."
+		return "\nThe key has a passphrase; add that to its Secret, as the value passphrase."
 	default:
 		return "\nThe Secret's privateKey is not a private key; give the whole file, from its BEGIN line to its END line."
 	}

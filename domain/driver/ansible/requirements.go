@@ -60,7 +60,21 @@ func (s *stage) install(ctx context.Context, file, into string, report func(roll
 			environment = append(environment, name+"="+setting)
 		}
 	}
-	command := s.contained([]string{"--bind", into, into}, []string{"ansible-galaxy", "install", "--role-file=" + file})
+	mounts := []string{"--bind", into, into}
+	if signIn := s.run.Supplies[s.first.Name].SignIn; signIn != nil {
+		// The folder is outside the run's own, so that no playbook sees it.
+		private, err := os.MkdirTemp("", s.prefix)
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(private)
+		credentials, err := signIn(private)
+		if err != nil {
+			return fmt.Errorf("lend ansible-galaxy the repository's credentials: %w", err)
+		}
+		environment, mounts = append(environment, credentials...), append(mounts, "--bind", private, private)
+	}
+	command := s.contained(mounts, []string{"ansible-galaxy", "install", "--role-file=" + file})
 	err := s.launch(ctx, s.project.folder, command, environment, report)
 	if errors.Is(err, errCommandFailed) {
 		return fmt.Errorf("ansible-galaxy could not install what %s lists; the log has its output", strings.TrimPrefix(file, s.project.folder+"/"))

@@ -30,6 +30,7 @@ func (s *stage) addInventory() {
 			}
 		}
 	}
+	s.addOverrides(sections)
 	s.add(s.path("inventory.json"), string(format.Tree(sections).AppendJSON(nil)))
 }
 

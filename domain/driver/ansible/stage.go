@@ -38,6 +38,8 @@ type stage struct {
 	orders      orders
 	// inventoryDir is nil unless the inventory was imported from a file.
 	inventoryDir *inventoryDir
+	// overrides is the inventory file beside which the groups' overrides lie, or "".
+	overrides string
 }
 
 func (w *workspace) stages() []*stage {
@@ -60,6 +62,7 @@ func surroundings(playbook revision.Playbook) revision.Playbook {
 	if playbook.Git != nil {
 		shared.Git = new(*playbook.Git)
 		shared.Git.Path, shared.Git.ObeysCheckMode = path.Dir(playbook.Git.Path), false
+		shared.Git.GroupVars = false
 	}
 	return shared
 }
@@ -181,6 +184,9 @@ func (s *stage) start(ctx context.Context, plays string, limit, options []string
 	forks := strconv.Itoa(min(cmp.Or(len(limit), len(s.machines)), maxForks))
 	command := append([]string{"ansible-playbook"}, options...)
 	command = append(command, "--inventory="+s.inventoryLink, "--forks="+cmp.Or(s.project.setting("defaults", "forks"), forks))
+	if s.overrides != "" {
+		command = append(command, "--inventory="+s.overrides)
+	}
 	if limit != nil {
 		command = append(command, "--limit=@"+s.add(s.path("limit"), strings.Join(limit, "\n")))
 	}

@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"rollcall/domain/fault"
@@ -39,12 +40,24 @@ type Mirrors struct {
 	AllowedPaths outbound.Folders
 	Guard        outbound.Guard
 
-	fetching sync.Map // a *sync.Mutex for each mirror
+	fetching     sync.Map    // a *sync.Mutex for each mirror
+	recentEnough atomic.Bool // set once git is known to be
 }
 
-// Resolve returns the commit at the repository's ref, which the mirror then has.
+// Resolve returns the commit at the repository's ref, which the mirror then has with its submodules.
 // The error is fault.NotFound if the repository answers, but lacks the ref.
 func (m *Mirrors) Resolve(ctx context.Context, repository revision.Repository) (string, error) {
+	commit, err := m.resolve(ctx, repository)
+	if err != nil {
+		return "", err
+	}
+	if _, err := m.whole(ctx, repository, commit); err != nil {
+		return "", err
+	}
+	return commit, nil
+}
+
+func (m *Mirrors) resolve(ctx context.Context, repository revision.Repository) (string, error) {
 	remote, err := m.connect(ctx, repository)
 	if err != nil {
 		return "", err
@@ -85,13 +98,16 @@ func pick(refs map[string]string, ref string) (name, target string) {
 
 // fetch brings one ref into the mirror, or without a name every branch and tag.
 func (m *Mirrors) fetch(ctx context.Context, remote *remote, name string) error {
+	if name == "" {
+		return m.fetchRefs(ctx, remote, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+	}
+	return m.fetchRefs(ctx, remote, "+"+name+":refs/fetched/"+shortHash(name))
+}
+
+func (m *Mirrors) fetchRefs(ctx context.Context, remote *remote, refspecs ...string) error {
 	defer m.lock(remote.folder)()
 	if _, err := remote.git(ctx, "init", "--bare", "--template=", remote.folder); err != nil {
 		return err
-	}
-	refspecs := []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
-	if name != "" {
-		refspecs = []string{"+" + name + ":refs/fetched/" + shortHash(name)}
 	}
 	_, err := remote.ask(ctx, fetchWithin, append([]string{"fetch", "--no-tags", "--prune", "--", remote.address}, refspecs...)...)
 	return err
@@ -101,7 +117,12 @@ func (m *Mirrors) fetch(ctx context.Context, remote *remote, name string) error 
 func (m *Mirrors) Read(ctx context.Context, repository revision.Repository, commit, playbook string) (revision.Snapshot, error) {
 	mirror := m.mirrorOf(repository)
 	snapshot := revision.Snapshot{Commit: commit, Files: map[string]string{}}
-	listing, err := mirror.git(ctx, "ls-tree", "-r", "-z", commit)
+	tree, err := m.whole(ctx, repository, commit)
+	if err != nil {
+		return snapshot, err
+	}
+	snapshot.Submodules = tree != commit
+	listing, err := mirror.git(ctx, "ls-tree", "-r", "-z", tree)
 	if err != nil {
 		return snapshot, err
 	}
@@ -111,18 +132,18 @@ func (m *Mirrors) Read(ctx context.Context, repository revision.Repository, comm
 		}
 	}
 	if _, found := snapshot.Files[path.Clean(playbook)]; found {
-		if snapshot.Playbook, err = mirror.git(ctx, "cat-file", "blob", commit+":"+path.Clean(playbook)); err != nil {
+		if snapshot.Playbook, err = mirror.git(ctx, "cat-file", "blob", tree+":"+path.Clean(playbook)); err != nil {
 			return snapshot, err
 		}
 	}
 	mayHoldTasks := func(file string, isLink bool) bool { return isLink || revision.MayHoldTasks(file) }
-	if snapshot.Texts, err = mirror.texts(ctx, commit, mayHoldTasks); err != nil {
+	if snapshot.Texts, err = mirror.texts(ctx, tree, mayHoldTasks); err != nil {
 		return snapshot, err
 	}
-	if snapshot.OtherTexts, err = mirror.texts(ctx, commit, func(file string, isLink bool) bool { return !mayHoldTasks(file, isLink) }); err != nil {
+	if snapshot.OtherTexts, err = mirror.texts(ctx, tree, func(file string, isLink bool) bool { return !mayHoldTasks(file, isLink) }); err != nil {
 		return snapshot, err
 	}
-	lines, _ := mirror.git(ctx, "grep", "-hIF", "--all-match", "-e", revision.HostVarsWord, "-e", revision.FactWord, commit) // fails if no file has both
+	lines, _ := mirror.git(ctx, "grep", "-hIF", "--all-match", "-e", revision.HostVarsWord, "-e", revision.FactWord, tree) // fails if no file has both
 	snapshot.ReadsFacts = revision.ReadsFacts(lines)
 	subject, err := mirror.git(ctx, "log", "--max-count=1", "--format=%s", commit)
 	snapshot.Subject = fmt.Sprintf("%.200s", strings.ToValidUTF8(strings.TrimSpace(subject), ""))
@@ -145,10 +166,14 @@ func (m *Mirrors) Checkout(ctx context.Context, repository revision.Repository, 
 			}
 		}
 	}
+	tree, err := m.whole(ctx, repository, commit)
+	if err != nil {
+		return err
+	}
 	index := folder + ".index"
 	defer os.Remove(index)
 	mirror.environment = append(mirror.environment, "GIT_INDEX_FILE="+index, "GIT_WORK_TREE="+folder)
-	if _, err := mirror.git(ctx, "read-tree", "--reset", "-u", commit); err != nil {
+	if _, err := mirror.git(ctx, "read-tree", "--reset", "-u", tree); err != nil {
 		return fmt.Errorf("check out commit %.10s of %s: %w", commit, repository.URL, err)
 	}
 	return nil

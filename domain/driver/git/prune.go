@@ -76,6 +76,7 @@ func (m *mirror) keepOnly(ctx context.Context, pinned []string, before time.Time
 			return err
 		}
 		for commit := range strings.FieldsSeq(present) {
+			delete(unwanted, wholeRefs+commit)
 			if unwanted[pinnedRefs+commit] {
 				delete(unwanted, pinnedRefs+commit)
 			} else if _, err := m.git(ctx, "update-ref", pinnedRefs+commit, commit); err != nil {

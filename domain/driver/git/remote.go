@@ -7,23 +7,14 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/revision"
-)
-
-// The values of a repository's Secret, besides the credentials that package document names.
-const (
-	certificateValue = "caCertificate"
-	knownHostsValue  = "knownHosts"
 )
 
 // remote is a mirror with the means to reach its repository.
@@ -35,25 +26,45 @@ type remote struct {
 }
 
 func (m *Mirrors) connect(ctx context.Context, repository revision.Repository) (*remote, error) {
-	address, err := repository.Address()
-	if err != nil {
+	return m.connectTo(ctx, repository, repository.URL)
+}
+
+// connectTo reaches a repository or one of its submodules, with the repository's mirror and credentials.
+func (m *Mirrors) connectTo(ctx context.Context, repository revision.Repository, url string) (*remote, error) {
+	r := &remote{mirror: m.mirrorOf(repository), Repository: repository, address: url}
+	r.URL = url
+	home, errHome := repository.Address()
+	address, err := r.Address()
+	if err = cmp.Or(errHome, err); err != nil {
 		return nil, fault.New(fault.Invalid, "%v", err)
 	}
-	r := &remote{mirror: m.mirrorOf(repository), Repository: repository, address: repository.URL}
-	if address.Scheme == "file" {
-		r.address, err = m.allowedPath(address.Path)
-	} else {
+	switch {
+	case address.Scheme != "file":
 		err = m.checkHost(ctx, address.Hostname())
+	case home.Scheme == "file":
+		r.address, err = m.allowedPath(address.Path)
+	default:
+		err = fault.New(fault.Invalid, "a repository on another host cannot name a path on the server; give an address in .gitmodules")
 	}
 	if err != nil {
+		return nil, err
+	}
+	if err := m.checkVersion(ctx); err != nil {
 		return nil, err
 	}
 	if r.private, err = os.MkdirTemp("", "rollcall-git-"); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.MkdirAll(m.Folder, 0o700), r.signIn(address)); err != nil {
+	credentials, err := signIn(home, repository.Credentials, r.private, m.knownHostsOf(repository))
+	if err := errors.Join(err, os.MkdirAll(m.Folder, 0o700)); err != nil {
 		r.close()
 		return nil, err
+	}
+	r.environment = slices.Concat(r.environment, credentials, []string{"GIT_ALLOW_PROTOCOL=" + address.Scheme + ":https"})
+	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy", "HTTPS_PROXY", "NO_PROXY"} {
+		if setting := os.Getenv(name); setting != "" {
+			r.environment = append(r.environment, name+"="+setting)
+		}
 	}
 	return r, nil
 }
@@ -81,46 +92,6 @@ func (m *Mirrors) checkHost(ctx context.Context, host string) error {
 		}
 	}
 	return nil
-}
-
-// signIn hands git the credentials in files and its environment, and none on a command line.
-func (r *remote) signIn(address *url.URL) (err error) {
-	write := func(name, content string) string {
-		path := filepath.Join(r.private, name)
-		// ssh reads no key that has lost its last line break or gained carriage returns.
-		err = errors.Join(err, os.WriteFile(path, []byte(strings.TrimSpace(strings.ReplaceAll(content, "\r", ""))+"\n"), 0o600))
-		return path
-	}
-	set := func(name, content string) { r.environment = append(r.environment, name+"="+content) }
-	config := "[safe]\ndirectory = *\n" // an allowed folder may be another user's
-	if password := strings.TrimSpace(r.Credentials[document.PasswordValue]); password != "" {
-		// Naming the host keeps the password from one that it redirects to.
-		config += fmt.Sprintf("[credential %q]\nhelper = %q\n", address.Scheme+"://"+address.Host, `!f() { cat "$ROLLCALL_CREDENTIALS"; }; f`)
-		username := cmp.Or(strings.TrimSpace(r.Credentials[document.UsernameValue]), address.User.Username(), "git")
-		set("ROLLCALL_CREDENTIALS", write("credentials", "username="+username+"\npassword="+password))
-	}
-	if certificate := r.Credentials[certificateValue]; certificate != "" {
-		set("GIT_SSL_CAINFO", write("certificate", certificate))
-	}
-	knownHosts, checking := r.folder+".known_hosts", "accept-new"
-	if pinned := r.Credentials[knownHostsValue]; pinned != "" {
-		knownHosts, checking = write("known_hosts", pinned), "yes"
-	}
-	identity := "none"
-	if key := r.Credentials[document.PrivateKeyValue]; key != "" {
-		identity = write("key", key)
-	}
-	set("ROLLCALL_SSH_CONFIG", write("ssh_config", fmt.Sprintf(
-		"UserKnownHostsFile %q\nStrictHostKeyChecking %s\nIdentityFile %q\nIdentitiesOnly yes\nBatchMode yes\nLogLevel ERROR", knownHosts, checking, identity)))
-	set("GIT_SSH_COMMAND", `ssh -F "$ROLLCALL_SSH_CONFIG"`)
-	set("GIT_CONFIG_GLOBAL", write("config", config))
-	set("GIT_ALLOW_PROTOCOL", address.Scheme+":https")
-	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy", "HTTPS_PROXY", "NO_PROXY"} {
-		if setting := os.Getenv(name); setting != "" {
-			set(name, setting)
-		}
-	}
-	return err
 }
 
 // list returns what the repository's refs point at, by full name.

@@ -67,6 +67,12 @@ type Repositories interface {
 	Checkout(ctx context.Context, repository revision.Repository, commit, folder string) error
 }
 
+// CredentialLender is for Repositories that let ansible-galaxy sign in as they do.
+type CredentialLender interface {
+	// SignIn writes a repository's credentials into a private folder, and returns the environment in which git uses them.
+	SignIn(repository revision.Repository, folder string) (environment []string, err error)
+}
+
 // Retention is how long the past is kept. Zero is for ever.
 type Retention struct {
 	// Logs is for the logs of rollouts. History is for rollouts, earlier versions of documents and the audit log.

@@ -38,6 +38,17 @@ func (r *Repository) Commit(subject string, files map[string]string) string {
 	return r.Git("rev-parse", "HEAD")
 }
 
+// Link stages a submodule, which the next commit has.
+func (r *Repository) Link(path, url, commit string) {
+	r.t.Helper()
+	if err := os.MkdirAll(filepath.Join(r.Folder, path), 0o700); err != nil {
+		r.t.Fatal(err)
+	}
+	r.Git("config", "--file", ".gitmodules", "submodule."+path+".path", path)
+	r.Git("config", "--file", ".gitmodules", "submodule."+path+".url", url)
+	r.Git("update-index", "--add", "--cacheinfo", "160000,"+commit+","+path)
+}
+
 // Git runs git in the repository, and returns its output.
 func (r *Repository) Git(args ...string) string {
 	r.t.Helper()

@@ -42,6 +42,7 @@ func (d *drafter) draftVersions(ctx context.Context, tx state.Tx) error {
 			return err
 		}
 		doc.Unmask(stored.Document, &d.report)
+		doc.CheckPrivateKey(stored.Document, &d.report)
 		action := Created
 		if stored.Document != nil {
 			action = Updated

@@ -71,7 +71,7 @@ func readsFacts(sections []inventory.Section) bool {
 		return revision.ReadsFacts(string(text))
 	}
 	return slices.ContainsFunc(sections, func(section inventory.Section) bool {
-		return reads(section.Vars) || slices.ContainsFunc(section.Hosts, func(host inventory.Entry) bool { return reads(host.Vars) })
+		return reads(section.Vars) || reads(section.Overrides) || slices.ContainsFunc(section.Hosts, func(host inventory.Entry) bool { return reads(host.Vars) })
 	})
 }
 

@@ -8,8 +8,10 @@ import (
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/revisions"
 	"rollcall/domain/fleet/state"
+	"rollcall/domain/internal/sshkey"
 	"rollcall/domain/inventory"
 	"rollcall/domain/rollout"
+	"rollcall/domain/secret"
 )
 
 // addLogins says how to reach every host. Only a missing credential of one of the targets is an error.
@@ -60,8 +62,32 @@ func (p *Player) addCredentials(ctx context.Context, tx state.Tx, st *stage, hos
 			return fault.New(fault.Conflict,
 				"There is no %s for %s; add a Secret %s with the value %s, and retry.", need.what, host.Name, need.secret, need.value)
 		}
+		if need.value == document.PrivateKeyValue && *need.into != "" {
+			passphrase, _ := st.current.Get(need.secret, document.PassphraseValue)
+			*need.into = p.openKey(lockedKey{*need.into, passphrase})
+		}
 	}
 	return nil
+}
+
+type lockedKey struct{ text, passphrase string }
+
+// openKey takes the passphrase off a key, once for all hosts and batches, since that is slow on purpose.
+func (p *Player) openKey(key lockedKey) string {
+	if opened, known := p.openedKeys.Load(key); known {
+		return opened.(string)
+	}
+	opened, _ := sshkey.Open(key.text, key.passphrase) // ssh may yet read what the first release stored, and the run says so if not
+	p.openedKeys.Store(key, opened)
+	return opened
+}
+
+// hiding masks the opened keys too. Each opening spells a key anew, so those are not kept with the past secrets.
+func (p *Player) hiding(secrets []string) *secret.Masker {
+	for _, key := range p.openedKeys.Range {
+		secrets = append(secrets, key.(string))
+	}
+	return secret.Hiding(secrets)
 }
 
 // pin saves a key that a machine, or another host at an address, showed at first contact.

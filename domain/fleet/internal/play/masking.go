@@ -37,7 +37,7 @@ func (p *Player) openVaults(run *rollout.Run, passwords []string, exact bool) []
 	if len(plain) > 0 {
 		for i := range run.Inventory {
 			section := &run.Inventory[i]
-			section.Vars = withPlain(section.Vars, plain)
+			section.Vars, section.Overrides = withPlain(section.Vars, plain), withPlain(section.Overrides, plain)
 			for j := range section.Hosts {
 				section.Hosts[j].Vars = withPlain(section.Hosts[j].Vars, plain)
 			}
@@ -87,6 +87,7 @@ func vaultedIn(run *rollout.Run, everyHost bool) []vaulted {
 	search(run.ExtraVars)
 	for _, section := range run.Inventory {
 		search(section.Vars)
+		search(section.Overrides)
 		for _, host := range section.Hosts {
 			if everyHost || inRun[host.Name] {
 				search(host.Vars)

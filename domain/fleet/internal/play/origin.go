@@ -53,7 +53,7 @@ func (p *Player) addVaultPasswords(ctx context.Context, tx state.Tx, st *stage, 
 	if origin == nil || origin.VaultCheck == "" || asked.Playbooks[0].Text == rollout.Probe().Text {
 		return nil
 	}
-	if _, opened := p.config.OpenVault(origin.VaultCheck, st.vaultPasswords); !opened {
+	if !origin.IsOpenedBy(st.vaultPasswords, p.config.OpenVault) {
 		return fault.New(fault.Conflict, "No vault password opens the inventory's vault files; put theirs in a Secret, name that as the vaultSecret of playbook %s, and roll out again.",
 			asked.Playbooks[0].Name)
 	}

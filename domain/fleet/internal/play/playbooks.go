@@ -10,12 +10,12 @@ import (
 )
 
 // addPlaybooks gives each playbook its repository, its vault passwords and its secret files.
-func (p *Player) addPlaybooks(ctx context.Context, tx state.Tx, st *stage, asked Play, run *rollout.Run) (err error) {
+func (p *Player) addPlaybooks(ctx context.Context, tx state.Tx, st *stage, asked Play, run *rollout.Run) error {
 	run.Supplies = map[string]rollout.Supplies{}
 	for _, playbook := range asked.Playbooks {
 		supplies := rollout.Supplies{SecretFiles: map[string]string{}}
 		if playbook.Git != nil {
-			if supplies.Checkout, err = p.checkoutOf(ctx, tx, st, playbook.Git); err != nil {
+			if err := p.addRepository(ctx, tx, st, playbook.Git, &supplies); err != nil {
 				return err
 			}
 		}
@@ -46,12 +46,17 @@ func (p *Player) addPlaybooks(ctx context.Context, tx state.Tx, st *stage, asked
 	return nil
 }
 
-func (p *Player) checkoutOf(ctx context.Context, tx state.Tx, st *stage, pin *revision.Pin) (func(context.Context, string) error, error) {
+func (p *Player) addRepository(ctx context.Context, tx state.Tx, st *stage, pin *revision.Pin, supplies *rollout.Supplies) error {
 	err := p.library.LoadSecret(ctx, tx, st.current, pin.Secret)
 	repository := revision.Repository{Git: pin.Git, Credentials: st.current.ValuesOf(pin.Secret)}
-	return func(ctx context.Context, folder string) error {
+	repository.SkipSubmodules = !pin.Submodules
+	supplies.Checkout = func(ctx context.Context, folder string) error {
 		return p.config.Repositories.Checkout(ctx, repository, pin.Commit, folder)
-	}, err
+	}
+	if lender, lends := p.config.Repositories.(state.CredentialLender); lends && len(repository.Credentials) > 0 {
+		supplies.SignIn = func(folder string) ([]string, error) { return lender.SignIn(repository, folder) }
+	}
+	return err
 }
 
 // shippedSecret returns a Secret's values as the rollout froze them, or else as they are now.

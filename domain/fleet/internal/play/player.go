@@ -44,6 +44,8 @@ type Player struct {
 	gathered bool
 	// openedVaults has the text of each ciphertext that an earlier run opened.
 	openedVaults sync.Map
+	// openedKeys has each lockedKey as ssh reads it.
+	openedKeys sync.Map
 }
 
 // NewPlayer returns one for a node set's rollout.
@@ -90,7 +92,7 @@ func (p *Player) Prepare(ctx context.Context, asked Play) (Prepared, error) {
 		if err != nil {
 			return nil, err
 		}
-		run.Inventory = st.layout()
+		run.Inventory = st.layout(keepsOverridesApart(asked))
 		for _, add := range []func(context.Context, state.Tx, *stage, Play, *rollout.Run) error{
 			p.addLogins, p.addPlaybooks, p.addOrigin, p.addVaultPasswords, p.addHolds, p.addFacts,
 		} {
@@ -108,7 +110,7 @@ func (p *Player) Prepare(ctx context.Context, asked Play) (Prepared, error) {
 	if secrets, err = p.allSecrets(ctx, p.set, asked.Machines, secrets...); err != nil {
 		return Prepared{}, err
 	}
-	return Prepared{Run: run, masker: secret.Hiding(secrets)}, nil
+	return Prepared{Run: run, masker: p.hiding(secrets)}, nil
 }
 
 // Run starts Ansible, logs what it does, and keeps host keys and facts. With no playbook, every machine is done at once.
@@ -126,7 +128,7 @@ func (p *Player) Run(ctx context.Context, run Prepared) (*rollout.Tally, error) 
 	run.Supplies = p.onRepositoryVaults(run.Supplies, func(found []string) error {
 		secrets, err := p.allSecrets(ctx, p.set, run.Limit, found...)
 		if err == nil {
-			run.masker = secret.Hiding(secrets) // no event comes while a repository is checked out
+			run.masker = p.hiding(secrets) // no event comes while a repository is checked out
 		}
 		return err
 	})

@@ -112,8 +112,15 @@ func (st *stage) addRetiring(ctx context.Context, tx state.Tx, asked Play) error
 	return err
 }
 
+// keepsOverridesApart reports whether an imported inventory's group_vars must beat the group_vars/all beside a playbook, as in Ansible.
+func keepsOverridesApart(asked Play) bool {
+	return asked.Revision.Origin != nil && slices.ContainsFunc(asked.Playbooks, func(playbook revision.Playbook) bool {
+		return playbook.Git != nil && playbook.Git.GroupVars
+	})
+}
+
 // layout returns the inventory, with the secrets of the set itself and of no other.
-func (st *stage) layout() []inventory.Section {
+func (st *stage) layout(tiered bool) []inventory.Section {
 	whole := inventory.Inventory{Sets: slices.Concat(st.own, st.seen), Groups: st.empty}
 	whole.Reveal = func(set *inventory.Set, variable inventory.Var) (string, bool) {
 		if !slices.Contains(st.own, set) {
@@ -121,7 +128,11 @@ func (st *stage) layout() []inventory.Section {
 		}
 		return st.frozen.Of(variable)
 	}
-	sections := whole.Layout()
+	arrange := whole.Layout
+	if tiered {
+		arrange = whole.Tiers
+	}
+	sections := arrange()
 	if st.today == st.own[0] {
 		return sections
 	}

@@ -104,7 +104,9 @@ func (c *Core) Scanned(ctx context.Context, spec *document.Playbook, commit revi
 	if commit.ID == "" || commit.Scan != nil {
 		return commit
 	}
-	snapshot, err := c.config.Repositories.Read(ctx, revision.Repository{Git: *spec.Git}, commit.ID, spec.Path)
+	repository := revision.Repository{Git: *spec.Git}
+	repository.SkipSubmodules = true // as that release did
+	snapshot, err := c.config.Repositories.Read(ctx, repository, commit.ID, spec.Path)
 	if err != nil {
 		return commit
 	}
