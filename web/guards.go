@@ -29,6 +29,7 @@ var obstacleWords = map[rollout.Obstacle]string{
 	rollout.ForWindow:   "The next maintenance window",
 	rollout.ForSoak:     "The end of the soak",
 	rollout.ForTurn:     "Its turn, after another rollout or job of the node set",
+	rollout.ForCloud:    "The cloud to answer, or else the rollout fails",
 	rollout.ForWorker:   "A free worker",
 	rollout.ForPause:    "The node set to be unpaused",
 }

@@ -96,3 +96,23 @@ func TestCloudInitConvertsTheNetworkConfig(t *testing.T) {
 		t.Errorf("the MAC address is not quoted in\n%s", config)
 	}
 }
+
+func TestEveryRendererGivesTheDefaultCardItsAddress(t *testing.T) {
+	t.Parallel()
+	config := cloudinit.NetworkConfig([]cloudinit.Interface{{Device: "e*", Address: netip.MustParsePrefix("192.0.2.10/24")}})
+	for _, renderer := range []struct{ kind, distro, file, card string }{
+		{"netplan", "ubuntu", "etc/netplan/50-cloud-init.yaml", "name: e*"},
+		{"eni", "debian", "etc/network/interfaces.d/50-cloud-init", "iface eth0 inet static"},
+		{"sysconfig", "rhel", "etc/sysconfig/network-scripts/ifcfg-eth0", "DEVICE=eth0"},
+	} {
+		folder := cloudInit(t, config, "devel", "net-convert", "-p", "input", "-k", "yaml", "-D", renderer.distro, "-O", renderer.kind, "-d", ".")
+		converted, err := os.ReadFile(filepath.Join(folder, renderer.file))
+		if err != nil || !strings.Contains(string(converted), renderer.card) || !strings.Contains(string(converted), "192.0.2.10") {
+			t.Errorf("%s gives %v and\n%s", renderer.kind, err, converted)
+		}
+	}
+	mixed := string(cloudinit.NetworkConfig([]cloudinit.Interface{{Device: "52:54:00:12:34:56"}, {Device: "eth0.20"}, {Device: "eth1"}}))
+	if !strings.Contains(mixed, "eth2:\n    match:") {
+		t.Errorf("a matched card has the name of another in\n%s", mixed)
+	}
+}

@@ -5,6 +5,7 @@ package cloudinit
 import (
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,8 +39,11 @@ func MetaData(instanceID, hostName string) []byte {
 }
 
 // NetworkConfig returns the network-config file, in version 2. Interfaces with
-// the same device share it.
+// the same device share it. Without any the file is empty, and cloud-init finds a card and uses DHCP.
 func NetworkConfig(interfaces []Interface) []byte {
+	if len(interfaces) == 0 {
+		return []byte{}
+	}
 	var devices []string
 	byDevice := map[string][]Interface{}
 	for _, wanted := range interfaces {
@@ -49,12 +53,12 @@ func NetworkConfig(interfaces []Interface) []byte {
 		byDevice[wanted.Device] = append(byDevice[wanted.Device], wanted)
 	}
 	var ethernets, vlans value.Map
-	for i, device := range devices {
+	for _, device := range devices {
 		settings := settingsOf(byDevice[device])
 		link, tag, _ := strings.Cut(device, ".")
 		id, err := strconv.Atoi(tag)
 		if match := matchOf(device); match != nil {
-			ethernets.Add("card-"+strconv.Itoa(i), value.Mapping(append(value.Map{{Name: "match", Value: value.Mapping(match)}}, settings...)))
+			ethernets.Add(freeName(ethernets, devices), value.Mapping(append(value.Map{{Name: "match", Value: value.Mapping(match)}}, settings...)))
 			continue
 		} else if err != nil {
 			ethernets.Set(device, value.Mapping(settings))
@@ -69,7 +73,30 @@ func NetworkConfig(interfaces []Interface) []byte {
 	if vlans != nil {
 		config.Add("vlans", value.Mapping(vlans))
 	}
-	return value.Mapping(config).AppendYAML(nil)
+	var file []byte
+	if slices.ContainsFunc(devices, isPattern) {
+		file = []byte(patternNote)
+	}
+	return value.Mapping(config).AppendYAML(file)
+}
+
+const patternNote = `# Only netplan finds a card by a pattern. Without it, the entry's own name (eth0) is taken for the card's.
+# If the card has another, give its name or MAC address in the machine's interfaces.
+`
+
+func isPattern(device string) bool { return strings.Contains(device, "*") }
+
+// freeName returns the first of eth0, eth1… that no entry or device has. All renderers but
+// netplan take an entry's name for the card's, unless they find its MAC address.
+func freeName(entries value.Map, devices []string) string {
+	for i := 0; ; i++ {
+		name := "eth" + strconv.Itoa(i)
+		_, taken := entries.Get(name)
+		named := slices.ContainsFunc(devices, func(device string) bool { return strings.HasPrefix(device+".", name+".") })
+		if !taken && !named {
+			return name
+		}
+	}
 }
 
 // matchOf returns how to find a device that is not given by its name, or nil.
@@ -77,7 +104,7 @@ func matchOf(device string) value.Map {
 	if mac, err := net.ParseMAC(device); err == nil {
 		return value.Map{{Name: "macaddress", Value: value.String(mac.String())}}
 	}
-	if strings.Contains(device, "*") {
+	if isPattern(device) {
 		return value.Map{{Name: "name", Value: value.String(device)}}
 	}
 	return nil

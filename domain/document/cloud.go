@@ -2,6 +2,7 @@ package document
 
 import (
 	"strings"
+	"time"
 
 	"rollcall/domain/constraints"
 	"rollcall/domain/fault"
@@ -20,7 +21,12 @@ type Cloud struct {
 	Images       []Image       `json:"images,omitempty"`
 	ImageSources []ImageSource `json:"imageSources,omitempty"`
 	Defaults     CloudDefaults `json:"defaults,omitzero"`
+	// OutageTimeout is how long a rollout waits for a provider that does not answer.
+	OutageTimeout Duration `json:"outageTimeout,omitzero"`
 }
+
+// DefaultOutageTimeout allows for a vCenter's restart.
+const DefaultOutageTimeout = 15 * time.Minute
 
 // providers find each provider's part in a cloud. The first is DefaultProvider.
 var providers = []func(*Cloud) Provider{

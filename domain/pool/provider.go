@@ -61,6 +61,7 @@ func NewEndpoint(cloud *document.Cloud, owner string, secret func(value string) 
 
 // Provider builds and destroys VMs. It touches only those that it cloned for
 // its owner. Every method is safe to repeat, and to call from several goroutines.
+// Its errors, and those of Connect, are marked with Away where waiting may help.
 type Provider interface {
 	// Check returns what stands in the way of building a class, each with its remedy.
 	// It passes over the parts that the class leaves empty.

@@ -81,12 +81,9 @@ func (s *Set) Seed(host *inventory.Host) map[string][]byte {
 	return seed
 }
 
-// interfaces falls back on DHCP for a machine that has no lease.
+// interfaces has none for a machine without a lease, which leaves it to DHCP.
 func (m *machine) interfaces() []cloudinit.Interface {
 	const anyCard = "e*"
-	if len(m.host.Addresses) == 0 {
-		return []cloudinit.Interface{{Device: anyCard}}
-	}
 	var interfaces []cloudinit.Interface
 	for i, address := range m.host.Addresses {
 		network := m.network(address.Network)

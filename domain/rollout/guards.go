@@ -21,6 +21,7 @@ const (
 	ForSoak     Obstacle = "soak"
 	ForTurn     Obstacle = "turn"
 	ForPause    Obstacle = "paused"
+	ForCloud    Obstacle = "cloud"
 	ForWorker   Obstacle = "worker"
 )
 

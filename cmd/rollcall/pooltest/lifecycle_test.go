@@ -3,6 +3,7 @@ package pooltest
 import (
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/vmware/govmomi/simulator"
@@ -10,6 +11,7 @@ import (
 	"rollcall/cmd/rollcall/servertest"
 	"rollcall/domain/document"
 	"rollcall/domain/document/documenttest"
+	"rollcall/domain/driver/vsphere/vcsim"
 	"rollcall/domain/fleet"
 	"rollcall/domain/rollout"
 )
@@ -183,4 +185,30 @@ func TestEnvironmentsShareAFolder(t *testing.T) {
 		return !servertest.Get[rollout.Rollout](l.Client, "/nodesets/web/rollouts/1?environment=staging").Phase.Active()
 	})
 	l.wantVMs("a-1/2 a-1.staging/2")
+}
+
+func TestARolloutWaitsForAVCenterThatIsAway(t *testing.T) {
+	t.Parallel()
+	for shown, outage := range map[string]vcsim.Outage{"EOF": vcsim.Cut, "503 Service Unavailable": vcsim.Starting} {
+		t.Run(shown, func(t *testing.T) {
+			t.Parallel()
+			l := startLab(t)
+			var once sync.Once
+			l.vcenter.Observe(func(method string) {
+				if method == "PowerOnVM_Task" {
+					once.Do(func() { l.vcenter.SetOutage(outage) })
+				}
+			})
+			l.Apply(web{replicas: 2}.String())
+			l.Do("POST /nodesets/web/instantiate", `{"force": true}`).Want(http.StatusCreated)
+			servertest.Eventually(t, "the rollout to wait", func() bool {
+				return servertest.Get[rollout.Rollout](l.Client, "/nodesets/web/rollouts/1").Wait != nil
+			})
+			l.Do("GET /nodesets/web/rollouts/1", "").Want(http.StatusOK, `"for":"cloud"`, "Waiting up to 15m")
+			l.Do("POST /clouds/lab/test", "").Want(http.StatusOK, `"ok":false`, shown)
+			l.vcenter.SetOutage(vcsim.NoOutage)
+			l.Await("web", 1, rollout.Succeeded)
+			l.wantVMs("a-1/2 b-1/2")
+		})
+	}
 }

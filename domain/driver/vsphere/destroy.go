@@ -2,7 +2,6 @@ package vsphere
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -46,14 +45,8 @@ func (p *provider) findOnceCloned(ctx context.Context, spec pool.Spec) (*machine
 
 // stop asks a guest that can hear it to shut down, and cuts the power if it does not.
 func (m *machine) stop(ctx context.Context) error {
-	if describe(m.properties).Trouble == "" && m.ShutdownGuest(ctx) == nil {
-		grace, cancel := context.WithTimeout(ctx, shutdownGrace)
-		defer cancel()
-		err := poll(grace, func() (bool, error) {
-			err := m.refresh(ctx)
-			return !m.poweredOn(), err
-		})
-		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+	if describe(m.properties).Trouble == "" {
+		if err := m.shutDown(ctx); err != nil {
 			return err
 		}
 	}
@@ -61,4 +54,18 @@ func (m *machine) stop(ctx context.Context) error {
 		return nil
 	}
 	return finish(ctx)(m.PowerOff(ctx))
+}
+
+// shutDown fails only if the vCenter does: a guest may refuse, or take too long.
+func (m *machine) shutDown(ctx context.Context) error {
+	if err := explain(m.ShutdownGuest(ctx)); pool.IsAway(err) {
+		return err
+	} else if err != nil {
+		return nil //nolint:nilerr // the power is cut instead
+	}
+	deadline := time.Now().Add(shutdownGrace)
+	return poll(ctx, func() (bool, error) {
+		err := m.refresh(ctx)
+		return !m.poweredOn() || time.Now().After(deadline), err
+	})
 }

@@ -50,8 +50,16 @@ type provider struct {
 
 // Connect implements pool.Connector.
 func (d Driver) Connect(ctx context.Context, endpoint pool.Endpoint) (pool.Provider, error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	connecting, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
+	p, err := d.connect(connecting, endpoint)
+	if connecting.Err() != nil && ctx.Err() == nil {
+		return p, pool.Away(err)
+	}
+	return p, explain(err)
+}
+
+func (d Driver) connect(ctx context.Context, endpoint pool.Endpoint) (pool.Provider, error) {
 	address, err := url.Parse(endpoint.URL)
 	if err != nil {
 		return nil, err
@@ -63,6 +71,7 @@ func (d Driver) Connect(ctx context.Context, endpoint pool.Endpoint) (pool.Provi
 	transport, guarded := caller.DefaultTransport(), d.Guard.Transport()
 	transport.DialTLSContext, transport.DialContext, transport.Proxy = nil, guarded.DialContext, guarded.Proxy
 	transport.TLSClientConfig = trust(endpoint)
+	caller.Transport = frontDoor{transport}
 	client, err := vim25.NewClient(ctx, caller)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return nil, fmt.Errorf("the vCenter's certificate is not trusted; give the cloud its vsphere.caBundle or vsphere.thumbprint: %w", err)
@@ -119,7 +128,7 @@ func (p *provider) inSession(ctx context.Context, operation func() error) error 
 		}
 		renewed, renewalErr := p.renew(ctx, before)
 		if renewalErr != nil {
-			return renewalErr
+			return explain(renewalErr)
 		}
 		if !renewed && !vimfault.Is(err, &types.NotAuthenticated{}) {
 			return explain(err)
@@ -138,13 +147,13 @@ func (p *provider) renew(ctx context.Context, before *soap.HeaderElement) (bool,
 	return before != nil && now != nil && now.Value != before.Value, nil
 }
 
-// explain adds what a fault's own text leaves out.
+// explain adds what a fault's own text leaves out, and marks what says that the vCenter is away.
 func explain(err error) error {
 	var denied *types.NoPermission
 	if _, is := vimfault.As(err, &denied); is && denied.PrivilegeId != "" {
 		return fmt.Errorf("%w; grant the account the privilege %s", err, denied.PrivilegeId)
 	}
-	return err
+	return pool.AwayIfCut(err)
 }
 
 // Close implements pool.Provider.

@@ -274,6 +274,9 @@ func TestConnectVerifiesTheVCenter(t *testing.T) {
 			}
 			_, err := vsphere.Driver{}.Connect(t.Context(), endpoint)
 			wantError(t, err, test.want)
+			if pool.IsAway(err) {
+				t.Error("a rollout would wait for this to pass")
+			}
 		})
 	}
 }

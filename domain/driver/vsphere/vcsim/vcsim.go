@@ -53,6 +53,7 @@ type Simulator struct {
 	mutex     sync.Mutex
 	templates map[string]string // of each clone, by name
 	observer  func(method string)
+	outage    Outage
 }
 
 // starting is held by Start, since govmomi writes to its package variables as it sets a simulator up.

@@ -17,15 +17,16 @@ import (
 
 // CheckClass returns what stands in the way of building a class in its cloud.
 func (c *Core) CheckClass(ctx context.Context, class machineclass.Class) (problems []string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
 	err = pace.Retrying(ctx, func() error {
-		return c.InCloud(ctx, class.Cloud, func(provider pool.Provider) (err error) {
+		return c.ask(ctx, class.Cloud, func(ctx context.Context, provider pool.Provider) (err error) {
 			problems, err = provider.Check(ctx, class)
 			return err
 		})
 	})
-	return problems, err
+	if err != nil {
+		return nil, err
+	}
+	return problems, nil
 }
 
 // CloudTest is what a cloud lacks of what its documents name.

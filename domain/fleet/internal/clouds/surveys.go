@@ -32,10 +32,8 @@ func (c *Core) Survey(ctx context.Context, cloud string) (troubled []document.Ke
 		ids = append(ids, member.ID)
 	}
 	var vms []pool.VM
-	asking, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
-	unanswered := c.InCloud(asking, cloud, func(provider pool.Provider) (err error) {
-		vms, err = provider.List(asking, ids)
+	unanswered := c.ask(ctx, cloud, func(ctx context.Context, provider pool.Provider) (err error) {
+		vms, err = provider.List(ctx, ids)
 		return err
 	})
 	if unanswered != nil && !fault.Is(unanswered, fault.Conflict) {

@@ -29,7 +29,8 @@ type poolBatch struct {
 	visits []rollout.Machine
 	halted bool
 	// held names the machines that were on hold when the batch began.
-	held []string
+	held   []string
+	outage outage
 }
 
 // stepPool takes one of the engine's steps for a pool, whose hosts are whichever members it has by now.
@@ -124,11 +125,14 @@ func (b *poolBatch) preflight(ctx context.Context, batch []rollout.Machine) erro
 			continue
 		}
 		checked[visit.Zone] = true
-		found, err := b.clouds.CheckClass(ctx, b.shipped.Pool.In(visit.Zone).Class)
+		err := b.patiently(ctx, b.shipped.Pool.Cloud, func() error {
+			found, err := b.clouds.CheckClass(ctx, b.shipped.Pool.In(visit.Zone).Class)
+			problems = texts.AppendNew(problems, found...)
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		problems = texts.AppendNew(problems, found...)
 	}
 	if len(problems) > 0 {
 		return fault.New(fault.Conflict, "No VM can be built in cloud %s. %s", b.shipped.Pool.Cloud, strings.Join(problems, " "))
@@ -219,11 +223,11 @@ func (b *poolBatch) look(ctx context.Context) error {
 		clouds = texts.AppendNew(clouds, member.Built.Cloud)
 	}
 	for _, cloud := range clouds {
-		err := pace.Retrying(ctx, func() error {
+		survey := func() error {
 			_, err := b.clouds.Survey(ctx, cloud)
 			return err
-		})
-		if err != nil {
+		}
+		if err := b.patiently(ctx, cloud, func() error { return pace.Retrying(ctx, survey) }); err != nil {
 			return err
 		}
 	}

@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,7 +16,6 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/clouds"
-	"rollcall/domain/fleet/internal/pace"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/inventory"
 	"rollcall/domain/ipam"
@@ -170,22 +171,29 @@ func (b *poolBatch) digestOf(tags map[string]string) string {
 type vmAction func(context.Context, pool.Provider, pool.Spec) error
 
 // eachVM acts on several members' VMs at once, and returns on which it failed.
+// A cloud that stays away is no VM's failure, but an error.
 func (b *poolBatch) eachVM(ctx context.Context, names []string, timeout time.Duration, act vmAction) (failures, error) {
 	errs, places := make([]error, len(names)), make(chan struct{}, vmsAtOnce)
 	var acting sync.WaitGroup
+	var away atomic.Pointer[error]
 	for i, name := range names {
 		spec := b.specOf(b.roster.Named(name))
 		places <- struct{}{}
+		if away.Load() != nil { // or each further VM would wait as long again
+			break
+		}
 		acting.Go(func() {
 			defer func() { <-places }()
-			ctx, cancel := context.WithTimeout(ctx, timeout)
-			defer cancel()
-			errs[i] = pace.Retrying(ctx, func() error {
-				return b.clouds.InCloud(ctx, spec.Class.Cloud, func(provider pool.Provider) error { return act(ctx, provider, spec) })
-			})
+			errs[i] = b.patiently(ctx, spec.Class.Cloud, func() error { return b.actWithin(ctx, timeout, spec, act) })
+			if pool.IsAway(errs[i]) {
+				away.Store(&errs[i])
+			}
 		})
 	}
 	acting.Wait()
+	if err := away.Load(); err != nil {
+		return nil, cmp.Or(context.Cause(ctx), *err)
+	}
 	failed := failures{}
 	for i, err := range errs {
 		if err != nil {

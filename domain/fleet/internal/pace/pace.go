@@ -4,6 +4,8 @@ package pace
 import (
 	"context"
 	"time"
+
+	"rollcall/domain/pool"
 )
 
 // Repeat calls do at once, and then at intervals until ctx ends.
@@ -17,11 +19,11 @@ func Repeat(ctx context.Context, every time.Duration, do func()) {
 	}
 }
 
-// Retrying gives a cloud a few chances, since a busy one drops a call now and then.
+// Retrying gives a cloud a few chances, since a busy one drops a call now and then. One that is away needs more than that.
 func Retrying(ctx context.Context, attempt func() error) error {
 	const attempts, pause = 3, 500 * time.Millisecond
 	err := attempt()
-	for made := 1; err != nil && made < attempts && Sleep(ctx, time.Duration(made*made)*pause); made++ {
+	for made := 1; err != nil && !pool.IsAway(err) && made < attempts && Sleep(ctx, time.Duration(made*made)*pause); made++ {
 		err = attempt()
 	}
 	return err
