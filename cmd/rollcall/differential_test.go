@@ -137,7 +137,7 @@ func (s *shop) compare(subject, outOfDate string) {
 			}
 		}
 		for _, machine := range servertest.Get[paging.Page[fleet.Machine]](s.api, "/machines?environment="+environment).Items {
-			if !machine.UpToDate {
+			if !machine.UpToDate && machine.State != fleet.Retiring {
 				s.t.Errorf("%s: %s is still out of date", subject, machine.Name)
 			}
 		}

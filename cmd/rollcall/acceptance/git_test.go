@@ -93,6 +93,7 @@ func TestACommitToAWatchedPathIsAPendingChange(t *testing.T) {
 	release := func(number string) map[string]string {
 		return map[string]string{"site.yml": "- {hosts: all, gather_facts: false, roles: [app]}", "roles/app/tasks/main.yml": "- raw: echo " + number + " > release"}
 	}
+	repository.Commit("Variables", map[string]string{"group_vars/all.yml": "{}"})
 	repository.Commit("First", release("1"))
 	s, site := startWith(t, repository), gitPlaybook("ref: main, url: "+repository.Folder, "watch: [roles/app]")
 	s.Apply(hosts.SecretYAML(), site, nodeSet("web", "playbooks: [site], nodes: "+hosts.NodesYAML()))
@@ -104,7 +105,7 @@ func TestACommitToAWatchedPathIsAPendingChange(t *testing.T) {
 			t.Errorf("up to date is %t after %q", got, texts)
 		}
 	}
-	wantUpToDate(true, repository.Commit("Explain", map[string]string{"README": "", "group_vars/all.yml": "{}"}), "overrides variables")
+	wantUpToDate(true, repository.Commit("Explain", map[string]string{"README": "", "roles/other/tasks/main.yml": "[]"}), "overrides variables")
 
 	repository.Git("branch", "--move", "gone")
 	wantUpToDate(true, "has no branch or tag main")

@@ -33,6 +33,9 @@ func (s *Service) fetch(ctx context.Context, set document.Key, intent decisions.
 		}
 		return s.requestsFor(ctx, tx, set, intent.Job)
 	})
+	if fault.Is(err, fault.NotFound) {
+		return nil, nil // the action says what is missing, or misnamed
+	}
 	if err != nil || intent.Commit != "" && intent.Job == nil && saved.Include(intent.Commit) {
 		return nil, err
 	}
