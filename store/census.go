@@ -23,7 +23,22 @@ func changeMachines[T any](ctx context.Context, t *tx, environment, query string
 	if err := each(ctx, t, query, items, args); err != nil {
 		return err
 	}
+	if err := t.noteMachines(ctx, len(items)); err != nil {
+		return err
+	}
 	return t.count(ctx, environment, names, "+")
+}
+
+// noteMachines has PostgreSQL look at the table whenever a transaction has doubled the machines that it has written.
+// Until it has, it takes a new environment for a small one, and reads all of it for every list of names.
+func (t *tx) noteMachines(ctx context.Context, written int) error {
+	const fewest = 1000
+	t.machinesWritten += written
+	if t.pipeline == nil || t.machinesWritten < max(fewest, 2*t.machinesAnalyzed) {
+		return nil
+	}
+	t.machinesAnalyzed = t.machinesWritten
+	return t.exec(ctx, `ANALYZE (SKIP_LOCKED) machines (environment, name, node_set)`)
 }
 
 // changeAlike is changeMachines with the same further arguments for every machine.

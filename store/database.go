@@ -106,12 +106,17 @@ func (db *database) update(ctx context.Context, write func(*tx) error) error {
 }
 
 func transact(ctx context.Context, db *sql.DB, options *sql.TxOptions, work func(*tx) error) error {
-	begun, err := db.BeginTx(ctx, options)
+	connection, err := db.Conn(ctx)
+	if err != nil {
+		return fmt.Errorf("connect: %w", err)
+	}
+	defer connection.Close()
+	begun, err := connection.BeginTx(ctx, options)
 	if err != nil {
 		return fmt.Errorf("begin a transaction: %w", err)
 	}
 	defer begun.Rollback() //nolint:errcheck // fails only once the transaction is over
-	if err := work(&tx{sql: begun}); err != nil {
+	if err := work(&tx{sql: begun, pipeline: pipelineOf(db, connection)}); err != nil {
 		return err
 	}
 	return begun.Commit()

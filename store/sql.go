@@ -23,6 +23,10 @@ const longestList = 100
 type tx struct {
 	sql   *sql.Tx
 	queue *queue
+	// pipeline is nil on SQLite, where a statement costs no round trip.
+	pipeline *pipeline
+
+	machinesWritten, machinesAnalyzed int
 }
 
 func (t *tx) exec(ctx context.Context, query string, args ...any) error {
@@ -100,6 +104,9 @@ func allIn[T, V any](ctx context.Context, t *tx, into columns[T], query string, 
 func each[T any](ctx context.Context, t *tx, query string, items []T, args func(T) []any) error {
 	if len(items) == 0 {
 		return nil
+	}
+	if t.pipeline != nil {
+		return t.pipeline.run(ctx, query, len(items), func(i int) []any { return storable(args(items[i])) })
 	}
 	statement, err := t.sql.PrepareContext(ctx, query)
 	if err != nil {

@@ -31,8 +31,8 @@ type server struct {
 }
 
 // serve starts a server on a data folder, and returns once it listens.
-func serve(b *testing.B, data string) *server {
-	command := exec.CommandContext(b.Context(), binary(b), "serve", "--data", data, "--listen", "127.0.0.1:0")
+func serve(b *testing.B, data string, flags ...string) *server {
+	command := exec.CommandContext(b.Context(), binary(b), append([]string{"serve", "--data", data, "--listen", "127.0.0.1:0"}, flags...)...)
 	command.Env = append(os.Environ(), "ROLLCALL_ADMIN_TOKEN="+servertest.AdminToken, "ROLLCALL_ADMIN_PASSWORD="+adminPassword)
 	output, err := command.StdoutPipe()
 	if err == nil {
