@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	versionFields   = `kind, environment, name, version, author, saved_at, text_hash, text_hash = '', sealed`
+	versionFields   = `kind, environment, name, version, author, saved_at, text_hash, text_hash = '', sealed, from_commit`
 	currentVersions = `documents JOIN document_versions USING (kind, environment, name, version)`
 	hasKey          = ` WHERE kind = $1 AND environment = $2 AND name = $3`
 )
 
 func versionColumns(v *state.Version) []any {
-	return []any{&v.Key.Kind, &v.Key.Environment, &v.Key.Name, &v.Number, &v.Author, millis{&v.At}, &v.Text, &v.Deleted, &v.Sealed}
+	return []any{&v.Key.Kind, &v.Key.Environment, &v.Key.Name, &v.Number, &v.Author, millis{&v.At}, &v.Text, &v.Deleted, &v.Sealed, asJSON{&v.Commit}}
 }
 
 func keyArgs(key document.Key, more ...any) []any {
@@ -57,8 +57,8 @@ func (t *tx) AddVersion(ctx context.Context, v *state.Version) (err error) {
 		return err
 	}
 	if err := t.exec(ctx, `
-		INSERT INTO document_versions (kind, environment, name, version, author, saved_at, text_hash, sealed)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`, keyArgs(v.Key, v.Number, v.Author, millis{&v.At}, v.Text, v.Sealed)...); err != nil {
+		INSERT INTO document_versions (kind, environment, name, version, author, saved_at, text_hash, sealed, from_commit)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, keyArgs(v.Key, v.Number, v.Author, millis{&v.At}, v.Text, v.Sealed, asJSON{v.Commit})...); err != nil {
 		return err
 	}
 	if v.Deleted {

@@ -223,7 +223,7 @@ func CommitPanel(playbook document.Key, reading fleet.Reading) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "<p class=\"muted small\">Rollcall looks for a new commit every minute. One that changes a watched path puts machines out of date.</p></div>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "<p class=\"muted small\">Rollcall looks for a new commit every minute. One that changes a watched path puts machines out of date. On the branch of a connected repository, it waits until that is saved.</p></div>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -18,6 +18,8 @@ type Subject struct {
 	fleet.Version
 	// Revision is what it compiles to, if it is a node set.
 	Revision *revision.Revision
+	// Holding is set if it comes from a repository.
+	Holding fleet.Holding
 }
 
 // The tabs that every document has.
@@ -35,7 +37,8 @@ func (s Subject) tabs(ctx context.Context) (tabs []Link) {
 	}
 	isSet := s.Revision != nil
 	add(!s.Deleted, OverviewTab)
-	add(s.editable(ctx), EditTab, "edit")
+	add(s.editable(ctx) && !s.IsReadOnly(), EditTab, "edit")
+	add(s.Key.Kind == document.KindRepository && !s.Deleted, RefTab, "plan")
 	add(isSet, "Rollouts", "rollouts")
 	add(isSet, "Inventory", "inventory")
 	add(isSet && s.Revision.Pool != nil, "Classes", "classes")
@@ -101,6 +104,8 @@ func contentOf(doc *document.Document) string {
 		for _, zone := range spec.Zones {
 			names = append(names, zone.Name)
 		}
+	case *document.Repository:
+		return spec.Git.URL
 	case *document.Playbook:
 		return cmp.Or(spec.Path, spec.Collection, Count(strings.Count(strings.TrimSpace(spec.Inline), "\n")+1, "line"))
 	}

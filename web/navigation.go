@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"rollcall/domain/access"
 	"rollcall/domain/document"
 )
@@ -75,6 +77,7 @@ var kindLooks = map[document.Kind]kindLook{
 	document.KindGroup:       {"group", "folder-tree", "Ansible groups that cut across node sets, with variables of their own."},
 	document.KindNetwork:     {"network", "network", "Subnets from which machines lease their addresses."},
 	document.KindPlaybook:    {"playbook", "file-code", "What Ansible runs on the machines of a node set."},
+	document.KindRepository:  {"repository", "git-branch", "Branches in Git whose inventories and documents Rollcall saves."},
 	document.KindSecret:      {"secret", "key-round", "SSH keys and passwords, encrypted at rest and masked everywhere."},
 	document.KindVarSet:      {"variable set", "braces", "Variables that several node sets share."},
 	document.KindApplication: {"application", "package", "What a workload needs of its machine."},
@@ -92,4 +95,4 @@ func lookOf(kind document.Kind) kindLook {
 // Noun returns what a document of the kind is called in a sentence.
 func Noun(kind document.Kind) string { return lookOf(kind).noun }
 
-func (l kindLook) title() string { return capital(l.noun) + "s" }
+func (l kindLook) title() string { return capital(english.PluralWord(2, l.noun, "")) }

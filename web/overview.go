@@ -36,6 +36,8 @@ type Overview struct {
 	// Has says which kinds there are documents of, while there is no node set yet.
 	Has    map[document.Kind]bool
 	Panels []templ.Component
+	// Stuck are the repositories whose newest commit is not saved.
+	Stuck []fleet.RepositoryStatus
 }
 
 func (o Overview) census() fleet.Census {
@@ -55,6 +57,7 @@ type need struct {
 
 // needs returns the most urgent first.
 func (o Overview) needs(ctx context.Context) (needs []need) {
+	needs = stuckNeeds(ctx, o.Stuck)
 	for _, set := range o.Sets {
 		needs = append(needs, needsOf(ctx, set)...)
 	}

@@ -322,7 +322,7 @@ func restoreButtons(subject Subject, c Comparison) templ.Component {
 		if target == subject.Number {
 			target = c.Against
 		}
-		if target != 0 && !c.isDeletion(target) && mayOperate(ctx, subject.Key) {
+		if target != 0 && !c.isDeletion(target) && mayOperate(ctx, subject.Key) && !subject.IsReadOnly() {
 			templ_7745c5c3_Err = dialogButton("Restore version "+strconv.Itoa(target), "rotate-ccw", DocumentURL(ctx, subject.Key, "versions", strconv.Itoa(target), "restore"), "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -3,12 +3,16 @@ package main
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"rollcall/domain/dialect"
+	"rollcall/domain/dialect/ansible"
 	"rollcall/domain/dialect/fileset"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
@@ -27,10 +31,14 @@ func (in *input) addFlags(command *cobra.Command) {
 	command.Flags().StringArrayVarP(&in.paths, "file", "f", nil, "a file, a folder, an archive, or - for standard input; may be repeated")
 	command.Flags().StringVar(&in.Environment, "environment", "", "the environment of node sets and groups that name none")
 	command.Flags().StringVar(&in.Name, "name", "", "the name of an imported node set")
+	in.addVaultFlags(command)
+	cobra.CheckErr(command.MarkFlagRequired("file"))
+}
+
+func (in *input) addVaultFlags(command *cobra.Command) {
 	command.Flags().StringVar(&in.vaultPasswordFile, "vault-password-file", os.Getenv("ANSIBLE_VAULT_PASSWORD_FILE"),
 		"a file with the password of encrypted group_vars and host_vars (ANSIBLE_VAULT_PASSWORD_FILE)")
 	command.Flags().StringArrayVar(&in.vaultIDs, "vault-id", nil, "ID@FILE, with the password of one vault ID; may be repeated (ANSIBLE_VAULT_IDENTITY_LIST)")
-	cobra.CheckErr(command.MarkFlagRequired("file"))
 }
 
 // read converts the input here, for a command that saves nothing.
@@ -53,37 +61,48 @@ func (in *input) load(stdin io.Reader) ([]source.File, error) {
 		}
 		files = append(files, found...)
 	}
-	passwordFiles := in.passwordFiles()
-	if len(passwordFiles) == 0 || !dialect.HasVault(files) {
+	if len(in.identities()) == 0 || !dialect.HasVault(files) {
 		return files, nil
 	}
-	for _, file := range passwordFiles {
-		password, err := os.ReadFile(file)
+	passwords, err := in.passwordsByID()
+	in.VaultPassword = dialect.JoinVaultPasswords(slices.Sorted(maps.Values(passwords))...)
+	return files, err
+}
+
+// identities returns the files of vault passwords, each as ID@FILE or FILE.
+func (in *input) identities() []string {
+	if in.vaultPasswordFile != "" {
+		return append([]string{ansible.DefaultVaultID + "@" + in.vaultPasswordFile}, in.vaultIDs...)
+	}
+	if len(in.vaultIDs) > 0 {
+		return in.vaultIDs
+	}
+	return strings.FieldsFunc(os.Getenv("ANSIBLE_VAULT_IDENTITY_LIST"), func(r rune) bool { return r == ',' })
+}
+
+func (in *input) passwordsByID() (map[string]string, error) {
+	passwords := map[string]string{}
+	for i, identity := range in.identities() {
+		id, file, labelled := strings.Cut(strings.TrimSpace(identity), "@")
+		if !labelled {
+			id, file = ansible.DefaultVaultID, id
+		}
+		content, err := os.ReadFile(file) //nolint:gosec // the user named it
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the vault password: %w", err)
 		}
-		if strings.HasPrefix(strings.TrimSpace(string(password)), "#!") {
+		password := strings.TrimSpace(string(content))
+		if strings.HasPrefix(password, "#!") {
 			return nil, fmt.Errorf("%s is a program, and Rollcall never runs one; pass its output, as in --vault-password-file <(%[1]s)", file)
 		}
-		in.VaultPassword = dialect.JoinVaultPasswords(in.VaultPassword, string(password))
-	}
-	return files, nil
-}
-
-func (in *input) passwordFiles() (files []string) {
-	identities := in.vaultIDs
-	if in.vaultPasswordFile != "" {
-		files = append(files, in.vaultPasswordFile)
-	} else if len(identities) == 0 {
-		identities = strings.FieldsFunc(os.Getenv("ANSIBLE_VAULT_IDENTITY_LIST"), func(r rune) bool { return r == ',' })
-	}
-	for _, identity := range identities {
-		if _, file, labelled := strings.Cut(identity, "@"); labelled {
-			identity = file
+		if passwords[id] != "" { // Ansible tries every password, whatever its ID
+			id += strconv.Itoa(i)
 		}
-		files = append(files, strings.TrimSpace(identity))
+		if password != "" {
+			passwords[id] = password
+		}
 	}
-	return files
+	return passwords, nil
 }
 
 func readPath(path string, stdin io.Reader) ([]source.File, error) {

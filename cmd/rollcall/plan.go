@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"rollcall/cmd/rollcall/client"
-	"rollcall/cmd/rollcall/terminal"
 	"rollcall/domain/dialect"
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
@@ -117,9 +116,7 @@ func (c *call) submit(in *input, route, reviewed string) (plan client.Answer[fle
 	request.Header.Set("Content-Type", contentType)
 	request.Header.Set("If-Match", cmp.Or(reviewed, "*"))
 	plan, err = client.Call[fleet.Plan](c.Context(), c.server, request)
-	for _, warning := range plan.Value.Warnings {
-		c.PrintErrln("warning:", terminal.Plain(warning))
-	}
+	c.warn(plan.Value.Warnings)
 	return plan, err
 }
 

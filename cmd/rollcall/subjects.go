@@ -31,7 +31,7 @@ func splitSubject(args, known []string) (kind string, names []string, err error)
 	if slices.Contains(names, "") {
 		return "", nil, fmt.Errorf("a name is empty; give one after %s", kind)
 	}
-	for _, spelling := range []string{strings.ToLower(kind), strings.ToLower(kind) + "s"} {
+	for _, spelling := range []string{strings.ToLower(kind), document.Kind(kind).Plural()} {
 		if slices.Contains(known, spelling) {
 			return spelling, names, nil
 		}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"rollcall/domain/fault"
 	"rollcall/domain/source"
 	"rollcall/domain/value"
@@ -36,10 +38,12 @@ const (
 	KindPlaybook    Kind = "Playbook"
 	KindApplication Kind = "Application"
 	KindImageStream Kind = "ImageStream"
+	KindRepository  Kind = "Repository"
 )
 
 var newSpec = map[Kind]func() Spec{
 	KindNodeSet:     func() Spec { return new(NodeSet) },
+	KindRepository:  func() Spec { return new(Repository) },
 	KindGroup:       func() Spec { return new(Group) },
 	KindNetwork:     func() Spec { return new(Network) },
 	KindVarSet:      func() Spec { return new(VarSet) },
@@ -57,7 +61,7 @@ func Kinds() []Kind { return slices.Sorted(maps.Keys(newSpec)) }
 func (k Kind) NewSpec() Spec { return newSpec[k]() }
 
 // Plural returns the kind as it appears in URLs.
-func (k Kind) Plural() string { return strings.ToLower(string(k)) + "s" }
+func (k Kind) Plural() string { return english.PluralWord(2, strings.ToLower(string(k)), "") }
 
 // InEnvironment reports whether documents of the kind live in an environment.
 // The other kinds are shared by all.

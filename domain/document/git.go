@@ -80,12 +80,7 @@ func (p *Playbook) SourceKey() string {
 }
 
 func (p *Playbook) validateGit(at source.Place, report *fault.Report) {
-	if _, err := p.Git.Address(); err != nil {
-		report.Errorf(at.Field("git", "url"), "this address cannot be used: %v", err)
-	}
-	if p.Git.Ref != "" && !gitRef.MatchString(p.Git.Ref) {
-		report.Errorf(at.Field("git", "ref"), "%.80q cannot name a branch, a tag or a commit", p.Git.Ref)
-	}
+	Branch{URL: p.Git.URL, Ref: p.Git.Ref}.validate(at.Field("git"), report)
 	if !filepath.IsLocal(p.Path) || strings.ContainsFunc(p.Path, unicode.IsControl) {
 		report.Errorf(at.Field("path"), "give the playbook's path from the root of the repository, such as site.yml")
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"time"
 
+	"rollcall/domain/dialect"
 	"rollcall/domain/dialect/ansible"
 	"rollcall/domain/fleet/internal/actions"
 	"rollcall/domain/fleet/internal/clouds"
@@ -17,6 +18,7 @@ import (
 	"rollcall/domain/fleet/internal/plans"
 	"rollcall/domain/fleet/internal/play"
 	"rollcall/domain/fleet/internal/pools"
+	"rollcall/domain/fleet/internal/repositories"
 	"rollcall/domain/fleet/internal/revisions"
 	"rollcall/domain/fleet/internal/rollouts"
 	"rollcall/domain/fleet/internal/sources"
@@ -39,6 +41,7 @@ type Service struct {
 	*decisionsDoor
 	*rolloutsDoor
 	*editsDoor
+	*reposDoor
 	*actionsDoor
 	*engineDoor
 	*watchDoor
@@ -56,6 +59,7 @@ type (
 	decisionsDoor = decisions.Service
 	rolloutsDoor  = rollouts.Service
 	editsDoor     = edits.Service
+	reposDoor     = repositories.Service
 	actionsDoor   = actions.Service
 	engineDoor    = engine.Service
 	watchDoor     = watch.Service
@@ -72,6 +76,9 @@ func New(config Config) *Service {
 	if config.OpenVault == nil {
 		config.OpenVault = ansible.OpenVault
 	}
+	if config.TreeReader == nil {
+		config.TreeReader = dialect.TreeReader{}
+	}
 	config.ClaimTime = cmp.Or(config.ClaimTime, defaultClaimTime)
 
 	revisions := revisions.New()
@@ -86,11 +93,13 @@ func New(config Config) *Service {
 	decisions := decisions.New(&config, revisions, library)
 	rollouts := rollouts.New(&config, revisions, webhooks, play, decisions)
 	edits := edits.New(&config, revisions, library, plans, rollouts)
+	repositories := repositories.New(&config, library, sources, plans, edits)
 	actions := actions.New(&config, sources, plans, machines, clouds, decisions, rollouts, edits)
 	engine := engine.New(&config, revisions, pools, clouds, play, decisions, rollouts)
-	watch := watch.New(&config, revisions, library, sources, webhooks, pools, clouds, play, decisions, rollouts, edits)
+	watch := watch.New(&config, revisions, library, sources, webhooks, pools, clouds, play, decisions, rollouts, edits, repositories)
+	actions.UseCarriers(watch)
 	return &Service{
 		library.Service(), sources.Service(), webhooks.Service(), plans.Service(), machines.Service(), clouds.Service(), play.Service(),
-		decisions.Service(), rollouts.Service(), edits.Service(), actions.Service(), engine.Service(), watch,
+		decisions.Service(), rollouts.Service(), edits.Service(), repositories.Service(), actions.Service(), engine.Service(), watch,
 	}
 }

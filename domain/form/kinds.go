@@ -78,6 +78,7 @@ var sectionsOf = map[document.Kind][]Section{
 			variables("Extra variables", "spec.extraVars"),
 		}},
 	},
+	document.KindRepository: repositorySections,
 	document.KindImageStream: {
 		{Title: "Tags", Hint: "A tag points at one image, or follows one in a registry.", Fields: []Field{
 			{Label: "Tags", Path: "spec.tags", Noun: "tag", Columns: []Field{

@@ -43,6 +43,7 @@ type part = func(*http.Request, web.Subject) (templ.Component, error)
 func (h *handler) panels(r *http.Request, subject web.Subject) ([]templ.Component, error) {
 	byKind := map[document.Kind][]part{
 		document.KindNodeSet:     {h.poolPanel, h.triggersPanel},
+		document.KindRepository:  {h.firstStepsPanel, h.repositoryPanel, h.holdingsPanel},
 		document.KindCloud:       {h.cloudPanels},
 		document.KindNetwork:     {h.addressMaps},
 		document.KindImageStream: {h.tagsPanel},
@@ -71,6 +72,9 @@ func keyOf(r *http.Request, kind document.Kind) document.Key {
 func (h *handler) subject(r *http.Request, key document.Key) (subject web.Subject, err error) {
 	versions, err := h.Fleet.Versions(r.Context(), key, paging.Request{Limit: 1})
 	if err != nil {
+		return subject, err
+	}
+	if subject.Holding, err = h.Fleet.Holding(r.Context(), key); err != nil {
 		return subject, err
 	}
 	if subject.Version = versions.Items[0]; key.Kind == document.KindNodeSet && !subject.Deleted {

@@ -33,6 +33,9 @@ func (d documents) newPage(r *http.Request) (templ.Component, error) {
 }
 
 func (d documents) editTab(r *http.Request, subject web.Subject) (templ.Component, error) {
+	if subject.IsReadOnly() {
+		return d.readOnlyTab(r, subject)
+	}
 	version, text, err := d.Fleet.Text(r.Context(), subject.Key, 0)
 	if err != nil {
 		return nil, err

@@ -19,6 +19,9 @@ func (h *handler) overviewPage(r *http.Request) (_ templ.Component, err error) {
 	if o.Sets, err = h.Fleet.Statuses(ctx, environmentOf(r)); err != nil {
 		return nil, err
 	}
+	if o.Stuck, err = h.stuckRepositories(r, len(o.Sets) == 0); err != nil {
+		return nil, err
+	}
 	if len(o.Sets) == 0 {
 		o.Has, err = h.has(ctx, document.KindSecret, document.KindPlaybook)
 		return web.OverviewPage(o), err

@@ -68,6 +68,7 @@ func (h *handler) routes(r chi.Router) {
 	h.webhookRoutes(r)
 	h.documentRoutes(r)
 	h.importRoutes(r)
+	h.repositoryRoutes(r)
 	h.adoptionRoutes(r)
 	h.accountRoutes(r)
 	h.adminRoutes(r)

@@ -48,10 +48,13 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	mirrors := &git.Mirrors{Folder: filepath.Join(config.Data, "git"), AllowedPaths: config.GitPaths, Guard: guard}
 	s.Fleet = fleet.New(fleet.Config{
 		Store:        s.store,
 		Keys:         keys,
-		Repositories: &git.Mirrors{Folder: filepath.Join(config.Data, "git"), AllowedPaths: config.GitPaths, Guard: guard},
+		Repositories: mirrors,
+		Trees:        mirrors,
+		Directory:    access.Directory{Store: s.store, HasAdminToken: config.AdminToken != ""},
 		Runner:       runner,
 		Connector:    drivers(guard),
 		SurveyEvery:  config.SurveyEvery,

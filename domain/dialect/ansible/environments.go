@@ -64,8 +64,7 @@ func (r *Reader) splitFolder(top string, files []inventoryFile, add func(environ
 	r.choseOne = asked != "" && asked != document.DefaultEnvironment
 	var names []string
 	for _, part := range slices.Sorted(maps.Keys(parts)) {
-		name := strings.Join(strings.Fields(notInEnvironment.ReplaceAllString(strings.ToLower(path.Base(part)), " ")), "-")
-		name = cmp.Or(name, document.DefaultEnvironment)
+		name := environmentAt(part)
 		if names = append(names, name); !r.choseOne || name == asked {
 			add(name, r.varFolders.nearest(part, top), parts[part])
 		}
@@ -76,6 +75,12 @@ func (r *Reader) splitFolder(top string, files []inventoryFile, add func(environ
 	case !slices.Contains(names, asked):
 		r.report.Errorf(at, "this holds separate inventories, and none is called %s; %s, or import the path of one", asked, fault.Suggest(asked, names))
 	}
+}
+
+// environmentAt names an environment after its inventory's file or folder.
+func environmentAt(place string) string {
+	words := strings.Fields(notInEnvironment.ReplaceAllString(strings.ToLower(path.Base(place)), " "))
+	return cmp.Or(strings.Join(words, "-"), document.DefaultEnvironment)
 }
 
 // partsOf groups files by the entry of root that each is, or is in.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"rollcall/domain/source"
 )
@@ -17,14 +18,24 @@ var startsDocument = regexp.MustCompile(`^(\s|---|#.*)*(\{\s*)?"?(apiVersion|kin
 
 // Load reads a file or a folder. With a file that could be an Ansible inventory
 // come the group_vars and host_vars beside it, as they do for Ansible.
-func Load(name string) ([]source.File, error) {
+func Load(name string) ([]source.File, error) { return LoadFrom(disk{}, name) }
+
+// disk takes any path of this computer, where os.DirFS takes only those below one folder.
+type disk struct{}
+
+func (disk) Open(name string) (fs.File, error) { return os.Open(name) } //nolint:gosec // the user named it
+
+func (disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
+
+// LoadFrom is Load within a tree.
+func LoadFrom(tree fs.FS, name string) ([]source.File, error) {
 	name = filepath.ToSlash(filepath.Clean(name))
-	info, err := os.Stat(name)
+	info, err := fs.Stat(tree, name)
 	if err != nil {
 		return nil, err
 	}
 	if info.IsDir() {
-		w := walker{folder: name}
+		w := walker{tree: tree, folder: name}
 		if err := w.visit("", nil); err != nil {
 			return nil, err
 		}
@@ -33,13 +44,13 @@ func Load(name string) ([]source.File, error) {
 		}
 		return w.withDataBeside()
 	}
-	file, err := readFile(name)
+	file, err := readFile(tree, name)
 	if err != nil || startsDocument.Match(file.Content) || formatOf(file.Content) != nil {
 		return []source.File{file}, err
 	}
-	w := walker{folder: path.Dir(name), files: []source.File{file}}
+	w := walker{tree: tree, folder: path.Dir(name), files: []source.File{file}}
 	for _, beside := range []string{"group_vars", "host_vars"} {
-		if _, err := os.Stat(path.Join(w.folder, beside)); errors.Is(err, fs.ErrNotExist) {
+		if _, err := fs.Stat(w.tree, path.Join(w.folder, beside)); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err := w.visit(beside, nil); err != nil {
@@ -57,14 +68,14 @@ func (w *walker) withDataBeside() ([]source.File, error) {
 		loaded[file.Name] = true
 	}
 	for _, ofProject := range []string{".git", "ansible.cfg", "roles"} {
-		if _, err := os.Stat(path.Join(w.folder, ofProject)); err == nil && IsInventoryFolder(w.folder) {
+		if _, err := fs.Stat(w.tree, path.Join(w.folder, ofProject)); err == nil && IsInventoryFolder(w.folder) {
 			return w.files, nil
 		}
 	}
-	err := fs.WalkDir(os.DirFS(w.folder), ".", func(inside string, entry fs.DirEntry, err error) error {
-		name := path.Join(w.folder, inside)
+	err := fs.WalkDir(w.tree, w.folder, func(name string, entry fs.DirEntry, err error) error {
+		inside := strings.TrimPrefix(name, strings.TrimSuffix(w.folder, "/")+"/")
 		switch {
-		case err != nil || inside == ".":
+		case err != nil || name == w.folder:
 			return err
 		case entry.IsDir() && (!MayBeData(inside+"/") || w.files[0].Folder == "" && !IsInventoryFolder(w.folder)):
 			return fs.SkipDir
@@ -78,7 +89,7 @@ func (w *walker) withDataBeside() ([]source.File, error) {
 		if w.size += info.Size(); w.size > maxTotal || len(w.files) >= maxFiles {
 			return fmt.Errorf("with %s, the inventory's folder is past the limit of %d MiB or %d files; move some out of it", name, maxTotal>>20, maxFiles)
 		}
-		file, err := readFile(name)
+		file, err := readFile(w.tree, name)
 		file.Folder, file.Beside = w.folder, true
 		w.files = append(w.files, file)
 		return err
@@ -88,6 +99,7 @@ func (w *walker) withDataBeside() ([]source.File, error) {
 
 // walker follows links, with which environments often share their variables.
 type walker struct {
+	tree   fs.FS
 	folder string
 	files  []source.File
 	size   int64
@@ -96,7 +108,7 @@ type walker struct {
 
 func (w *walker) visit(inside string, ancestors []fs.FileInfo) error {
 	name := path.Join(w.folder, inside)
-	info, err := os.Stat(name)
+	info, err := fs.Stat(w.tree, name)
 	if w.visits++; err != nil {
 		return err
 	}
@@ -111,7 +123,7 @@ func (w *walker) visit(inside string, ancestors []fs.FileInfo) error {
 	if w.size += info.Size(); w.size > maxTotal {
 		return fmt.Errorf("with %s, the folder is larger than the limit of %d MiB; name the files or the folder of the inventory itself", name, maxTotal>>20)
 	}
-	file, err := readFile(name)
+	file, err := readFile(w.tree, name)
 	file.Folder = w.folder
 	w.files = append(w.files, file)
 	return err
@@ -122,7 +134,7 @@ func (w *walker) visitEntries(inside string, info fs.FileInfo, ancestors []fs.Fi
 	if slices.ContainsFunc(ancestors, func(ancestor fs.FileInfo) bool { return os.SameFile(ancestor, info) }) {
 		return fmt.Errorf("%s is a link to a folder that it is in; remove the link", name)
 	}
-	entries, err := os.ReadDir(name)
+	entries, err := fs.ReadDir(w.tree, name)
 	if err != nil {
 		return err
 	}
@@ -137,8 +149,8 @@ func (w *walker) visitEntries(inside string, info fs.FileInfo, ancestors []fs.Fi
 	return nil
 }
 
-func readFile(name string) (source.File, error) {
-	opened, err := os.Open(name) //nolint:gosec // the user named it
+func readFile(tree fs.FS, name string) (source.File, error) {
+	opened, err := tree.Open(name)
 	if err != nil {
 		return source.File{}, err
 	}

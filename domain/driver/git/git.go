@@ -88,7 +88,7 @@ func (m *Mirrors) resolve(ctx context.Context, repository revision.Repository) (
 // pick returns the full name of a ref and what it points at, or "" and the ref itself.
 func pick(refs map[string]string, ref string) (name, target string) {
 	ref = cmp.Or(ref, "HEAD")
-	for _, name := range []string{ref, "refs/heads/" + ref, "refs/tags/" + ref} {
+	for _, name := range []string{ref, "refs/heads/" + ref, "refs/tags/" + ref, "refs/" + ref} {
 		if target, found := refs[name]; found {
 			return name, target
 		}

@@ -18,6 +18,8 @@ type mirror struct {
 	environment []string
 	// input is what git reads on its standard input.
 	input string
+	// longestOutput, unless it is 0, is how much git may write.
+	longestOutput int
 }
 
 // newMirror keeps git from the configuration and credentials of the server's own user.
@@ -30,7 +32,8 @@ func newMirror(folder string) *mirror {
 // git returns the program's output, or as the error what it complained of.
 func (m *mirror) git(ctx context.Context, args ...string) (string, error) {
 	command := exec.CommandContext(ctx, "git", append([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false"}, args...)...)
-	var output, complaint bytes.Buffer
+	output := cappedOutput{limit: m.longestOutput}
+	var complaint bytes.Buffer
 	command.Env, command.Stdout, command.Stderr = m.environment, &output, &complaint
 	command.Stdin = strings.NewReader(m.input)
 	// Its own session leaves ssh no terminal to prompt on, and lets us end git's helpers with it.
@@ -38,8 +41,10 @@ func (m *mirror) git(ctx context.Context, args ...string) (string, error) {
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
 	command.WaitDelay = time.Second
 	switch err := command.Run(); {
+	case output.overran:
+		return "", errOutputTooLong
 	case err == nil:
-		return output.String(), nil
+		return output.text.String(), nil
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case errors.Is(err, exec.ErrNotFound):

@@ -104,6 +104,7 @@ func Open(t testing.TB, database []byte, world *World, options ...func(*fleet.Co
 	keys, err := master.Unwrap(root)
 	f.Must(err)
 	config := fleet.Config{Store: f.Store, Keys: keys, Runner: runner{world}, Prober: runner{world}, Connector: cloud{world}, Logger: logger, Now: f.Now}
+	config.Directory = access.Directory{Store: f.Store, HasAdminToken: true}
 	for _, option := range options {
 		option(&config)
 	}

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"rollcall/domain/access"
 	"rollcall/domain/notification"
 	"rollcall/domain/pool"
 	"rollcall/domain/provisioning"
@@ -34,6 +35,11 @@ type Config struct {
 	Logger    *slog.Logger
 
 	Repositories Repositories
+	Trees        Trees
+	// TreeReader is by default that of package dialect.
+	TreeReader TreeReader
+	// Directory finds the owners of repositories.
+	Directory access.Directory
 	// OpenVault returns the text of an ansible-vault ciphertext, if one of the passwords opens it. By default it is the Ansible dialect's.
 	OpenVault func(ciphertext string, passwords []string) (text string, opened bool)
 	// FromVaultFile reports whether an import made a ciphertext out of a wholly encrypted file. By default it is the Ansible dialect's.

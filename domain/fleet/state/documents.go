@@ -17,6 +17,8 @@ type Version struct {
 	Author  string       `json:"author"`
 	At      time.Time    `json:"at"`
 	Deleted bool         `json:"deleted,omitempty"`
+	// Commit is set for a version that came from a Repository, whose owner is then the Author.
+	Commit *Commit `json:"commit,omitempty"`
 	// Text is the document's YAML, masked. Sealed is a Secret's in full, encrypted.
 	Text   blob.Hash `json:"-"`
 	Sealed []byte    `json:"-"`

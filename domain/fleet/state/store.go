@@ -39,6 +39,7 @@ type Tx interface {
 	LogTx
 	MaskingTx
 	CommitTx
+	RepositoryTx
 	FactTx
 	AddressKeyTx
 	GuardTx

@@ -21,22 +21,30 @@ import (
 // news is what repositories have that a node set, or a job's playbook, has yet to take. It is by playbook.
 type news map[string]state.Reading
 
-// fetch asks the repositories that an action runs from, so that it follows a push at once. It saves nothing.
+// fetch asks the repositories that an action runs from, so that it follows a push at once. It saves nothing but a Repository's sync.
 func (s *Service) fetch(ctx context.Context, set document.Key, intent decisions.Intent) (news, error) {
 	if intent.Plan != "" || intent.NoFetch || intent.Attended || intent.Job != nil && intent.Job.Probe || permit.MayChange(ctx, set) != nil {
 		return nil, nil
 	}
 	var saved rollout.Commits
-	requests, err := permit.View(ctx, s.config.Store, "find repositories", set, func(tx state.Tx) (requests []sources.ReadRequest, err error) {
+	find := func(tx state.Tx) (requests []sources.ReadRequest, err error) {
 		if saved, err = savedCommits(ctx, tx, set); err != nil {
 			return nil, err
 		}
 		return s.requestsFor(ctx, tx, set, intent.Job)
-	})
+	}
+	requests, err := permit.View(ctx, s.config.Store, "find repositories", set, find)
 	if fault.Is(err, fault.NotFound) {
 		return nil, nil // the action says what is missing, or misnamed
 	}
 	if err != nil || intent.Commit != "" && intent.Job == nil && saved.Include(intent.Commit) {
+		return nil, err
+	}
+	synced, err := s.syncCarriers(ctx, requests)
+	if synced {
+		requests, err = permit.View(ctx, s.config.Store, "find repositories", set, find)
+	}
+	if err != nil {
 		return nil, err
 	}
 	readings, err := s.sources.ReadPlaybooks(ctx, requests)

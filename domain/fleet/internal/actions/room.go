@@ -23,6 +23,7 @@ type Core struct {
 	decisions *decisions.Core
 	rollouts  *rollouts.Core
 	edits     *edits.Core
+	carriers  Carriers
 }
 
 // New returns the room.

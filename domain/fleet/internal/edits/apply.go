@@ -52,6 +52,9 @@ func (s *Service) save(ctx context.Context, d *plans.Draft) error {
 	if err := s.config.Store.View(ctx, func(tx state.Tx) error { return permit.MaySave(ctx, tx, d.Proposal) }); err != nil {
 		return err
 	}
+	if d.Refusal != nil {
+		return d.Refusal
+	}
 	if err := s.config.Store.Stage(ctx, d.Blobs); err != nil {
 		return err
 	}
@@ -64,7 +67,7 @@ func (s *Service) save(ctx context.Context, d *plans.Draft) error {
 			return errOvertaken
 		}
 		// The triggers come last, so that their rollouts find all else in place.
-		records := []plans.Work{s.saveDocuments, saveNodeSets, s.rollouts.SaveSchedules, saveCommits}
+		records := []plans.Work{s.saveDocuments, s.saveRepositories, saveNodeSets, s.rollouts.SaveSchedules, saveCommits}
 		for _, work := range slices.Concat(records, d.Further, []plans.Work{saveTags, s.saveTriggers}) {
 			if err := work(ctx, tx, d); err != nil {
 				return err

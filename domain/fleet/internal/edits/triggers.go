@@ -191,6 +191,9 @@ func noteWriters(ctx context.Context, tx state.Tx, d *plans.Draft, set *plans.Se
 		after = latest.Version
 	}
 	j.State.Writers[access.ActorOf(ctx).Name] = after
+	for _, writer := range d.Writers {
+		j.State.Writers[writer] = after
+	}
 	for target, image := range j.Decision.Images {
 		if image.Last == j.State.Images[target].Last {
 			continue

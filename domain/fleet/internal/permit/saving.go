@@ -71,6 +71,11 @@ func mayWrite(ctx context.Context, tx state.Tx, key document.Key, doc *document.
 	if key.Kind == document.KindSecret {
 		return access.RequireSecret(ctx, key.Name)
 	}
+	if key.Kind == document.KindRepository {
+		if err := mayDirect(ctx, tx, key.Name, doc); err != nil {
+			return err
+		}
+	}
 	references := doc.References()
 	// Whoever attached a Secret to a node set meant it for that set's operators. An edit
 	// to any other document, such as the URL of a Cloud, could send its Secrets elsewhere.

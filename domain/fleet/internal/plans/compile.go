@@ -45,11 +45,12 @@ func Compile(ctx context.Context, door *Service, edit Edit) (*Draft, error) {
 		}
 		for _, step := range []func(context.Context, state.Tx) error{
 			// What changes, and whom it reaches.
-			edit.checkVersion, d.findChange, d.reimport, d.reimportOrigins, d.draftVersions, d.findSubjects,
+			edit.checkVersion, d.findChange, d.reimport, d.reimportOrigins, d.draftHoldings, d.draftVersions,
+			d.checkHoldings, d.attribute, d.confineSync, d.readCarried, d.findSubjects,
 			d.draftCommits, d.findAffected, d.mayPreview,
 			// All that compiling those depends on.
 			d.gatherDocuments, d.gatherTags, d.gatherTriggers, d.gatherOrder, d.gatherMachines,
-			d.gatherMembers, d.gatherLeases, d.gatherProvisioning, d.gatherCommits,
+			d.gatherMembers, d.gatherLeases, d.gatherProvisioning, d.gatherCommits, d.checkCarried,
 			// What comes of it.
 			d.compile, d.planMachines, d.hideUnseen, d.planTriggers, d.planPolicies,
 		} {
@@ -62,7 +63,7 @@ func Compile(ctx context.Context, door *Service, edit Edit) (*Draft, error) {
 			return nil, err
 		}
 		d.Proposal = d.proposal()
-		return d.Draft, nil
+		return d.Draft, d.checkOwner(ctx, tx)
 	})
 }
 

@@ -31,6 +31,14 @@ type Draft struct {
 	Tags     map[string]*TagDraft     // that change, by STREAM:TAG
 	Blobs    blob.Batch
 	Further  []Work
+
+	// Holdings are those that a repository's commit changes, and Unheld those that it ends.
+	Holdings []state.Holding
+	Unheld   []document.Key
+	// Writers have had a hand in it, besides whoever saves it.
+	Writers []string
+	// Refusal, if it is set, is why it can only be looked at.
+	Refusal error
 }
 
 // SetDraft is a node set that an edit reaches.

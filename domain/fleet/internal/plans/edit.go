@@ -31,6 +31,8 @@ type Edit struct {
 	spares  func(set document.Key) bool
 	change  changer
 	further []Work
+	// sync is set for the commit of a Repository.
+	sync *Sync
 	// shortcut, if it is set and succeeds, gives the target's new document at less cost than change.
 	shortcut func(stored *document.Document) (*document.Document, bool)
 }

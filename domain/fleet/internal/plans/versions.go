@@ -2,6 +2,7 @@ package plans
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"rollcall/domain/document"
@@ -61,7 +62,7 @@ func (d *drafter) draftVersions(ctx context.Context, tx state.Tx) error {
 		d.addVersion(version, action)
 	}
 	for _, key := range d.change.remove {
-		if err := refuseIfUsed(ctx, tx, key); err != nil {
+		if err := d.refuseIfUsed(ctx, tx, key); err != nil {
 			return err
 		}
 		d.addVersion(state.Version{Key: key, Deleted: true}, Deleted)
@@ -74,12 +75,17 @@ func (d *drafter) addVersion(version state.Version, action DocumentAction) {
 	d.Plan.Documents = append(d.Plan.Documents, DocumentChange{Key: version.Key, Action: action})
 }
 
-func refuseIfUsed(ctx context.Context, tx state.Tx, key document.Key) error {
+// refuseIfUsed goes by the documents as the change leaves them.
+func (d *drafter) refuseIfUsed(ctx context.Context, tx state.Tx, key document.Key) error {
 	const named = 10
 	referrers, err := tx.Referrers(ctx, key)
+	submitted := d.change.submitted()
 	var users []string
 	for _, referrer := range referrers {
-		if referrer.Needed {
+		if replacement := submitted[referrer.Key]; referrer.Needed && replacement != nil {
+			referrer.Needed = replacement.References()[key]
+		}
+		if referrer.Needed && !slices.Contains(d.change.remove, referrer.Key) {
 			users = append(users, referrer.String())
 		}
 	}

@@ -41,6 +41,9 @@ func (c *Core) PruneMirrors(ctx context.Context) error {
 		if err := c.addCurrentPins(ctx, tx, pinned); err != nil {
 			return err
 		}
+		if err := pinned.addSaved(ctx, tx); err != nil {
+			return err
+		}
 		return pinned.addStored(ctx, tx)
 	})
 	if err != nil {

@@ -29,6 +29,10 @@ type ReadRequest struct {
 	repository revision.Repository
 	// Last is the stored reading, if that is of the same source.
 	Last state.Reading
+	// Carrier names the Repository that the playbook moves with, if any.
+	Carrier string
+	// Fetched, if it is set, is a commit in the mirror. That is read, and the repository is not asked.
+	Fetched string
 }
 
 // RequestFor takes the credentials from among the unsaved documents, or else from the stored ones.
@@ -45,6 +49,9 @@ func (c *Core) RequestFor(ctx context.Context, tx state.Tx, doc *document.Docume
 	last, err := tx.Reading(ctx, request.Name)
 	if last.SourceKey == request.spec.SourceKey() {
 		request.Last = last
+	}
+	if err == nil {
+		err = request.keepWithCarrier(ctx, tx)
 	}
 	return request, err
 }
@@ -66,9 +73,12 @@ func (c *Core) AskRepositories(ctx context.Context, requests []ReadRequest) map[
 	reading.SetLimit(repositoriesAtOnce)
 	for i, request := range requests {
 		if resolvers[request.repository.Git] == nil {
-			resolvers[request.repository.Git] = sync.OnceValues(func() (string, error) { return c.resolve(ctx, request.repository) })
+			resolvers[request.repository.Git] = sync.OnceValues(func() (string, error) { return c.Resolve(ctx, request.repository) })
 		}
 		resolve := resolvers[request.repository.Git]
+		if request.Fetched != "" {
+			resolve = func() (string, error) { return request.Fetched, nil }
+		}
 		reading.Go(func() error {
 			found, err := c.readOne(ctx, request, resolve)
 			if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
@@ -88,7 +98,8 @@ func (c *Core) AskRepositories(ctx context.Context, requests []ReadRequest) map[
 	return readings
 }
 
-func (c *Core) resolve(ctx context.Context, repository revision.Repository) (string, error) {
+// Resolve returns the commit at a ref, and contacts no address that is only an example.
+func (c *Core) Resolve(ctx context.Context, repository revision.Repository) (string, error) {
 	switch {
 	case repository.IsPlaceholder():
 		return "", fault.New(fault.NotFound, "%s is an address for examples, so it is not contacted; put in that of your repository", repository.URL)

@@ -52,6 +52,7 @@ func (s *Service) tours() []tour {
 		{"watch clouds", cmp.Or(s.config.SurveyEvery, clouds.DefaultSurveyEvery), s.dueClouds},
 		{"follow registries", time.Second / 2, s.refreshing(s.dueTags)},
 		{"deliver notifications", time.Second / 2, s.webhooks.DueWebhooks},
+		{"sync repositories", time.Second, s.refreshing(s.dueBranches)},
 		{"fetch playbooks", time.Minute, s.refreshing(s.dueRepositories)},
 	}
 }

@@ -20,6 +20,13 @@ func (s *Service) FetchPlaybook(ctx context.Context, name string) (_ state.Readi
 	if err := permit.MayChange(ctx, key); err != nil {
 		return state.Reading{}, err
 	}
+	carrier, err := s.SyncCarrier(ctx, name)
+	if err != nil {
+		return state.Reading{}, err
+	}
+	if carrier.Failure != nil {
+		return state.Reading{}, fault.New(fault.Conflict, "Playbook %s moves with Repository %s, which is not in sync. %s", name, carrier.Name, carrier.Error)
+	}
 	if err := s.refresh(permit.AsSystem(ctx), &repository{sources: s.sources, playbooks: []string{name}}); err != nil {
 		return state.Reading{}, err
 	}

@@ -26,6 +26,12 @@ type source interface {
 	record(ctx context.Context, failure error) error
 }
 
+// saver is a source whose news is saved in a way of its own: whole or not at all, and with a person's rights.
+type saver interface {
+	// save is followed by record, also if it succeeds.
+	save(ctx context.Context, news plans.Edit) error
+}
+
 // errOvertaken is for a source's edit or record to drop an answer that is out of date.
 var errOvertaken = fault.New(fault.Conflict, "The source changed while it was being asked; ask it again.")
 
@@ -48,6 +54,9 @@ func (s *Service) refresh(ctx context.Context, src source) error {
 	news, failure := s.ask(ctx, src)
 	if ctx.Err() != nil { // no fault of the source's
 		return ctx.Err()
+	}
+	if own, saves := src.(saver); saves && failure == nil && news != nil {
+		return src.record(ctx, own.save(ctx, *news))
 	}
 	if failure == nil && news != nil {
 		failure = s.edits.ApplyAround(ctx, *news)
