@@ -52,6 +52,8 @@ type Traits struct {
 
 	MostCPUs, MostDataDisks int
 	MostMemory, MostDisk    Quantity
+	// LongestName bounds the name of a VM, unless it is 0.
+	LongestName int
 	// Unused are the constraints that mean nothing to the provider.
 	Unused []constraints.Key
 }

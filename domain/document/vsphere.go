@@ -89,6 +89,7 @@ var vsphereTraits = Traits{
 
 	MostCPUs:      768,
 	MostDataDisks: 45, // three SCSI controllers of 15, beside that of the system disk
+	LongestName:   80,
 	MostMemory:    "24Ti",
 	MostDisk:      "62Ti",
 	Unused:        []constraints.Key{constraints.CPUPower, constraints.InstanceRole, constraints.Tags, constraints.VirtType, constraints.AllocatePublicIP},

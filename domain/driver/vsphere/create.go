@@ -71,10 +71,12 @@ func (p *provider) clone(ctx context.Context, s *site, spec pool.Spec) (*machine
 	clone := types.VirtualMachineCloneSpec{
 		Location: s.location,
 		Config: &types.VirtualMachineConfigSpec{
-			InstanceUuid: spec.ID,
-			NumCPUs:      int32(spec.Class.CPUs),
-			MemoryMB:     int64(spec.Class.MemoryMiB+3) / 4 * 4, // vSphere takes multiples of four
-			ExtraConfig:  options(p.extraConfig(spec)),
+			InstanceUuid:      spec.ID,
+			NumCPUs:           int32(spec.Class.CPUs),
+			NumCoresPerSocket: s.coresPerSocket,
+			VAppConfigRemoved: new(true),
+			MemoryMB:          int64(spec.Class.MemoryMiB+3) / 4 * 4, // vSphere takes multiples of four
+			ExtraConfig:       options(p.extraConfig(spec)),
 		},
 	}
 	if s.pod != nil {
@@ -159,7 +161,7 @@ func (m *machine) fit(ctx context.Context, s *site, spec pool.Spec) error {
 		changes = append(changes, &types.VirtualDeviceConfigSpec{Operation: types.VirtualDeviceConfigSpecOperationEdit, Device: disk})
 	}
 	config := tuning(class)
-	config.DeviceChange = changes
+	config.DeviceChange, config.NumCoresPerSocket = changes, s.coresPerSocket
 	config.Annotation = fmt.Sprintf("Machine %s of node set %s in environment %s. Rollcall replaces this VM; make changes there.",
 		spec.Machine, spec.NodeSet, spec.Environment)
 	if err := finish(ctx)(m.Reconfigure(ctx, config)); err != nil {

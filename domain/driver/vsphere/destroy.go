@@ -28,6 +28,17 @@ func (p *provider) Destroy(ctx context.Context, spec pool.Spec) error {
 	})
 }
 
+// CheckDestroy implements pool.DestroyChecker.
+func (p *provider) CheckDestroy(ctx context.Context, spec pool.Spec) error {
+	return p.inSession(ctx, func() error {
+		vm, err := p.find(ctx, spec.ID)
+		if vm != nil {
+			_, err = vm.keptDisks(spec)
+		}
+		return err
+	})
+}
+
 // findOnceCloned does not take a VM for gone while the vCenter may still be cloning it.
 func (p *provider) findOnceCloned(ctx context.Context, spec pool.Spec) (*machine, error) {
 	if vm, err := p.find(ctx, spec.ID); vm != nil || err != nil {

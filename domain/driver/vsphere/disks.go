@@ -18,16 +18,8 @@ import (
 	"rollcall/domain/pool"
 )
 
-const (
-	// disksFolder holds a folder for each disk set. Destroying a VM removes the VM's own folder.
-	disksFolder = "rollcall-disks"
-	// markDisks lists the UUIDs of a VM's data disks, which stay the same if someone migrates them.
-	markDisks = "rollcall.dataDisks"
-)
-
-func diskPath(set pool.DiskSet, disk machineclass.DataDisk) *object.DatastorePath {
-	return &object.DatastorePath{Datastore: disk.Datastore, Path: path.Join(disksFolder, set.ID, strings.ReplaceAll(disk.Name, "/", "+")+".vmdk")}
-}
+// markDisks lists the UUIDs of a VM's data disks, which stay the same if someone migrates them.
+const markDisks = "rollcall.dataDisks"
 
 func backingOf(device types.BaseVirtualDevice) *types.VirtualDiskFlatVer2BackingInfo {
 	if backing, is := device.GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo); is {
@@ -36,9 +28,9 @@ func backingOf(device types.BaseVirtualDevice) *types.VirtualDiskFlatVer2Backing
 	return &types.VirtualDiskFlatVer2BackingInfo{}
 }
 
-func (m *machine) diskAt(file *object.DatastorePath) *types.VirtualDisk {
+func (m *machine) diskAt(file diskFile) *types.VirtualDisk {
 	for _, device := range devicesOf(m.properties).SelectByType(&types.VirtualDisk{}) {
-		if backingOf(device).FileName == file.String() {
+		if behind, _ := fileBehind(device); behind == file {
 			return device.(*types.VirtualDisk)
 		}
 	}
@@ -63,9 +55,9 @@ func (m *machine) attachDisks(ctx context.Context, s *site, spec pool.Spec) erro
 		if !recorded {
 			return fmt.Errorf("data disk %s has no record", wanted.Name)
 		}
-		attached, err := m.attachDisk(ctx, s, diskPath(spec.Disks, disk), int64(disk.SizeMiB)<<10)
+		attached, err := m.attachDisk(ctx, s, fileOf(spec.Disks, disk), int64(disk.SizeMiB)<<10)
 		if err != nil {
-			return fmt.Errorf("attaching data disk %s: %w", diskPath(spec.Disks, disk), err)
+			return fmt.Errorf("attaching data disk %s: %w", fileOf(spec.Disks, disk), err)
 		}
 		uuids = append(uuids, backingOf(attached).Uuid)
 	}
@@ -75,11 +67,15 @@ func (m *machine) attachDisks(ctx context.Context, s *site, spec pool.Spec) erro
 	return finish(ctx)(m.Reconfigure(ctx, types.VirtualMachineConfigSpec{ExtraConfig: options(map[string]string{markDisks: strings.Join(uuids, " ")})}))
 }
 
-func (m *machine) attachDisk(ctx context.Context, s *site, file *object.DatastorePath, sizeKiB int64) (*types.VirtualDisk, error) {
+func (m *machine) attachDisk(ctx context.Context, s *site, file diskFile, sizeKiB int64) (*types.VirtualDisk, error) {
 	if m.diskAt(file) == nil {
-		files, err := m.prepareFile(ctx, s, file)
+		name, exists, err := s.prepareFile(ctx, file)
 		if err != nil {
 			return nil, err
+		}
+		files := types.VirtualDeviceConfigSpecFileOperationCreate
+		if exists {
+			files = ""
 		}
 		controller, err := m.freeController(ctx)
 		if err != nil {
@@ -87,7 +83,7 @@ func (m *machine) attachDisk(ctx context.Context, s *site, file *object.Datastor
 		}
 		disk := &types.VirtualDisk{CapacityInKB: sizeKiB}
 		disk.Backing = &types.VirtualDiskFlatVer2BackingInfo{
-			VirtualDeviceFileBackingInfo: types.VirtualDeviceFileBackingInfo{FileName: file.String()},
+			VirtualDeviceFileBackingInfo: types.VirtualDeviceFileBackingInfo{FileName: name},
 			DiskMode:                     string(types.VirtualDiskModePersistent), ThinProvisioned: new(true),
 		}
 		devicesOf(m.properties).AssignController(disk, controller)
@@ -104,23 +100,6 @@ func (m *machine) attachDisk(ctx context.Context, s *site, file *object.Datastor
 	}
 	disk.CapacityInKB, disk.CapacityInBytes = sizeKiB, sizeKiB<<10
 	return disk, m.change(ctx, types.VirtualDeviceConfigSpecOperationEdit, "", disk)
-}
-
-// prepareFile returns what attaching a disk must do to its file: nothing if it exists.
-func (m *machine) prepareFile(ctx context.Context, s *site, file *object.DatastorePath) (types.VirtualDeviceConfigSpecFileOperation, error) {
-	datastore, err := s.finder.Datastore(ctx, file.Datastore)
-	if err != nil {
-		return "", err
-	}
-	folder := datastore.Path(path.Dir(file.Path))
-	if err := object.NewFileManager(m.Client()).MakeDirectory(ctx, folder, s.datacenter, true); err != nil && !vimfault.Is(err, &types.FileAlreadyExists{}) {
-		return "", err
-	}
-	_, err = datastore.Stat(ctx, file.Path)
-	if _, missing := errors.AsType[object.DatastoreNoSuchFileError](err); missing {
-		return types.VirtualDeviceConfigSpecFileOperationCreate, nil
-	}
-	return "", err
 }
 
 // freeController prefers the template's, for which its system is sure to have a driver.
@@ -146,16 +125,24 @@ func (m *machine) freeController(ctx context.Context) (types.BaseVirtualControll
 	}
 }
 
-// dataDisks refuses to go on if one has been migrated, since destroying the VM would delete it.
-func (m *machine) dataDisks() (object.VirtualDeviceList, error) {
+// keptDisks returns the data disks that are to outlive a VM. It refuses if one cannot be
+// detached, or has been migrated, since destroying the VM would then delete it.
+func (m *machine) keptDisks(spec pool.Spec) (object.VirtualDeviceList, error) {
+	if spec.DiscardDisks {
+		return nil, nil
+	}
 	var disks object.VirtualDeviceList
 	for _, disk := range devicesOf(m.properties).SelectByType(&types.VirtualDisk{}) {
+		_, inPlace := fileBehind(disk)
 		switch backing := backingOf(disk); {
-		case strings.Contains(backing.FileName, "] "+disksFolder+"/"):
-			disks = append(disks, disk)
-		case slices.Contains(strings.Fields(mark(m.properties, markDisks)), backing.Uuid):
+		case !inPlace && !slices.Contains(strings.Fields(mark(m.properties, markDisks)), backing.Uuid):
+		case m.properties.Snapshot != nil:
+			return nil, fmt.Errorf("VM %s has a snapshot, so its data disks cannot be detached; delete its snapshots, and retry", m.properties.Name)
+		case !inPlace:
 			return nil, fmt.Errorf("data disk %s has been moved out of %s, so the VM is left alone; detach the disk and move it back",
 				backing.FileName, disksFolder)
+		default:
+			disks = append(disks, disk)
 		}
 	}
 	return disks, nil
@@ -163,13 +150,9 @@ func (m *machine) dataDisks() (object.VirtualDeviceList, error) {
 
 // stopAndDetach leaves a VM off, and without the data disks that are to outlive it.
 func (m *machine) stopAndDetach(ctx context.Context, spec pool.Spec) error {
-	var kept object.VirtualDeviceList
-	var err error
-	if !spec.DiscardDisks {
-		kept, err = m.dataDisks()
-		if err != nil {
-			return err
-		}
+	kept, err := m.keptDisks(spec)
+	if err != nil {
+		return err
 	}
 	if err := m.stop(ctx); err != nil {
 		return fmt.Errorf("powering off: %w", err)

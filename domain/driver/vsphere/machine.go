@@ -59,7 +59,7 @@ func (p *provider) find(ctx context.Context, id string) (*machine, error) {
 
 func (m *machine) refresh(ctx context.Context) error {
 	m.properties = mo.VirtualMachine{}
-	return m.Properties(ctx, m.Reference(), slices.Concat(stateProperties, []string{"config.hardware.device", "config.vAppConfig"}), &m.properties)
+	return m.Properties(ctx, m.Reference(), slices.Concat(stateProperties, []string{"config.hardware.device", "config.vAppConfig", "snapshot"}), &m.properties)
 }
 
 func (m *machine) poweredOn() bool {

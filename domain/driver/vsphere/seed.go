@@ -48,29 +48,10 @@ func (m *machine) seed(ctx context.Context, spec pool.Spec) error {
 		guestInfo["guestinfo.userdata"], guestInfo["guestinfo.userdata.encoding"] = userData, "base64"
 	}
 	config := types.VirtualMachineConfigSpec{ExtraConfig: options(guestInfo)}
-	if properties := m.declared(data, userData); len(properties) > 0 {
-		config.VAppConfig = &types.VmConfigSpec{Property: properties}
+	if m.properties.Config.VAppConfig != nil { // with them, cloud-init before 25.1 reads its OVF source and not guestinfo
+		config.VAppConfigRemoved = new(true)
 	}
 	return finish(ctx)(m.Reconfigure(ctx, config))
-}
-
-// declared fills the vApp properties of cloud-init's OVF data source, where the template has them.
-func (m *machine) declared(data metadata, userData string) []types.VAppPropertySpec {
-	if m.properties.Config.VAppConfig == nil {
-		return nil
-	}
-	values := map[string]string{"instance-id": data.InstanceID, "hostname": data.HostName, "public-keys": data.PublicKeys, "user-data": userData}
-	if data.Network != nil {
-		values["network-config"] = encode([]byte("network:\n  " + strings.ReplaceAll(string(data.Network), "\n", "\n  ")))
-	}
-	var edits []types.VAppPropertySpec
-	for _, property := range m.properties.Config.VAppConfig.GetVmConfigInfo().Property {
-		property.Value = values[property.Id]
-		if property.Value != "" && property.UserConfigurable != nil && *property.UserConfigurable {
-			edits = append(edits, types.VAppPropertySpec{ArrayUpdateSpec: types.ArrayUpdateSpec{Operation: types.ArrayUpdateOperationEdit}, Info: &property})
-		}
-	}
-	return edits
 }
 
 func (m *machine) interfaces(spec pool.Spec) ([]cloudinit.Interface, error) {

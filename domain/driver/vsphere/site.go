@@ -26,6 +26,8 @@ type site struct {
 	location   types.VirtualMachineRelocateSpec
 	pod        *object.StoragePod
 	networks   []object.NetworkReference
+	// coresPerSocket is nil if the template's suit the class.
+	coresPerSocket *int32
 	// problems are what is missing or does not fit; err is a failure to find out.
 	problems []string
 	err      error
@@ -177,9 +179,10 @@ func (s *site) locateTemplate(ctx context.Context, class machineclass.Class) {
 	}
 	s.template = template
 	var properties mo.VirtualMachine
-	if err := template.Properties(ctx, template.Reference(), []string{"config.hardware.device"}, &properties); !s.found(err, "template", class.Template) {
+	if err := template.Properties(ctx, template.Reference(), []string{"config.hardware"}, &properties); !s.found(err, "template", class.Template) {
 		return
 	}
+	s.coresPerSocket = fitCores(properties, int32(class.CPUs))
 	switch disk := systemDisk(properties); {
 	case disk == nil:
 		s.problemf("Template %q has no disk to boot from; choose another image.", class.Template)
@@ -187,6 +190,18 @@ func (s *site) locateTemplate(ctx context.Context, class machineclass.Class) {
 		s.problemf("Template %q has a disk of %d GiB, which cannot shrink to %d GiB; ask for a larger disk.",
 			class.Template, (disk.CapacityInKB+kibPerGiB-1)/kibPerGiB, class.DiskGiB)
 	}
+}
+
+// fitCores returns the most cores a socket, up to the template's, that divide the CPUs. It is nil if the template's do.
+func fitCores(template mo.VirtualMachine, cpus int32) *int32 {
+	if template.Config == nil || template.Config.Hardware.NumCoresPerSocket == nil {
+		return nil
+	}
+	var fitted *int32
+	for cores := *template.Config.Hardware.NumCoresPerSocket; cores > 1 && cpus%cores != 0; cores-- {
+		fitted = new(cores - 1)
+	}
+	return fitted
 }
 
 func devicesOf(vm mo.VirtualMachine) object.VirtualDeviceList {

@@ -327,27 +327,3 @@ func TestPlacementOnAHostAndInADatastoreCluster(t *testing.T) {
 		t.Errorf("the VM is in %s", vcenter.VM("web-1").Cluster)
 	}
 }
-
-func TestDeclaredVAppPropertiesAreFilled(t *testing.T) {
-	t.Parallel()
-	vcenter, provider := start(t)
-	spec := specOf("web-1")
-	// The simulator clones no vApp properties, so they are added to a clone that stopped halfway.
-	vcenter.Fail("ReconfigVM_Task", 1, simulator.FaultTypeGeneric)
-	wantError(t, provider.Create(t.Context(), spec), "setting up the hardware")
-	declared := &types.VmConfigSpec{}
-	for key, id := range []string{"hostname", "password"} {
-		declared.Property = append(declared.Property, types.VAppPropertySpec{
-			ArrayUpdateSpec: types.ArrayUpdateSpec{Operation: types.ArrayUpdateOperationAdd},
-			Info:            &types.VAppPropertyInfo{Key: int32(key), Id: id, Value: "preset", UserConfigurable: new(true)},
-		})
-	}
-	vm := vcenter.VM("web-1").Object
-	vcenter.Await(vm.Reconfigure(t.Context(), types.VirtualMachineConfigSpec{VAppConfig: declared}))
-	must(t, provider.Create(t.Context(), spec))
-	var properties mo.VirtualMachine
-	must(t, vm.Properties(t.Context(), vm.Reference(), []string{"config.vAppConfig"}, &properties))
-	if got := properties.Config.VAppConfig.GetVmConfigInfo().Property; got[0].Value != "web-1" || got[1].Value != "preset" {
-		t.Errorf("the properties are %+v", got)
-	}
-}

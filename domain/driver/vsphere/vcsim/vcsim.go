@@ -51,7 +51,8 @@ type Simulator struct {
 	turn   sync.Mutex
 
 	mutex     sync.Mutex
-	templates map[string]string // of each clone, by name
+	templates map[string]string    // of each clone, by name
+	clones    map[string]inherited // until the first call to each
 	observer  func(method string)
 	outage    Outage
 }
@@ -68,7 +69,7 @@ func Start(ctx context.Context, address string) (*Simulator, error) {
 	if err := model.Create(); err != nil {
 		return nil, fmt.Errorf("creating the simulated vCenter: %w", err)
 	}
-	s := &Simulator{Service: model.Service, model: model, templates: map[string]string{}}
+	s := &Simulator{Service: model.Service, model: model, templates: map[string]string{}, clones: map[string]inherited{}}
 	model.Map().Handler = s.intercept
 	s.Service.TLS, s.Service.Listen = new(tls.Config), &url.URL{Host: address, User: url.UserPassword(Username, Password)}
 	s.server = s.Service.NewServer()
@@ -94,10 +95,16 @@ func (s *Simulator) Close() {
 }
 
 func (s *Simulator) intercept(ctx *simulator.Context, method *simulator.Method) (mo.Reference, types.BaseMethodFault) {
+	var refusal types.BaseMethodFault
 	if vm, is := ctx.Map.Get(method.This).(*simulator.VirtualMachine); is {
-		ctx.WithLock(vm, func() { s.playGuest(ctx, vm, method) })
+		ctx.WithLock(vm, func() {
+			refusal = s.beStrict(vm, method)
+			if refusal == nil {
+				s.playGuest(ctx, vm, method)
+			}
+		})
 	}
-	return nil, nil
+	return nil, refusal
 }
 
 func (s *Simulator) playGuest(ctx *simulator.Context, vm *simulator.VirtualMachine, method *simulator.Method) {
