@@ -86,22 +86,61 @@ func (c *Classes) listing(*fault.Report) ([]any, error) {
 }
 
 func (c *Classes) gardenerValues(report *fault.Report) ([]any, error) {
-	return []any{gardener.Write(c.pools, report)}, nil
+	values := struct {
+		// Warnings stand where a comment would, if JSON had them. A chart passes over values that it does not know.
+		Warnings []string `json:"warnings,omitempty"`
+		gardener.Values
+	}{Values: gardener.Write(c.pools, report)}
+	values.Warnings = c.omissions((*Classes).omittedByGardener)
+	return []any{values}, nil
 }
 
-// deployments names each pool's as the system that it came from does.
+// omissions returns the messages of a format's warnings.
+func (c *Classes) omissions(warn func(*Classes, *fault.Report)) (messages []string) {
+	if warn == nil {
+		return nil
+	}
+	var report fault.Report
+	warn(c, &report)
+	for _, warning := range report.Warnings() {
+		messages = append(messages, warning.Message)
+	}
+	return messages
+}
+
+func (c *Classes) omittedByGardener(report *fault.Report) {
+	for _, pool := range c.pools {
+		gardener.WarnOfOmissions(pool, report)
+	}
+}
+
+func (c *Classes) omittedByMCM(report *fault.Report) {
+	for _, pool := range c.pools {
+		pool.WarnOfOmissions(report)
+		pool.WarnOfNames(zonesOf(pool, report), report)
+		if deckhouse.Deployments(pool, report) == nil {
+			pool.WarnOfExtras("are written as only Deckhouse's provider reads them", report)
+		}
+	}
+}
+
+// zonesOf names a pool's deployments as the system that it came from does.
+func zonesOf(pool mcm.Pool, report *fault.Report) []mcm.Deployment {
+	if zones := gardener.Deployments(pool, report); zones != nil {
+		return zones
+	}
+	if zones := deckhouse.Deployments(pool, report); zones != nil {
+		return zones
+	}
+	return pool.Zones()
+}
+
 func (c *Classes) deployments(report *fault.Report) (mcm.Cluster, []mcm.Deployment) {
 	cluster := mcm.Cluster{Live: c.Cluster.Live, Groups: map[string]bool{}}
 	maps.Copy(cluster.Groups, c.Cluster.Groups)
 	var deployments []mcm.Deployment
 	for _, pool := range gardener.InWorkerOrder(c.pools, report) {
-		zones := gardener.Deployments(pool, report)
-		if zones == nil {
-			zones = deckhouse.Deployments(pool, report)
-		}
-		if zones == nil {
-			zones = pool.Zones()
-		}
+		zones := zonesOf(pool, report)
 		deployments, cluster.Groups[zones[0].Group] = append(deployments, zones...), true
 	}
 	return cluster, deployments
@@ -109,6 +148,7 @@ func (c *Classes) deployments(report *fault.Report) (mcm.Cluster, []mcm.Deployme
 
 func (c *Classes) manifests(report *fault.Report) ([]any, error) {
 	cluster, wanted := c.deployments(report)
+	c.omittedByMCM(report)
 	deployments, err := cluster.Reconcile(wanted, c.Assign, report)
 	return mcm.Manifests(deployments), err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"rollcall/domain/dialect/ansible"
 	"rollcall/domain/dialect/dataplane"
@@ -55,16 +56,18 @@ type ClassFormat struct {
 	FileName  string
 
 	content func(*Classes, *fault.Report) ([]any, error)
+	// omits is nil for a format that holds all.
+	omits func(*Classes, *fault.Report)
 }
 
 // ClassFormats returns every format, the default first.
 func ClassFormats() []ClassFormat {
 	return []ClassFormat{
-		{"yaml", yamlType, "classes.yml", (*Classes).listing},
-		{"json", jsonType, "classes.json", (*Classes).listing},
-		{"gardener", jsonType, "gardener-values.json", (*Classes).gardenerValues},
-		{"mcm", yamlType, "mcm-manifests.yml", (*Classes).manifests},
-		{"checksums", jsonType, "checksums.json", (*Classes).checksums},
+		{"yaml", yamlType, "classes.yml", (*Classes).listing, nil},
+		{"json", jsonType, "classes.json", (*Classes).listing, nil},
+		{"gardener", jsonType, "gardener-values.json", (*Classes).gardenerValues, (*Classes).omittedByGardener},
+		{"mcm", yamlType, "mcm-manifests.yml", (*Classes).manifests, (*Classes).omittedByMCM},
+		{"checksums", jsonType, "checksums.json", (*Classes).checksums, nil},
 	}
 }
 
@@ -73,7 +76,10 @@ func ClassFormatNamed(name string) (ClassFormat, error) {
 	return chooseFormat(name, ClassFormats(), func(f ClassFormat) string { return f.Name })
 }
 
-// Write returns the classes in the format. What the format cannot hold is a warning in the report.
+// Omissions says what of the classes the format cannot express.
+func (f ClassFormat) Omissions(classes *Classes) []string { return classes.omissions(f.omits) }
+
+// Write returns the classes in the format. What the format cannot hold is a warning in the report, and at the top of the text.
 func (f ClassFormat) Write(classes *Classes, report *fault.Report) ([]byte, error) {
 	if classes.Assign && f.Name != "mcm" {
 		return nil, fault.New(fault.Invalid, "Checksums are assigned in manifests; ask for the format mcm.")
@@ -83,6 +89,9 @@ func (f ClassFormat) Write(classes *Classes, report *fault.Report) ([]byte, erro
 		return nil, err
 	}
 	var out []byte
+	for _, omission := range f.Omissions(classes) {
+		out = append(out, "# Warning: "+strings.Join(strings.Fields(omission), " ")+"\n"...)
+	}
 	for i, object := range objects {
 		encoded, err := json.MarshalIndent(object, "", "  ")
 		if err != nil {

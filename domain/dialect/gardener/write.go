@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 
@@ -47,15 +46,14 @@ type deployment struct {
 func Write(pools []mcm.Pool, report *fault.Report) Values {
 	values := Values{Classes: []class{}, Deployments: []deployment{}}
 	for _, pool := range InWorkerOrder(pools, report) {
+		WarnOfOmissions(pool, report)
 		kept, _ := recall(pool, report)
 		for _, d := range deployments(pool, kept) {
 			written := class{Name: d.ClassName, ProviderSpec: d.Provider, Secret: d.Secret, Credentials: kept.SecretRef, NodeTemplate: d.Capacity}
 			if locked := d.Provider.MemoryReservationLockedToMax; locked != nil {
 				written.Locked = strconv.FormatBool(*locked)
 			}
-			if written.Extras = (mcm.Extras{}); !reflect.DeepEqual(d.Provider.Extras, written.Extras) {
-				report.Warnf(pool.Document.At("spec", "pool"), "Gardener's classes have one network card and no allocation or virtualisation settings, so those of %s are left out", pool.Name())
-			}
+			written.Extras = mcm.Extras{}
 			values.Classes = append(values.Classes, written)
 			values.Deployments = append(values.Deployments, deployment{
 				Name: d.Name, ClassName: d.ClassName, SecretName: d.ClassName,
@@ -65,6 +63,12 @@ func Write(pools []mcm.Pool, report *fault.Report) Values {
 		}
 	}
 	return values
+}
+
+// WarnOfOmissions says what of a pool the values leave out.
+func WarnOfOmissions(pool mcm.Pool, report *fault.Report) {
+	pool.WarnOfOmissions(report)
+	pool.WarnOfExtras("are left out", report)
 }
 
 // InWorkerOrder returns the pools by cloud, and those of a Worker in its order.

@@ -160,10 +160,11 @@ type Configuration struct {
 // named by zone. The dialects start from these.
 func (p Pool) Zones() []Deployment {
 	deployments := make([]Deployment, len(p.Deployments))
+	namespace := strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(p.Cloud))
 	for i, zone := range p.Deployments {
 		name := strings.ReplaceAll(strings.ToLower(p.Name()+"-"+zone.Zone), "_", "-")
 		deployments[i] = Deployment{
-			Name: name, Namespace: strings.ToLower(p.Cloud), ClassName: name,
+			Name: name, Namespace: namespace, ClassName: name,
 			Group: p.Name(), Zone: zone.Zone, Checksum: zone.Fingerprint,
 			Selector:        map[string]string{"name": name},
 			Replicas:        zone.Replicas,
