@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"rollcall/domain/dialect"
 	"rollcall/domain/document"
+	"rollcall/domain/fleet"
 	"rollcall/domain/machineclass"
+	"rollcall/domain/pool"
 )
 
 // PoolClasses is a pool's classes, as saved or as an edit would make them.
@@ -15,6 +18,30 @@ type PoolClasses struct {
 	*machineclass.Pool
 	// Saved is what an edit is compared with, or nil.
 	Saved *machineclass.Pool
+}
+
+// ClassesView is a saved pool's classes in one format.
+type ClassesView struct {
+	Format dialect.ClassFormat
+	Text   string
+	// Omissions are what the format cannot express.
+	Omissions []string
+	// Status is nil where the VMs are not known.
+	Status *fleet.PoolStatus
+}
+
+// countVMs returns how many VMs a zone really has, and how many of those are of an earlier class.
+func countVMs(status *fleet.PoolStatus, zone string) (all, old int) {
+	for _, member := range status.Members {
+		if member.Zone != zone || member.Phase == pool.Vacant || member.Trouble == pool.Vanished {
+			continue
+		}
+		all++
+		if !member.Current {
+			old++
+		}
+	}
+	return all, old
 }
 
 // differences returns each change once, however many zones have it.

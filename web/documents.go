@@ -42,7 +42,7 @@ func (s Subject) tabs(ctx context.Context) (tabs []Link) {
 	add(isSet, "Rollouts", "rollouts")
 	add(isSet, "Inventory", "inventory")
 	add(isSet && s.Revision.Pool != nil, "Classes", "classes")
-	add(isSet && s.Revision.Pool != nil, DisksTab, "disks")
+	add(isSet && s.Revision.Pool != nil || s.Deleted && s.Key.Kind == document.KindNodeSet, DisksTab, "disks") // spare disks outlast their pool
 	add(s.Key.Kind == document.KindCloud && !s.Deleted, ImagesTab, "images")
 	add(true, VersionsTab, "versions")
 	return tabs

@@ -81,6 +81,13 @@ func vmsIn(status *fleet.PoolStatus, zone string) []fleet.PoolMember {
 	return members
 }
 
+func sizesInWords(status *fleet.PoolStatus) string {
+	if status.Unbounded {
+		return number(status.Min) + " or more."
+	}
+	return "From " + number(status.Min) + " to " + number(status.Max) + "."
+}
+
 func availability(status *fleet.PoolStatus, wanted *machineclass.Pool) string {
 	return fmt.Sprintf("%s available, of %s wanted.", Count(status.Available, "machine"), number(wanted.Replicas))
 }

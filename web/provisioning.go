@@ -30,6 +30,8 @@ type ProvisioningView struct {
 	*fleet.Machine
 	fleet.Provisioned
 	Profiles []provisioning.Profile
+	// BuiltWith is nil for a machine that has no VM of a pool.
+	BuiltWith []machineclass.Fact
 	// TokenCreated is zero if the machine has no token.
 	TokenCreated time.Time
 }

@@ -38,8 +38,9 @@ func RolloutURL(ctx context.Context, r *rollout.Rollout, below ...string) string
 	return DocumentURL(ctx, r.Key(), slices.Concat([]string{"rollouts", strconv.Itoa(r.Version)}, below)...)
 }
 
-func visitURL(ctx context.Context, visit fleet.Visit) string {
-	return With(DocumentURL(ctx, setKey(ctx, visit.NodeSet), "rollouts", strconv.Itoa(visit.Version)), "machine", visit.Name)
+// visitURL leads to a machine's own log, though the visit that built it may have the name of the VM before it.
+func visitURL(ctx context.Context, machine string, visit fleet.Visit) string {
+	return With(DocumentURL(ctx, setKey(ctx, visit.NodeSet), "rollouts", strconv.Itoa(visit.Version)), "machine", machine)
 }
 
 func titleOf(r *rollout.Rollout) string {

@@ -9,6 +9,8 @@ import (
 
 	"rollcall/cmd/rollcall/client"
 	"rollcall/cmd/rollcall/terminal"
+	"rollcall/domain/document"
+	"rollcall/domain/pool"
 )
 
 func deleteCommand() *cobra.Command {
@@ -32,6 +34,9 @@ func deleteCommand() *cobra.Command {
 					return err
 				}
 				fmt.Fprintf(c.OutOrStdout(), "Deleted %s %s.\n", strings.TrimSuffix(kind, "s"), terminal.Plain(name))
+				if kind == document.KindNodeSet.Plural() {
+					nameSpareDisks(c, name)
+				}
 			}
 			return nil
 		}),
@@ -39,4 +44,12 @@ func deleteCommand() *cobra.Command {
 	r.addFlags(command, "")
 	r.addEnvironmentFlag(command)
 	return command
+}
+
+// nameSpareDisks lists what a deleted pool leaves in its cloud. A node set that leaves none is not found.
+func nameSpareDisks(c *call, set string) {
+	spares, _ := client.List[pool.DiskSet](c.Context(), c.server, client.Get(c.environment, "nodesets", set, "disks"))
+	for _, spare := range spares.Items {
+		fmt.Fprintf(c.OutOrStdout(), "It leaves %s.\n", terminal.Plain(spare.Value.Describe()))
+	}
 }

@@ -52,6 +52,8 @@ type Member struct {
 	Zone string `json:"zone"`
 	// Address is the one that the guest reported, if it has yet.
 	Address string `json:"address,omitempty"`
+	// Ordinal numbers its units, unless it is 0. It is no part of a revision.
+	Ordinal int `json:"-"`
 }
 
 // addBlueprint returns the groups that members may be in.

@@ -1,7 +1,9 @@
 package pool
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"rollcall/domain/machineclass"
 )
@@ -47,6 +49,15 @@ func (s DiskSet) Reaches(class *machineclass.Class) bool {
 // Disk returns the disk of a name.
 func (s DiskSet) Disk(name string) (machineclass.DataDisk, bool) {
 	return machineclass.DiskNamed(s.Disks, name)
+}
+
+// Describe names a spare set for people, with all that it takes to find it.
+func (s DiskSet) Describe() string {
+	disks := make([]string, len(s.Disks))
+	for i, disk := range s.Disks {
+		disks[i] = disk.Name + ", " + disk.Extent()
+	}
+	return fmt.Sprintf("the spare disks of %s (%s) in cloud %s, as set %s", s.Machine, strings.Join(disks, "; "), s.Cloud, s.ID)
 }
 
 // AttachedTo returns the set as it stands with a VM of a class.

@@ -29,7 +29,9 @@ type Set struct {
 	// Networks are by their names in lower case.
 	Networks map[string]*document.Network `json:"networks,omitempty"`
 
-	kept []machineclass.DataDisk
+	// kept and ordinal are those of the one VM that a copy of the set describes.
+	kept    []machineclass.DataDisk
+	ordinal int
 }
 
 // Cloud is the part of a Cloud document that provisioning reads.

@@ -66,13 +66,25 @@ func (m *machine) findUnits() []unit {
 	return units
 }
 
-// memberUnits numbers a VM's units after its name, so that no other member's coming or going changes them.
-func (s *Set) memberUnits(host *inventory.Host) []string {
+// Ordinal returns the one that a VM has in a pool that is built at once, counting from 1.
+func (p *Pool) Ordinal(host *inventory.Host) int {
 	serial, _ := strconv.Atoi(host.Name[strings.LastIndex(host.Name, "-")+1:])
-	ordinal := max(serial-1, 0)
-	if !s.Pool.Stable {
-		ordinal = ordinal*len(s.Pool.Zones) + max(slices.Index(s.Pool.Zones, host.Zone), 0)
+	before := max(serial-1, 0)
+	if !p.Stable {
+		before = before*len(p.Zones) + max(slices.Index(p.Zones, host.Zone), 0)
 	}
+	return before + 1
+}
+
+// Numbered returns the set as it describes the VM that has an ordinal. With 0, the VM's name decides.
+func (s *Set) Numbered(ordinal int) *Set {
+	numbered := *s
+	numbered.ordinal = ordinal
+	return &numbered
+}
+
+func (s *Set) memberUnits(host *inventory.Host) []string {
+	ordinal := cmp.Or(s.ordinal, s.Pool.Ordinal(host)) - 1
 	counts := map[string]int{}
 	for _, name := range s.Template.Applications {
 		counts[name]++

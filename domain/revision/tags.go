@@ -12,7 +12,7 @@ import (
 
 // Tags returns those that a pool's VM carries.
 func (r *Revision) Tags(member inventory.Member, controller provisioning.Controller) map[string]string {
-	return r.Provisioning.Tags(&inventory.Host{Name: member.Name, Zone: member.Zone}, controller)
+	return r.Provisioning.Numbered(member.Ordinal).Tags(&inventory.Host{Name: member.Name, Zone: member.Zone}, controller)
 }
 
 func (r *Revision) tags() map[string]string {

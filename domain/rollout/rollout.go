@@ -184,6 +184,8 @@ type Machine struct {
 	// A replacement destroys the VM with this ID, and builds the machine Successor.
 	VM        string `json:"vm,omitempty"`
 	Successor string `json:"successor,omitempty"`
+	// Ordinal is the old VM's, by which the successor's units get the same numbers.
+	Ordinal int `json:"ordinal,omitempty"`
 	// DataDisks says what becomes of them, and LostDisks names those that are deleted.
 	DataDisks string `json:"dataDisks,omitempty"`
 	// LostDisks is a pointer so that machines can be compared with ==.

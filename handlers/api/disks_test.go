@@ -123,3 +123,35 @@ func TestNoTriggerDeletesADiskWithoutApproval(t *testing.T) {
 		t.Errorf("the disks were %v and are %v; want the first deleted", files, now)
 	}
 }
+
+func TestASnapshotStopsAReplacementBeforeTheVMIsDrained(t *testing.T) {
+	t.Parallel()
+	c := startCeph(t)
+	files, vm := c.files(), c.vcenter.VM("ceph-east-a-1").Object
+	c.vcenter.Await(vm.CreateSnapshot(t.Context(), "backup", "", false, false))
+	c.Do("POST /machines/ceph-east-a-1/replace", "").Want(http.StatusCreated)
+	if reason := c.Await("ceph", 2, rollout.Failed).Reason; !strings.Contains(reason, "has a snapshot") {
+		t.Errorf("it failed because %s", reason)
+	}
+	c.Do("GET /nodesets/ceph/pool", "").Want(http.StatusOK, `"available":2`)
+	c.vcenter.Await(vm.RemoveAllSnapshot(t.Context(), nil))
+	c.Do("POST /nodesets/ceph/rollouts/2/retry", "").Want(http.StatusOK)
+	c.Await("ceph", 2, rollout.Succeeded)
+	c.wantFiles(files)
+	if unit := c.vcenter.VM("ceph-east-a-2").Tags["rollcall-units-deployed"]; unit != "osd/0" {
+		t.Errorf("the replacement is tagged %s", unit)
+	}
+	c.Do("GET /machines/ceph-east-a-2/provisioning/built", "").Want(http.StatusOK, `"field":"machineType.cpus","built":"8"`)
+}
+
+func TestDownloadsSayWhatTheyLeaveOut(t *testing.T) {
+	t.Parallel()
+	c := startCeph(t)
+	c.edit("\n  pool:\n", "\n  pool:\n    portGroups: [VM Network]\n")
+	const disks = "has no data disks, so it leaves out osd/devices/0, osd/devices/1"
+	c.Do("GET /nodesets/ceph/classes?format=gardener", "").Want(http.StatusOK, `"warnings": [`, disks, "one network card", "VM Network are left out")
+	c.Do("GET /nodesets/ceph/classes?format=mcm", "").Want(http.StatusOK, "# Warning: pool ceph: this format "+disks, "only Deckhouse's provider")
+	if whole := c.Do("GET /nodesets/ceph/classes", "").Want(http.StatusOK).Body; strings.Contains(whole, "Warning") {
+		t.Errorf("Rollcall's own format leaves something out:\n%s", whole)
+	}
+}

@@ -6,12 +6,13 @@ import (
 
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
+	"rollcall/domain/machineclass"
 	"rollcall/domain/paging"
 	"rollcall/domain/pool"
 )
 
 type scaleRequest struct {
-	Replicas *int `json:"replicas" doc:"From the pool's min to its max."`
+	Replicas *int `json:"replicas" doc:"From the pool's min to its max, if it has one."`
 }
 
 func (a *api) poolRoutes() {
@@ -27,6 +28,10 @@ func (a *api) poolRoutes() {
 		}
 		return startedOrNot(a.Fleet.Scale(ctx, in.nodeSet(), *in.body.Replicas))
 	})
+	answer(a, http.StatusOK, "GET /machines/{name}/provisioning/built", "List what a VM was built with, beside what is saved",
+		func(ctx context.Context, in *Named) (paging.Page[machineclass.Fact], error) {
+			return whole(a.Fleet.BuiltWith(ctx, in.Environment, in.Name))
+		})
 	route(a, http.StatusCreated, "POST /machines/{name}/replace", "Replace one VM of a pool", func(ctx context.Context, in *Named) (*started, error) {
 		return startedOrNot(a.Fleet.ReplaceMachine(ctx, in.Environment, in.Name))
 	})

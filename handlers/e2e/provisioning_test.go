@@ -69,3 +69,44 @@ func TestDeletingSpareDisks(t *testing.T) {
 		t.Errorf("%s is left", file)
 	}
 }
+
+func TestAPoolsPagesTellTheTruth(t *testing.T) {
+	t.Parallel()
+	s, vcenter := startServer(t), vcsimtest.Start(t)
+	save := func(fields string) {
+		s.Apply(vcenter.CloudYAML(), documenttest.YAML("NodeSet", "store", `template: {base: noble, volumes: [{size: 10G}]}, pool: {cloud: lab, `+fields+`}`))
+	}
+	save("zones: [east-a], machineType: small, replicas: 1")
+	s.RollOut("store", rollout.Succeeded)
+	p := signIn(t, s, "admin")
+	p.open("/nodesets/store")
+	p.press("Scale")
+	p.sees(p.front(), "0 or more")
+	p.fill("Machines", "2")
+	p.sees(p.front(), "1 added")
+	p.press("Scale pool")
+	s.Await("store", 2, rollout.Succeeded)
+
+	save("zones: [east-a, east-b], machineType: large, replicas: 2")
+	p.open("/machines/store-east-a-1/provisioning")
+	p.sees(p.row("machineType.memory"), "4Gi", "32Gi", "Replaces the VM")
+	p.audit()
+	p.open("/nodesets/store/classes?format=gardener")
+	p.sees(p.row("DC0_C0"), "2 of an old class")
+	p.sees(p.row("DC0_C1").Locator("td.number"), "0")
+	p.reads("The format gardener cannot express", "leaves out volumes/0")
+	p.audit()
+
+	s.Do("POST /nodesets/store/scale", `{"replicas": 0}`).Want(http.StatusCreated)
+	s.Await("store", 3, rollout.Succeeded)
+	p.open("/nodesets/store")
+	p.press("Delete")
+	p.sees(p.front(), "spare disks of store-east-a-1", "spare disks of store-east-a-2")
+	p.press("Delete node set")
+	p.sees(p.row("store-east-a-2"), "Spare", "10Gi")
+	for _, machine := range []string{"store-east-a-1", "store-east-a-2"} {
+		p.click(within(p.row(machine), "button", "Delete"))
+		p.pressAndReload("Delete 1 disk")
+	}
+	p.reads("No data disks")
+}

@@ -17,27 +17,31 @@ import (
 	"rollcall/web"
 )
 
-func (h *handler) classes(r *http.Request) (dialect.ClassFormat, []byte, error) {
+func (h *handler) classes(r *http.Request) (web.ClassesView, error) {
 	format, err := dialect.ClassFormatNamed(r.FormValue("format"))
 	if err != nil {
-		return format, nil, err
+		return web.ClassesView{}, err
 	}
 	classes, err := h.Fleet.Classes(r.Context(), setOf(r), false)
 	if err != nil {
-		return format, nil, err
+		return web.ClassesView{}, err
 	}
 	text, err := format.Write(classes, new(fault.Report))
-	return format, text, err
+	return web.ClassesView{Format: format, Text: string(text), Omissions: format.Omissions(classes)}, err
 }
 
 func (h *handler) classesTab(r *http.Request, subject web.Subject) (templ.Component, error) {
-	format, text, err := h.classes(r)
-	return web.Classes(subject, format, string(text)), err
+	view, err := h.classes(r)
+	if err != nil {
+		return nil, err
+	}
+	view.Status, err = h.Fleet.Pool(r.Context(), subject.Key)
+	return web.ClassesTab(subject, view), err
 }
 
 func (h *handler) downloadClasses(r *http.Request) (download.File, error) {
-	format, text, err := h.classes(r)
-	return download.File{Name: format.FileName, MediaType: format.MediaType, Content: stream.Of(text)}, err
+	view, err := h.classes(r)
+	return download.File{Name: view.Format.FileName, MediaType: view.Format.MediaType, Content: stream.Of([]byte(view.Text))}, err
 }
 
 // shapesClasses reports whether an editor holds a pool or a cloud.

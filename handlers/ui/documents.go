@@ -115,5 +115,8 @@ func (d documents) deleteDialog(r *http.Request) (templ.Component, error) {
 func (d documents) delete(r *http.Request) (done, error) {
 	key := keyOf(r, d.kind)
 	_, err := d.Fleet.Apply(r.Context(), confirmed(r, fleet.Delete(key)))
+	if err == nil && d.leavesDisks(r, key) {
+		return done{web.DocumentURL(r.Context(), key, "disks"), "Deleted node set " + key.Name + ". These spare disks stay until you delete them."}, nil
+	}
 	return done{web.URL(r.Context(), d.kind.Plural()), "Deleted " + web.Noun(d.kind) + " " + key.Name + "."}, err
 }

@@ -10,6 +10,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
+	"rollcall/domain/paging"
 	"rollcall/domain/stream"
 	"rollcall/handlers/download"
 	"rollcall/web"
@@ -34,6 +35,10 @@ func (h *handler) provisioningTab(r *http.Request, machine *fleet.Machine) (temp
 	}
 	view := web.ProvisioningView{Machine: machine, Provisioned: results[0]}
 	if view.Profiles, err = h.Fleet.LXDProfiles(ctx, machine.Environment, machine.Name); err != nil {
+		return nil, err
+	}
+	view.BuiltWith, err = h.Fleet.BuiltWith(ctx, machine.Environment, machine.Name)
+	if err != nil && !fault.Is(err, fault.NotFound) {
 		return nil, err
 	}
 	view.TokenCreated, err = h.Fleet.MachineTokenTime(ctx, machine.Environment, machine.Name)
@@ -102,9 +107,21 @@ func (h *handler) unitsPanel(r *http.Request, application web.Subject) (templ.Co
 
 func (h *handler) disksTab(r *http.Request, set web.Subject) (templ.Component, error) {
 	disks, err := h.Fleet.Disks(r.Context(), set.Key, pageOf(r))
+	if set.Deleted && fault.Is(err, fault.NotFound) { // it has left none
+		err = nil
+	}
 	return web.DataDisks(set.Key, disks), err
 }
 
 func (h *handler) deleteDisks(r *http.Request) (done, error) {
 	return done{web.DocumentURL(r.Context(), setOf(r), "disks"), "The disks are deleted."}, h.Fleet.DeleteDisks(r.Context(), setOf(r), param(r, "id"))
+}
+
+// leavesDisks reports whether a deleted document was a pool that has spare disks.
+func (h *handler) leavesDisks(r *http.Request, key document.Key) bool {
+	if key.Kind != document.KindNodeSet {
+		return false
+	}
+	disks, err := h.Fleet.Disks(r.Context(), key, paging.Request{Limit: 1})
+	return err == nil && disks.Total > 0
 }

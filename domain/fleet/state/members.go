@@ -22,6 +22,10 @@ type Member struct {
 	Replaces  string       `json:"replaces,omitempty"`
 	CreatedAt time.Time    `json:"createdAt"`
 	Disks     pool.DiskSet `json:"disks,omitzero"`
+	// Ordinal counts from 1 and numbers the member's units. It passes to its replacement.
+	Ordinal int `json:"ordinal,omitempty"`
+	// BuiltIn is the version of the rollout that added the member, or 0 if an earlier release did.
+	BuiltIn int `json:"builtIn,omitempty"`
 }
 
 // Running reports whether the member's guest has started and is not being destroyed, which puts it in the pool's own runs.
@@ -43,7 +47,7 @@ func (m *Member) IsHeld() bool { return m != nil && m.Held }
 
 // InInventory returns the member as compiling takes it.
 func (m *Member) InInventory() inventory.Member {
-	return inventory.Member{Name: m.Name, Zone: m.Zone, Address: m.Address}
+	return inventory.Member{Name: m.Name, Zone: m.Zone, Address: m.Address, Ordinal: m.Ordinal}
 }
 
 // HasDisks reports whether the member, which may be nil, has data disks.

@@ -21,6 +21,8 @@ type PoolStatus struct {
 	Max         int    `json:"max"`
 	Replicas    int    `json:"replicas"`
 	Available   int    `json:"available"`
+	// Unbounded says that the pool's document gives no max, so that it can be scaled beyond Max.
+	Unbounded bool `json:"unbounded,omitempty"`
 	// Zones are the pool's, and then those that it has left but still has VMs in.
 	Zones   []string     `json:"zones"`
 	Members []PoolMember `json:"members"`
@@ -52,6 +54,11 @@ func (s *Service) Pool(ctx context.Context, set document.Key) (*PoolStatus, erro
 		status := &PoolStatus{
 			NodeSet: set.Name, Environment: set.Environment, Min: wanted.Min, Max: wanted.Max, Replicas: wanted.Replicas, Members: []PoolMember{},
 		}
+		written, err := s.core().stored(ctx, tx, set)
+		if err != nil {
+			return nil, err
+		}
+		status.Unbounded = written.Spec.(*document.NodeSet).Pool.Max == nil
 		for _, deployment := range wanted.Deployments {
 			status.Zones = append(status.Zones, deployment.Zone)
 		}

@@ -120,8 +120,8 @@ func (c *sessions) with(ctx context.Context, connector pool.Connector, cloud str
 	return c.open[cloud], nil
 }
 
-func (c *Core) cloudSpec(ctx context.Context, tx state.Tx, cloud string) (*document.Cloud, error) {
-	version, err := tx.Version(ctx, document.KindCloud.Key("", cloud), 0)
+func (c *Core) stored(ctx context.Context, tx state.Tx, key document.Key) (*document.Document, error) {
+	version, err := tx.Version(ctx, key, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,15 @@ func (c *Core) cloudSpec(ctx context.Context, tx state.Tx, cloud string) (*docum
 	if err != nil {
 		return nil, err
 	}
-	return stored.Document.Spec.(*document.Cloud), nil
+	return stored.Document, nil
+}
+
+func (c *Core) cloudSpec(ctx context.Context, tx state.Tx, cloud string) (*document.Cloud, error) {
+	doc, err := c.stored(ctx, tx, document.KindCloud.Key("", cloud))
+	if err != nil {
+		return nil, err
+	}
+	return doc.Spec.(*document.Cloud), nil
 }
 
 func (c *Core) endpointOf(ctx context.Context, tx state.Tx, cloud string) (pool.Endpoint, error) {

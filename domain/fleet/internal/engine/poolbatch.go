@@ -114,6 +114,9 @@ func (b *poolBatch) makeMoves(ctx context.Context, batch []rollout.Machine) erro
 
 // preflight refuses a batch that could not be finished, before any VM is built or lost.
 func (b *poolBatch) preflight(ctx context.Context, batch []rollout.Machine) error {
+	if err := b.checkMoves(ctx, batch); err != nil {
+		return err
+	}
 	p := play.Play{Playbooks: b.drainPlaybooks()}
 	var members []inventory.Member
 	var problems []string

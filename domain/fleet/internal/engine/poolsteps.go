@@ -16,6 +16,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/clouds"
+	"rollcall/domain/fleet/internal/pools"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/inventory"
 	"rollcall/domain/ipam"
@@ -74,13 +75,14 @@ func (b *poolBatch) add(ctx context.Context, tx state.Tx, added []pool.Member) e
 	var names []string
 	for _, wanted := range added {
 		wanted.ID = uuid.NewString()
-		member := &state.Member{Member: wanted, Set: b.set, Built: b.shipped.Pool.In(wanted.Zone).Class, CreatedAt: b.config.Now()}
+		member := &state.Member{Member: wanted, Set: b.set, Built: b.shipped.Pool.In(wanted.Zone).Class, CreatedAt: b.config.Now(), BuiltIn: b.version}
 		if i := slices.IndexFunc(b.visits, func(visit rollout.Machine) bool { return visit.Successor == wanted.Name }); i >= 0 {
 			member.Replaces = b.visits[i].Name
 		}
 		members = append(members, member)
 		names = append(names, member.Name)
 	}
+	b.roster.Number(members, b.shipped, b.record.Machines)
 	namesakes, err := tx.MachinesNamed(ctx, b.set.Environment, names)
 	if err != nil {
 		return err
@@ -146,12 +148,9 @@ func (b *poolBatch) lease(ctx context.Context, tx state.Tx, members []*state.Mem
 
 func (b *poolBatch) specOf(member *state.Member) pool.Spec {
 	spec := pool.Spec{
-		ID: member.ID, Name: member.Name, Machine: member.Name, Environment: b.set.Environment, NodeSet: b.set.Name,
+		ID: member.ID, Name: pools.VMName(b.set, member.Name), Machine: member.Name, Environment: b.set.Environment, NodeSet: b.set.Name,
 		Class: member.Built, Fingerprint: member.Class, Addresses: b.roster.AddressesOf(member.Name), Tags: b.tagsOf(member),
 		Disks: member.Disks, DiscardDisks: b.record.DeletesDisks,
-	}
-	if b.set.Environment != document.DefaultEnvironment {
-		spec.Name += "." + b.set.Environment // environments may share a folder
 	}
 	return spec
 }

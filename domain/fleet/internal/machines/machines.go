@@ -9,7 +9,6 @@ import (
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/state"
-	"rollcall/domain/paging"
 )
 
 // updateMachine runs an audited write for someone who may change the machine's node set.
@@ -40,9 +39,10 @@ func (s *Service) Machine(ctx context.Context, environment, name string) (*state
 }
 
 // MachineHistory returns a machine's part in its latest rollouts, in whichever node set, newest first.
+// That of a pool's machine begins with the rollout that built its VM.
 func (s *Service) MachineHistory(ctx context.Context, environment, name string) ([]state.Visit, error) {
 	return permit.ViewMachine(ctx, s.config.Store, environment, name, func(tx state.Tx, machine *state.Machine) ([]state.Visit, error) {
-		return tx.Visits(ctx, machine.Environment, name, paging.DefaultLimit)
+		return historyOf(ctx, tx, machine)
 	})
 }
 

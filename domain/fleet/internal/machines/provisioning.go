@@ -112,7 +112,7 @@ func (s *Service) readable(ctx context.Context, environment string, names []stri
 				readable[machine.Host.Name] = machine
 			}
 		}
-		return cmp.Or(err, pools.ShowKeptDisks(ctx, tx, readable))
+		return cmp.Or(err, pools.ShowMembers(ctx, tx, readable))
 	})
 }
 

@@ -40,8 +40,16 @@ func (s *Service) Units(ctx context.Context, application string, page paging.Req
 			if err != nil {
 				return none, err
 			}
+			members, err := tx.MembersOf(ctx, set.Key)
+			if err != nil {
+				return none, err
+			}
+			ordinals := map[string]int{}
+			for _, member := range members {
+				ordinals[member.Name] = member.Ordinal
+			}
 			for _, host := range compiled.Inventory.Hosts {
-				for _, name := range compiled.Provisioning.Units(host) {
+				for _, name := range compiled.Provisioning.Numbered(ordinals[host.Name]).Units(host) {
 					if strings.HasPrefix(name, application+"/") {
 						parent := compiled.Provisioning.Parent(host)
 						units = append(units, Unit{Name: name, Machine: host.Name, NodeSet: set.Name, Environment: set.Environment, Parent: parent})

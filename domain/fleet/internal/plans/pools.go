@@ -29,6 +29,8 @@ func (d *drafter) gatherMembers(ctx context.Context, tx state.Tx) (err error) {
 			d.input.PoolMembers[set.Key] = set.roster.Those((*state.Member).Listed)
 		} else if err := d.refuseIfPoolInUse(ctx, tx, set); err != nil {
 			return err
+		} else if err := d.warnOfSpareDisks(ctx, tx, set); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -72,8 +74,35 @@ func (d *drafter) planPool(ctx context.Context, tx state.Tx, set *SetDraft, plan
 	}
 	plan.Machines = poolDifference(r, before, set.After)
 	d.warnOfDisks(set.Key, plan.Machines)
+	d.warnOfNames(set)
 	plan.Untouched = CountUntouched(r.Members, func(member *state.Member) string { return member.Name }, plan.Machines)
 	return d.warnOfKeptDisks(ctx, tx, set, before.Pool)
+}
+
+// warnOfNames gives one example of the VMs that could not be built under their names.
+func (d *drafter) warnOfNames(set *SetDraft) {
+	for _, move := range set.roster.Moves(set.After, nil) {
+		if problem := pools.NameProblem(set.Key, set.After.Pool, move); problem != "" {
+			d.report.Warnf(d.Documents[set.Key].At("metadata", "name"), "%s", problem)
+			return
+		}
+	}
+}
+
+// warnOfSpareDisks names the disks that stay in the cloud when a pool is deleted, or becomes a list of nodes.
+func (d *drafter) warnOfSpareDisks(ctx context.Context, tx state.Tx, set *SetDraft) error {
+	spares, err := tx.SpareDisks(ctx, set.Key)
+	if err != nil || len(spares) == 0 || set.Before.Revision == "" {
+		return err
+	}
+	before, err := d.revisions.Read(ctx, tx, set.Before.Revision)
+	if err != nil || before.Pool == nil {
+		return err
+	}
+	for _, spare := range spares {
+		d.report.Warnf(fault.Position{}, "%s leaves %s; they stay until you delete them, so do that before you delete the cloud", set.Key, spare.Describe())
+	}
+	return nil
 }
 
 // poolDifference returns what a revision asks of the members that the one before it did not.

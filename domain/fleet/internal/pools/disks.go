@@ -51,11 +51,11 @@ func (r *Roster) FateOfDisks(move pool.Move, wanted *machineclass.Pool, deletes 
 	return "its data disks cannot follow it to zone " + move.Zone + " and are kept as spares, and it is down until its replacement is up"
 }
 
-// ShowKeptDisks has the machines of pools described with the disks that they keep.
-func ShowKeptDisks(ctx context.Context, tx state.Tx, machines map[string]revision.Machine) error {
+// ShowMembers has the machines of pools described with their own units, and the disks that they keep.
+func ShowMembers(ctx context.Context, tx state.Tx, machines map[string]revision.Machine) error {
 	sets := map[document.Key]bool{}
 	for _, machine := range machines {
-		if machine.Pool != nil && machine.Pool.MovesDisks() {
+		if machine.Pool != nil {
 			sets[machine.Key()] = true
 		}
 	}
@@ -65,9 +65,12 @@ func ShowKeptDisks(ctx context.Context, tx state.Tx, machines map[string]revisio
 			return err
 		}
 		for _, member := range members {
-			if machine, asked := machines[member.Name]; asked {
+			if machine, asked := machines[member.Name]; asked && machine.Pool != nil {
 				own := *machine.Revision
-				own.Provisioning = own.Provisioning.Keeping(member.Disks.Disks)
+				own.Provisioning = own.Provisioning.Numbered(member.Ordinal)
+				if own.Pool.MovesDisks() {
+					own.Provisioning = own.Provisioning.Keeping(member.Disks.Disks)
+				}
 				machines[member.Name] = revision.Machine{Revision: &own, Host: machine.Host}
 			}
 		}

@@ -88,6 +88,9 @@ func (c *Core) RejudgePools(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if err := c.keepOrdinals(ctx, tx, members); err != nil {
+			return err
+		}
 		done := map[document.Key]bool{}
 		for _, member := range members {
 			if done[member.Set] || !member.Held && !member.HasDisks() {

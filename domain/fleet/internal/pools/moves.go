@@ -71,7 +71,8 @@ func (r *Roster) AssignBatches(goal pool.Goal, moves, nodes []pool.Move, policy 
 func (r *Roster) VisitOf(move pool.Move) rollout.Machine {
 	visit := rollout.Machine{Name: move.Name, Action: move.Action, State: rollout.StatePending, Zone: move.Zone, Motive: string(move.Motive)}
 	if move.Action == rollout.Replace {
-		visit.Successor, visit.VM = move.Successor, r.Named(move.Name).ID
+		old := r.Named(move.Name)
+		visit.Successor, visit.VM, visit.Ordinal = move.Successor, old.ID, old.Ordinal
 	}
 	return visit
 }
