@@ -15,7 +15,7 @@ func FuzzVault(f *testing.F) {
 	f.Add("é\x10", uint16(128), uint8(2), hex.EncodeToString([]byte("\n\n")))
 	f.Fuzz(func(t *testing.T, text string, at uint16, removed uint8, inserted string) {
 		const header = vaultMarker + ";1.2;AES256;production"
-		v := vault{password: "open", saltKey: []byte("saves deriving one")}
+		v := vault{password: "open", saltKeys: map[string][]byte{"open": []byte("saves deriving one")}}
 		sealed, err := v.encrypt(header, "token", text)
 		if err != nil {
 			t.Fatal(err)
