@@ -89,6 +89,9 @@ func contentOf(doc *document.Document) string {
 			names = append(names, variable.Name)
 		}
 	case *document.Secret:
+		if spec.From != nil {
+			return shorten(spec.From.Vault.Path, 200) + " in Vault"
+		}
 		for _, entry := range spec.Values {
 			names = append(names, entry.Name)
 		}

@@ -82,6 +82,8 @@ func originOf(ctx context.Context, machine string, variable inventory.Var) origi
 		o.path = "spec.vars." + variable.Name
 	case source.Kind == document.KindGroup:
 		o.path = "spec." + source.Part + "." + variable.Name
+	case source.Part == "nodesFrom":
+		o.words, o.path = "dynamic inventory", "spec.nodesFrom.path"
 	case isOwn:
 		o.words, o.path, o.node = "this machine's "+field, "spec.nodes."+machine+"."+field, machine
 	case strings.HasPrefix(source.Part, "template."):

@@ -32,6 +32,8 @@ type Overview struct {
 	// Cells are the machines of the sets that are drawn cell by cell.
 	Cells   map[string][]*fleet.Machine
 	Subnets []fleet.SubnetUsage
+	// Feeds are those whose last answer was not taken.
+	Feeds   []fleet.Feed
 	Changes paging.Page[fleet.Version]
 	// Has says which kinds there are documents of, while there is no node set yet.
 	Has    map[document.Kind]bool
@@ -61,6 +63,7 @@ func (o Overview) needs(ctx context.Context) (needs []need) {
 	for _, set := range o.Sets {
 		needs = append(needs, needsOf(ctx, set)...)
 	}
+	needs = append(needs, feedNeeds(ctx, o.Feeds)...)
 	for _, usage := range o.Subnets {
 		if runsOut(usage) {
 			needs = append(needs, need{

@@ -24,6 +24,10 @@ func compileAll(ctx context.Context, catalogue provisioning.Catalogue, docs []*d
 	set := document.Set{}
 	for _, doc := range docs {
 		doc.Unmask(nil, report)
+		if _, isFed := doc.Feed(); isFed && doc.Kind == document.KindNodeSet {
+			report.Warnf(doc.At("spec", "nodesFrom"), "only a server reads this source, so its hosts are left out")
+			doc = doc.WithFound(nil, new(fault.Report))
+		}
 		set[doc.Key()] = doc
 	}
 	// Nothing is stored, so a secret can stand for itself.

@@ -15,6 +15,7 @@ type NodeSet struct {
 	Template       Settings             `json:"template,omitzero"`
 	Nodes          source.Ordered[Node] `json:"nodes,omitempty"`
 	Pool           *Pool                `json:"pool,omitempty"`
+	NodesFrom      *NodesFrom           `json:"nodesFrom,omitempty"`
 	Playbooks      []string             `json:"playbooks,omitempty"`
 	RemovePlaybook string               `json:"removePlaybook,omitempty"`
 	// Sees names the node sets whose hosts the playbooks read.
@@ -50,6 +51,8 @@ type Node struct {
 	// Adopted is set by a reader that knows the host to be configured already,
 	// so that an address allocated to it may not be the one that it has.
 	Adopted bool `json:"-"`
+	// Discovered is the variables that the node set's nodesFrom gave.
+	Discovered value.Map `json:"-"`
 }
 
 // SSH says how to sign in to a machine.
@@ -98,6 +101,7 @@ func (s *NodeSet) validate(at source.Place, report *fault.Report) {
 	checkNames(s.Sees, checkNodeSetName, at.Field("sees"), report)
 	s.Template.validateShared(s.Pool, at.Field("template"), report)
 	s.validatePool(at, report)
+	s.NodesFrom.validate(s.Pool, at.Field("nodesFrom"), report)
 	s.Origin.validate(at.Field("origin"), report)
 	s.validateAutomation(at, report)
 	s.Rollout.validate(at.Field("rollout"), report)

@@ -37,6 +37,11 @@ func (s *NodeSet) References(self Key) References {
 	if s.Origin != nil {
 		add(KindSecret.Key("", s.Origin.FilesSecret), false)
 	}
+	if s.NodesFrom != nil {
+		for _, name := range s.NodesFrom.feed().Secrets {
+			add(KindSecret.Key("", name), true)
+		}
+	}
 	if s.Pool != nil {
 		add(KindCloud.Key("", s.Pool.Cloud), true)
 	}

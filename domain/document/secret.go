@@ -19,9 +19,18 @@ const (
 // Secret is values that are encrypted at rest and literal to Ansible.
 type Secret struct {
 	Values source.Ordered[string] `json:"values,omitempty"`
+	// From is set if the values are not written, but read from outside.
+	From *SecretSource `json:"from,omitempty"`
 }
 
 func (s *Secret) validate(at source.Place, report *fault.Report) {
+	s.checkNames(at, report)
+	if s.From != nil {
+		s.From.Vault.validate(at.Field("from", "vault"), report)
+	}
+}
+
+func (s *Secret) checkNames(at source.Place, report *fault.Report) {
 	for _, entry := range s.Values {
 		if entry.Name == "" || entry.Name == PriorityVariable {
 			report.Errorf(at.Field("values", entry.Name), "a secret value cannot have this name; choose another")
@@ -35,9 +44,11 @@ func (d *Document) Masked() *Document {
 	if !isSecret {
 		return d
 	}
-	spec := &Secret{}
+	spec := &Secret{From: secret.From}
 	for _, entry := range secret.Values {
-		spec.Values = append(spec.Values, source.Entry[string]{Name: entry.Name, Value: Mask})
+		if secret.From == nil { // else its author wrote none
+			spec.Values = append(spec.Values, source.Entry[string]{Name: entry.Name, Value: Mask})
+		}
 	}
 	masked := *d
 	masked.Spec = spec
@@ -47,7 +58,7 @@ func (d *Document) Masked() *Document {
 // Unmask replaces a Secret's masked values with those of the stored one, which may be nil.
 func (d *Document) Unmask(stored *Document, report *fault.Report) {
 	secret, isSecret := d.Spec.(*Secret)
-	if !isSecret {
+	if !isSecret || secret.From != nil {
 		return
 	}
 	var known source.Ordered[string]

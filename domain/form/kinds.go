@@ -25,7 +25,7 @@ var sectionsOf = map[document.Kind][]Section{
 	document.KindNodeSet:     nodeSetSections,
 	document.KindApplication: applicationSections,
 	document.KindVarSet:      {{Title: "Variables", Hint: valueHint, Fields: []Field{variables("Variables", "spec.vars")}}},
-	document.KindSecret: {{Title: "Values", Hint: "A value that is left masked stays as it is.", Fields: []Field{
+	document.KindSecret: {vaultSection, {Title: "Values", Unless: "spec.from", Hint: "A value that is left masked stays as it is.", Fields: []Field{
 		{Label: "Values", Path: "spec.values", Noun: "value", Columns: []Field{{Label: "Name", Type: Key}, {Label: "Content", Type: Lines}}},
 	}}},
 	document.KindGroup: {
@@ -120,12 +120,14 @@ type Starter struct {
 var starters = map[document.Kind][]Starter{
 	document.KindNodeSet: {
 		{"hosts", "Existing hosts", ""},
+		{"discovered", "Dynamic inventory", "  nodesFrom:\n    git:\n      url: \"\"\n"},
 		{"pool", "Pool of VMs", "  pool:\n    min: 1\n"},
 	},
 	document.KindSecret: {
 		{"values", "Any values", "  values:\n    password: \"\"\n"},
 		{"key", "SSH key", "  values:\n    " + document.PrivateKeyValue + ": \"\"\n"},
 		{"locked-key", "SSH key with a passphrase", "  values:\n    " + document.PrivateKeyValue + ": \"\"\n    " + document.PassphraseValue + ": \"\"\n"},
+		{"vault", "From Vault", "  from:\n    vault:\n      url: \"\"\n"},
 	},
 	document.KindPlaybook: {
 		{"inline", "Written here", "  inline: |\n    - hosts: all\n      gather_facts: false\n      tasks:\n        - name: Check that the machine answers\n          ansible.builtin.ping:\n"},

@@ -35,6 +35,7 @@ var nodeSetSections = []Section{
 			{Label: "Prefix", Path: "prefix"},
 		}},
 	}},
+	discoverySection,
 	{Title: "Hosts", Unless: "spec.pool", Fields: []Field{
 		{Label: "Hosts", Path: "spec.nodes", Noun: "host", Paste: pasteNodes, Columns: []Field{
 			nameColumn:    {Label: "Name", Type: Key},

@@ -3,6 +3,7 @@
 package hostpattern
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -32,8 +33,24 @@ var (
 
 // Select returns the hosts that the patterns select together, in the inventory's order. A host's name always means that host.
 func (inv Inventory) Select(patterns []string) ([]string, error) {
+	selected, err := inv.selectWith(patterns, func(name string) error {
+		return fault.New(fault.Invalid, "no machine %.80q, and no group or pattern of that name has any", name)
+	})
+	if err == nil && len(selected) == 0 {
+		return nil, fault.New(fault.Invalid, "no machine that matches all of %.80q", strings.Join(patterns, ","))
+	}
+	return selected, err
+}
+
+// Filter is Select for a dynamic inventory, whose groups come and go: a part may match nothing, and so may the whole.
+func (inv Inventory) Filter(pattern string) ([]string, error) {
+	return inv.selectWith([]string{cmp.Or(strings.TrimSpace(pattern), "all")}, func(string) error { return nil })
+}
+
+func (inv Inventory) selectWith(patterns []string, unmatched func(name string) error) ([]string, error) {
 	isHost := setOf(inv.Hosts)
 	var included []string
+	var includes bool
 	var required, excluded []map[string]bool
 	for _, term := range split(patterns, isHost) {
 		name := bare(term)
@@ -44,28 +61,25 @@ func (inv Inventory) Select(patterns []string) ([]string, error) {
 				return nil, err
 			}
 		}
-		switch {
-		case len(hosts) == 0:
-			return nil, fault.New(fault.Invalid, "no machine %.80q, and no group or pattern of that name has any", name)
-		case term[0] == '&':
+		if err := unmatched(name); len(hosts) == 0 && err != nil {
+			return nil, err
+		}
+		switch term[0] {
+		case '&':
 			required = append(required, setOf(hosts))
-		case term[0] == '!':
+		case '!':
 			excluded = append(excluded, setOf(hosts))
 		default:
-			included = append(included, hosts...)
+			included, includes = append(included, hosts...), true
 		}
 	}
-	if len(included) > 0 || len(required)+len(excluded) == 0 {
+	if includes || len(required)+len(excluded) == 0 {
 		required = append(required, setOf(included))
 	}
-	selected := slices.DeleteFunc(slices.Clone(inv.Hosts), func(host string) bool {
+	return slices.DeleteFunc(slices.Clone(inv.Hosts), func(host string) bool {
 		return slices.ContainsFunc(required, func(hosts map[string]bool) bool { return !hosts[host] }) ||
 			slices.ContainsFunc(excluded, func(hosts map[string]bool) bool { return hosts[host] })
-	})
-	if len(selected) == 0 {
-		return nil, fault.New(fault.Invalid, "no machine that matches all of %.80q", strings.Join(patterns, ","))
-	}
-	return selected, nil
+	}), nil
 }
 
 func split(patterns []string, isHost map[string]bool) (terms []string) {

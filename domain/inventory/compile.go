@@ -127,13 +127,24 @@ func (c *compiler) finishHost(m *machine) {
 	origin := func(field string) Source {
 		return Source{Kind: document.KindNodeSet, Name: m.set.Name(), Part: "nodes." + m.Name + "." + field}
 	}
-	m.Layers = c.layers(&m.node.Settings, m.reachedAt(origin), origin, m.at)
+	m.Layers = append(m.discovered(), c.layers(&m.node.Settings, m.reachedAt(origin), origin, m.at)...)
 	written := len(m.Layers)
 	m.Layers = appendLayer(m.Layers, origin("networks"), networkLists(m.node.Networks, m.management))
 	m.addAddresses()
 	c.warnOfReplacedValues(m.node.Vars, m.Layers[written:], m.at)
 	c.warnOfCutOff(m)
 	c.warnOfNewLeases(m)
+}
+
+// discovered returns what nodesFrom gave a host, but for what the template says too.
+func (m *machine) discovered() []Layer {
+	vars := slices.DeleteFunc(slices.Clone(m.node.Discovered), func(variable value.Member) bool {
+		return slices.ContainsFunc(m.set.Layers, func(layer Layer) bool {
+			_, hides := layer.Vars.Get(variable.Name)
+			return hides
+		})
+	})
+	return appendLayer(nil, Source{Kind: document.KindNodeSet, Name: m.set.Name(), Part: "nodesFrom"}, vars)
 }
 
 // layers returns what a template or a node says, lowest precedence first.
@@ -149,6 +160,9 @@ func (c *compiler) layers(settings *document.Settings, address []Layer, origin f
 		layer, found := c.sourceLayer(from)
 		if !found && !from.Optional && from.Key().Name != "" {
 			c.report.Errorf(at.Field("varsFrom").Index(i), "%s does not exist; add it, or mark this source optional", from.Key())
+		}
+		if _, isFed := c.Documents[from.Key()].Feed(); isFed && len(layer.Vars) == 0 {
+			c.report.Warnf(at.Field("varsFrom").Index(i), "%s has not been read from Vault, so its variables are missing", from.Key())
 		}
 		if len(layer.Vars) > 0 {
 			layers = append(layers, layer)

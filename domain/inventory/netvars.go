@@ -59,12 +59,13 @@ func (m *machine) reachedAt(origin func(field string) Source) []Layer {
 	layer := func(from Source, address string) []Layer {
 		return []Layer{{Source: from, Vars: value.Map{{Name: HostVariable, Value: value.String(address)}}}}
 	}
+	_, isDiscovered := m.node.Discovered.Get(HostVariable)
 	switch port := m.managementPort(); {
 	case m.node.Address != "":
 		return layer(origin("address"), m.node.Address)
 	case m.node.HostName != "":
 		return layer(origin("hostName"), m.node.HostName)
-	case port != nil:
+	case port != nil && !isDiscovered:
 		return layer(port.source(), port.Granted.String())
 	}
 	return nil

@@ -56,6 +56,7 @@ func New(config Config) http.Handler {
 	a.webhookRoutes()
 	a.runRoutes()
 	a.repositoryRoutes()
+	a.feedRoutes()
 	a.accountRoutes()
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
 		newProblem(http.StatusNotFound, "There is no such route; see "+Prefix+"/openapi.json.").write(w)

@@ -42,9 +42,10 @@ type part = func(*http.Request, web.Subject) (templ.Component, error)
 // panels returns what a kind adds to its overview.
 func (h *handler) panels(r *http.Request, subject web.Subject) ([]templ.Component, error) {
 	byKind := map[document.Kind][]part{
-		document.KindNodeSet:     {h.poolPanel, h.triggersPanel},
+		document.KindNodeSet:     {h.feedPanel, h.poolPanel, h.triggersPanel},
 		document.KindRepository:  {h.firstStepsPanel, h.repositoryPanel, h.holdingsPanel},
 		document.KindCloud:       {h.cloudPanels},
+		document.KindSecret:      {h.feedPanel},
 		document.KindNetwork:     {h.addressMaps},
 		document.KindImageStream: {h.tagsPanel},
 		document.KindApplication: {h.unitsPanel},

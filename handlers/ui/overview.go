@@ -29,6 +29,9 @@ func (h *handler) overviewPage(r *http.Request) (_ templ.Component, err error) {
 	if o.Cells, err = h.cells(ctx, o.Sets); err != nil {
 		return nil, err
 	}
+	if o.Feeds, err = h.Fleet.FailingFeeds(ctx, environmentOf(r)); err != nil {
+		return nil, err
+	}
 	if o.Subnets, err = h.Fleet.Subnets(ctx, ""); err != nil {
 		return nil, err
 	}

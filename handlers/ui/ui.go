@@ -56,6 +56,7 @@ func (h *handler) routes(r chi.Router) {
 	r.Get("/changes", h.page(h.changesPage))
 	h.machineRoutes(r)
 	h.runRoutes(r)
+	h.feedRoutes(r)
 	h.nodeSetRoutes(r)
 	h.poolRoutes(r)
 	h.provisioningRoutes(r)

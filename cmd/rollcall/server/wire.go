@@ -15,6 +15,7 @@ import (
 	"rollcall/domain/driver/probe"
 	"rollcall/domain/driver/registry"
 	"rollcall/domain/driver/simplestreams"
+	"rollcall/domain/driver/vault"
 	"rollcall/domain/driver/vsphere"
 	"rollcall/domain/driver/webhook"
 	"rollcall/domain/fault"
@@ -63,6 +64,8 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Registry:     registry.Client{Transport: guard.Transport()},
 		PublicURL:    config.PublicURL,
 		Sender:       webhook.Client{Transport: guard.Transport()},
+		Discoverer:   runner,
+		Vaults:       vault.Reader{Guard: guard},
 		Logger:       config.Logger,
 		Retention:    config.retention(),
 		Now:          config.Now,

@@ -64,6 +64,16 @@ func (s *stage) environment() []string {
 	})
 }
 
+// networkSettings passes on how the server reaches the web, for what asks Galaxy or a cloud.
+func (s *stage) networkSettings() (environment []string) {
+	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE"} {
+		if setting := s.getenv(name); setting != "" {
+			environment = append(environment, name+"="+setting)
+		}
+	}
+	return environment
+}
+
 // searchPaths says where roles and collections are: in installed, then where the
 // repository says, or else where the server has its own.
 func (s *stage) searchPaths(installed string) []string {

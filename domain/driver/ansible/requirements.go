@@ -54,12 +54,7 @@ func (s *stage) installRequirements(ctx context.Context, report func(rollout.Eve
 }
 
 func (s *stage) install(ctx context.Context, file, into string, report func(rollout.Event)) error {
-	environment := slices.Concat(s.baseEnvironment(), s.searchPaths(into))
-	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE"} {
-		if setting := s.getenv(name); setting != "" {
-			environment = append(environment, name+"="+setting)
-		}
-	}
+	environment := slices.Concat(s.baseEnvironment(), s.searchPaths(into), s.networkSettings())
 	mounts := []string{"--bind", into, into}
 	if signIn := s.run.Supplies[s.first.Name].SignIn; signIn != nil {
 		// The folder is outside the run's own, so that no playbook sees it.

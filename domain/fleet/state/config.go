@@ -45,6 +45,9 @@ type Config struct {
 	// FromVaultFile reports whether an import made a ciphertext out of a wholly encrypted file. By default it is the Ansible dialect's.
 	FromVaultFile func(variable, ciphertext, text string, passwords []string) bool
 
+	Discoverer Discoverer
+	Vaults     Vaults
+
 	Retention Retention
 	// PublicURL is where people reach the dashboard, for links in notifications. It may be empty.
 	PublicURL string
@@ -77,6 +80,17 @@ type Repositories interface {
 type CredentialLender interface {
 	// SignIn writes a repository's credentials into a private folder, and returns the environment in which git uses them.
 	SignIn(repository revision.Repository, folder string) (environment []string, err error)
+}
+
+// SuppliesOf returns how Ansible gets a commit, and what is private among its requirements.
+func SuppliesOf(repositories Repositories, repository revision.Repository, commit string) rollout.Supplies {
+	supplies := rollout.Supplies{Checkout: func(ctx context.Context, folder string) error {
+		return repositories.Checkout(ctx, repository, commit, folder)
+	}}
+	if lender, lends := repositories.(CredentialLender); lends && len(repository.Credentials) > 0 {
+		supplies.SignIn = func(folder string) ([]string, error) { return lender.SignIn(repository, folder) }
+	}
+	return supplies
 }
 
 // Retention is how long the past is kept. Zero is for ever.

@@ -41,6 +41,7 @@ type Tx interface {
 	CommitTx
 	RepositoryTx
 	FactTx
+	FeedTx
 	AddressKeyTx
 	GuardTx
 	ProvisioningTx

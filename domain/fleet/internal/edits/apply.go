@@ -19,7 +19,7 @@ var errOvertaken = errors.New("another change was saved first")
 // and the deletion of something in use.
 func (s *Service) Apply(ctx context.Context, edit plans.Edit) (_ *plans.Plan, err error) {
 	defer permit.Doing(&err, "save an edit", plans.Target(edit))
-	return s.plans.WithReadings(ctx, edit, s.apply)
+	return s.plans.WithReadings(ctx, plans.Saving(edit), s.apply)
 }
 
 func (s *Service) apply(ctx context.Context, edit plans.Edit) (*plans.Plan, error) {
@@ -67,7 +67,7 @@ func (s *Service) save(ctx context.Context, d *plans.Draft) error {
 			return errOvertaken
 		}
 		// The triggers come last, so that their rollouts find all else in place.
-		records := []plans.Work{s.saveDocuments, s.saveRepositories, saveNodeSets, s.rollouts.SaveSchedules, saveCommits}
+		records := []plans.Work{s.saveDocuments, s.saveRepositories, saveNodeSets, s.rollouts.SaveSchedules, saveCommits, saveFeeds}
 		for _, work := range slices.Concat(records, d.Further, []plans.Work{saveTags, s.saveTriggers}) {
 			if err := work(ctx, tx, d); err != nil {
 				return err

@@ -14,7 +14,7 @@ import (
 
 // MayCompare keeps a plan, which says whether a Secret would change, from being used to guess its values.
 func MayCompare(ctx context.Context, doc *document.Document) error {
-	if doc.Kind != document.KindSecret {
+	if _, isFed := doc.Feed(); doc.Kind != document.KindSecret || isFed { // whose values nobody gives
 		return nil
 	}
 	if masked, err := document.Same(doc, doc.Masked()); masked || err != nil {
@@ -68,15 +68,15 @@ func MaySave(ctx context.Context, tx state.Tx, p Proposal) error {
 
 // mayWrite checks the right to a Secret, and to those that a document, which may be nil, names.
 func mayWrite(ctx context.Context, tx state.Tx, key document.Key, doc *document.Document) error {
-	if key.Kind == document.KindSecret {
-		return access.RequireSecret(ctx, key.Name)
-	}
 	if key.Kind == document.KindRepository {
 		if err := mayDirect(ctx, tx, key.Name, doc); err != nil {
 			return err
 		}
 	}
 	references := doc.References()
+	if key.Kind == document.KindSecret {
+		references[key] = true
+	}
 	// Whoever attached a Secret to a node set meant it for that set's operators. An edit
 	// to any other document, such as the URL of a Cloud, could send its Secrets elsewhere.
 	if key.Kind == document.KindNodeSet {

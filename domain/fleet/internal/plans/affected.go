@@ -40,7 +40,8 @@ func (d *drafter) findAffected(ctx context.Context, tx state.Tx) error {
 		}
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(affected), document.Key.Compare) {
-		if d.edit.spares != nil && d.edit.spares(key) {
+		// A node set takes its own source's answer, or nobody does.
+		if _, isAnswered := d.edit.answers[key]; !isAnswered && d.edit.spares != nil && d.edit.spares(key) {
 			continue
 		}
 		before, err := tx.NodeSet(ctx, key)

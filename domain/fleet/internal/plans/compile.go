@@ -45,11 +45,11 @@ func Compile(ctx context.Context, door *Service, edit Edit) (*Draft, error) {
 		}
 		for _, step := range []func(context.Context, state.Tx) error{
 			// What changes, and whom it reaches.
-			edit.checkVersion, d.findChange, d.reimport, d.reimportOrigins, d.draftHoldings, d.draftVersions,
+			edit.checkVersion, d.findChange, d.reimport, d.reimportOrigins, d.draftHoldings, d.fillSecrets, d.draftVersions,
 			d.checkHoldings, d.attribute, d.confineSync, d.readCarried, d.findSubjects,
-			d.draftCommits, d.findAffected, d.mayPreview,
+			d.draftCommits, d.draftDiscoveries, d.hastenFeeds, d.findAffected, d.mayPreview,
 			// All that compiling those depends on.
-			d.gatherDocuments, d.gatherTags, d.gatherTriggers, d.gatherOrder, d.gatherMachines,
+			d.gatherDocuments, d.gatherFound, d.gatherTags, d.gatherTriggers, d.gatherOrder, d.gatherMachines,
 			d.gatherMembers, d.gatherLeases, d.gatherProvisioning, d.gatherCommits, d.checkCarried,
 			// What comes of it.
 			d.compile, d.planMachines, d.hideUnseen, d.planTriggers, d.planPolicies,

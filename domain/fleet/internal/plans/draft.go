@@ -29,6 +29,7 @@ type Draft struct {
 	Leases   []ipam.Lease
 	Readings map[string]state.Reading // that are new, by playbook
 	Tags     map[string]*TagDraft     // that change, by STREAM:TAG
+	Feeds    []state.Feed             // that change, to be stored in this order
 	Blobs    blob.Batch
 	Further  []Work
 

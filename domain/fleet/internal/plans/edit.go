@@ -27,6 +27,9 @@ type Edit struct {
 	outlook    bool
 	readings   map[string]state.Reading // of repositories, by playbook
 	listings   provisioning.Catalogue
+	// saving is set once the edit is applied, and not only planned.
+	saving  bool
+	answers answers
 	// spares, if it is set, picks the node sets that are not compiled although the edit reaches them.
 	spares  func(set document.Key) bool
 	change  changer
@@ -64,6 +67,9 @@ type Change struct {
 
 	// Recompile names further documents whose node sets are compiled again.
 	Recompile []document.Key
+
+	// fed is a node set that takes its nodesFrom's answer.
+	fed *document.Document
 
 	// Move is a tag to move, and Requested a rollout with new images.
 	Move      *TagMove
@@ -124,6 +130,12 @@ func CheckReviewed(edit Edit, plan *Plan) error {
 // Sparing returns an edit that leaves some node sets as they are, although it reaches them.
 func Sparing(edit Edit, spares func(set document.Key) bool) Edit {
 	edit.spares = spares
+	return edit
+}
+
+// Saving returns the edit as it is applied.
+func Saving(edit Edit) Edit {
+	edit.saving = true
 	return edit
 }
 

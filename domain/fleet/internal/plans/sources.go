@@ -17,8 +17,9 @@ import (
 
 // unreadError asks for repositories or image sources to be read before a draft is tried again.
 type unreadError struct {
-	requests []sources.ReadRequest
-	queries  []provisioning.ImageQuery
+	requests  []sources.ReadRequest
+	queries   []provisioning.ImageQuery
+	questions []sources.Question
 }
 
 func (unreadError) Error() string { return "sources have yet to be read" }
@@ -39,6 +40,7 @@ func (c *Core) WithReadings(ctx context.Context, edit Edit, attempt func(context
 		}
 		edit.readings = overlaid(edit.readings, readings)
 		edit.listings = overlaid(edit.listings, listings)
+		edit.answers = overlaid(edit.answers, c.askFeeds(ctx, unread.questions))
 	}
 }
 

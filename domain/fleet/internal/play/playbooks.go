@@ -13,12 +13,11 @@ import (
 func (p *Player) addPlaybooks(ctx context.Context, tx state.Tx, st *stage, asked Play, run *rollout.Run) error {
 	run.Supplies = map[string]rollout.Supplies{}
 	for _, playbook := range asked.Playbooks {
-		supplies := rollout.Supplies{SecretFiles: map[string]string{}}
-		if playbook.Git != nil {
-			if err := p.addRepository(ctx, tx, st, playbook.Git, &supplies); err != nil {
-				return err
-			}
+		supplies, err := p.repositoryOf(ctx, tx, st, playbook.Git)
+		if err != nil {
+			return err
 		}
+		supplies.SecretFiles = map[string]string{}
 		vault := playbook.Options.VaultSecret
 		if err := p.library.LoadSecret(ctx, tx, st.current, vault); err != nil {
 			return err
@@ -46,17 +45,15 @@ func (p *Player) addPlaybooks(ctx context.Context, tx state.Tx, st *stage, asked
 	return nil
 }
 
-func (p *Player) addRepository(ctx context.Context, tx state.Tx, st *stage, pin *revision.Pin, supplies *rollout.Supplies) error {
+// repositoryOf returns no supplies for a playbook that has no pin.
+func (p *Player) repositoryOf(ctx context.Context, tx state.Tx, st *stage, pin *revision.Pin) (rollout.Supplies, error) {
+	if pin == nil {
+		return rollout.Supplies{}, nil
+	}
 	err := p.library.LoadSecret(ctx, tx, st.current, pin.Secret)
 	repository := revision.Repository{Git: pin.Git, Credentials: st.current.ValuesOf(pin.Secret)}
 	repository.SkipSubmodules = !pin.Submodules
-	supplies.Checkout = func(ctx context.Context, folder string) error {
-		return p.config.Repositories.Checkout(ctx, repository, pin.Commit, folder)
-	}
-	if lender, lends := p.config.Repositories.(state.CredentialLender); lends && len(repository.Credentials) > 0 {
-		supplies.SignIn = func(folder string) ([]string, error) { return lender.SignIn(repository, folder) }
-	}
-	return err
+	return state.SuppliesOf(p.config.Repositories, repository, pin.Commit), err
 }
 
 // shippedSecret returns a Secret's values as the rollout froze them, or else as they are now.

@@ -51,6 +51,7 @@ func (s *Service) tours() []tour {
 		{"announce new members", time.Second, s.dueAnnouncements},
 		{"watch clouds", cmp.Or(s.config.SurveyEvery, clouds.DefaultSurveyEvery), s.dueClouds},
 		{"follow registries", time.Second / 2, s.refreshing(s.dueTags)},
+		{"read inventories and Vault", time.Second, s.refreshing(s.dueFeeds)},
 		{"deliver notifications", time.Second / 2, s.webhooks.DueWebhooks},
 		{"sync repositories", time.Second, s.refreshing(s.dueBranches)},
 		{"fetch playbooks", time.Minute, s.refreshing(s.dueRepositories)},
