@@ -36,5 +36,5 @@ func feedNeeds(ctx context.Context, failing []fleet.Feed) (needs []need) {
 }
 
 func sentenceEnd(clause string) string {
-	return strings.TrimSuffix(strings.TrimSuffix(clause, ", and said:"), ".") + "."
+	return strings.TrimSuffix(clause, ".") + "."
 }

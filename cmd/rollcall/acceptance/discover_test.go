@@ -52,6 +52,8 @@ END`, token, s.Config.Data, sshhost.Address, hosts.Host("a").Port))
 	if said := s.Do("POST /nodesets/cloud/discover", "").Want(http.StatusUnprocessableEntity, "refused").Body; strings.Contains(said, "0123456789") {
 		t.Errorf("the token is shown: %s", said)
 	}
+	commitScript(repository, "cloud/list", `false`) // which is also an inventory in INI
+	s.Do("POST /nodesets/cloud/discover", `{"allowRemovals": true}`).Want(http.StatusUnprocessableEntity, "ansible-inventory failed")
 	commitScript(repository, "cloud/list", `sleep 600`)
 	s.Apply(set(", timeout: 1s"))
 	s.Do("POST /nodesets/cloud/discover", "").Want(http.StatusUnprocessableEntity, "no answer within 1s")

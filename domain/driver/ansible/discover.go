@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -60,8 +61,9 @@ func (s *stage) list(ctx context.Context, asked state.Discovery, report func(rol
 		return nil, err
 	}
 	inventory, output := s.path(s.name, "project", asked.Pin.Path), s.path("listing.json")
-	if _, err := os.Lstat(inventory); err != nil {
-		return nil, fmt.Errorf("commit %.10s has no %s; correct the path, or push it", asked.Pin.Commit, asked.Pin.Path)
+	plugins, err := s.pluginsFor(inventory, asked.Pin)
+	if err != nil {
+		return nil, err
 	}
 	exports, err := exportsOf(asked)
 	if err != nil {
@@ -73,7 +75,7 @@ func (s *stage) list(ctx context.Context, asked state.Discovery, report func(rol
 	if s.installed, err = s.installRequirements(ctx, report); err != nil {
 		return nil, err
 	}
-	environment := slices.Concat(s.baseEnvironment(), s.searchPaths(s.installed), s.vaultPasswords(), s.networkSettings(), []string{
+	environment := slices.Concat(s.baseEnvironment(), s.searchPaths(s.installed), s.vaultPasswords(), s.networkSettings(), plugins, []string{
 		"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=1", "ANSIBLE_INVENTORY_UNPARSED_FAILED=1", // else a part is left out, with a warning
 		"ANSIBLE_INVENTORY_EXPORT=0", "ANSIBLE_ASK_VAULT_PASS=0", "ANSIBLE_CACHE_PLUGIN=memory",
 	})
@@ -93,7 +95,7 @@ func (s *stage) list(ctx context.Context, asked state.Discovery, report func(rol
 		}
 	})
 	if errors.Is(err, errCommandFailed) {
-		return nil, errors.New("ansible-inventory failed, and said:")
+		return nil, errors.New("ansible-inventory failed")
 	}
 	if err != nil {
 		return nil, err
@@ -102,6 +104,21 @@ func (s *stage) list(ctx context.Context, asked state.Discovery, report func(rol
 		return nil, fmt.Errorf("its answer is larger than %d MiB; have the source list fewer hosts or variables", largestListing>>20)
 	}
 	return s.readFile(output)
+}
+
+// pluginsFor lets a script be read only as one. Ansible would take the text of one that fails for a list of hosts.
+func (s *stage) pluginsFor(inventory string, pin revision.Pin) (environment []string, _ error) {
+	info, err := os.Stat(inventory)
+	content, _ := s.readFile(inventory) // a folder has none
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("commit %.10s has no %s; correct the path, or push it", pin.Commit, pin.Path)
+	case !bytes.HasPrefix(content, []byte("#!")):
+		return nil, nil
+	case info.Mode()&0o100 == 0:
+		return nil, fmt.Errorf("this script is not executable; commit it after: git update-index --chmod=+x %s", pin.Path)
+	}
+	return []string{"ANSIBLE_INVENTORY_ENABLED=script"}, nil
 }
 
 // exportsOf returns a script that sets the values of the Secret.

@@ -30,7 +30,7 @@ func (c *Core) discover(ctx context.Context, question Question, from *document.N
 		}
 	}
 	repository := revision.Repository{Git: from.Git, Credentials: question.secrets.ValuesOf(from.Git.Secret)}
-	if answer.Commit, err = c.resolve(ctx, repository); err != nil {
+	if answer.Commit, err = c.Resolve(ctx, repository); err != nil {
 		return answer, err
 	}
 	supplies := state.SuppliesOf(c.config.Repositories, repository, answer.Commit)
