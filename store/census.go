@@ -81,7 +81,7 @@ func (t *tx) Statuses(ctx context.Context, environment, only string) ([]state.St
 		return []any{&r.name, &r.missing, &r.state, &r.Total, &r.OutOfDate, &r.Drifted, &r.Held, &r.Unreachable, asJSON{&r.latest}}
 	}, `
 		SELECT name, missing, COALESCE(state, ''), COALESCE(total, 0), COALESCE(out_of_date, 0), COALESCE(drifted, 0), COALESCE(held, 0), COALESCE(unreachable, 0),
-			COALESCE((SELECT details FROM rollouts r WHERE r.environment = s.environment AND r.node_set = s.name AND `+isActive+` ORDER BY phase = 'waiting', version LIMIT 1),
+			COALESCE((SELECT details FROM rollouts r WHERE r.environment = s.environment AND r.node_set = s.name AND `+isActive+isNumbered+` ORDER BY phase = 'waiting', version LIMIT 1),
 				(SELECT details FROM rollouts r WHERE r.environment = s.environment AND r.node_set = s.name AND NOT is_job ORDER BY version DESC LIMIT 1))
 		FROM node_sets s LEFT JOIN censuses c ON c.environment = s.environment AND c.node_set = s.name`+where+` ORDER BY name`, args...)
 	var statuses []state.Status

@@ -138,7 +138,7 @@ func (m marker) newHashesIn(text []byte) (hashes []blob.Hash) {
 }
 
 // holdNoHashes are the tables that are too large to search for nothing.
-var holdNoHashes = []string{"blobs", "log_lines", "audit_entries", "rollout_machines"}
+var holdNoHashes = []string{"blobs", "log_lines", "audit_entries", "rollout_machines", "effect_shapes", "effect_looks", "changed_paths"}
 
 func (m marker) roots(ctx context.Context) (hashes []blob.Hash, _ error) {
 	columns, err := all(ctx, m.tx, func(c *[2]string) []any { return []any{&c[0], &c[1]} }, m.listTexts)

@@ -39,7 +39,7 @@ func (t *tx) Rollout(ctx context.Context, set document.Key, version int) (*state
 
 func (t *tx) Rollouts(ctx context.Context, set document.Key, page paging.Request) (paging.Page[*state.Record], error) {
 	return listing[*state.Record]{
-		into: recordColumns, fields: recordFields, from: `rollouts` + ofSet,
+		into: recordColumns, fields: recordFields, from: `rollouts` + ofSet + isNumbered,
 		key: "version", keyOf: func(r *state.Record) string { return strconv.Itoa(r.Version) }, newestFirst: true,
 	}.page(ctx, t, page, set.Environment, set.Name)
 }
@@ -71,7 +71,7 @@ func (t *tx) PastRollouts(ctx context.Context, set document.Key) ([]*state.Recor
 }
 
 func (t *tx) Turns(ctx context.Context, set document.Key) ([]*state.Record, error) {
-	records, err := all(ctx, t, recordColumns, selectRecords+ofSet+` AND `+isActive, set.Environment, set.Name)
+	records, err := all(ctx, t, recordColumns, selectRecords+ofSet+isNumbered+` AND `+isActive, set.Environment, set.Name)
 	slices.SortFunc(records, func(a, b *state.Record) int { return rollout.CompareTurns(&a.Rollout, &b.Rollout) })
 	return records, err
 }
@@ -90,7 +90,7 @@ func (t *tx) ActiveRollouts(ctx context.Context) ([]*state.Record, error) {
 
 func (t *tx) PutRollout(ctx context.Context, r *state.Record) (err error) {
 	if r.Version == 0 {
-		if r.Version, err = number(ctx, t, `SELECT COALESCE(MAX(version), 0) + 1 FROM rollouts`+ofSet, r.Environment, r.NodeSet); err != nil {
+		if r.Version, err = number(ctx, t, `SELECT COALESCE(MAX(version), 0) + 1 FROM rollouts`+ofSet+isNumbered, r.Environment, r.NodeSet); err != nil {
 			return err
 		}
 	}
@@ -159,5 +159,5 @@ func (t *tx) RunningMachines(ctx context.Context, environment string) ([]state.V
 }
 
 func (t *tx) Visits(ctx context.Context, environment, name string, limit int) ([]state.Visit, error) {
-	return all(ctx, t, visitColumns, selectVisits+` AND name = $2 ORDER BY created_at DESC, version DESC LIMIT $3`, environment, name, limit)
+	return all(ctx, t, visitColumns, selectVisits+isNumbered+` AND name = $2 ORDER BY created_at DESC, version DESC LIMIT $3`, environment, name, limit)
 }

@@ -28,7 +28,11 @@ type Guards struct {
 	Soak Duration `json:"soak,omitzero"`
 	// OnFailure is stop, which is the default, or rollback.
 	OnFailure string `json:"onFailure,omitempty"`
-	// Approval is none, which is the default, or required.
+	// Rehearse is none, which is the default, or required.
+	Rehearse string `json:"rehearse,omitempty"`
+	// OnSurprise is pause, which is the default, or continue.
+	OnSurprise string `json:"onSurprise,omitempty"`
+	// Approval is none, which is the default, required or ifChanges.
 	Approval string           `json:"approval,omitempty"`
 	Windows  calendar.Windows `json:"windows,omitempty"`
 	// After names the node sets whose rollouts go first.
@@ -38,15 +42,34 @@ type Guards struct {
 // RollsBack reports whether a failed rollout is followed by one of the last good revision.
 func (g *Guards) RollsBack() bool { return strings.EqualFold(g.OnFailure, "rollback") }
 
-// NeedsApproval reports whether a rollout waits for a second person.
-func (g *Guards) NeedsApproval() bool { return strings.EqualFold(g.Approval, "required") }
+// NeedsApproval reports whether a rollout waits for a second person, unless WaivesApproval lets it off.
+func (g *Guards) NeedsApproval() bool {
+	return strings.EqualFold(g.Approval, "required") || g.WaivesApproval()
+}
+
+// WaivesApproval reports whether a rollout needs none if its rehearsal finds it harmless.
+func (g *Guards) WaivesApproval() bool { return strings.EqualFold(g.Approval, "ifChanges") }
+
+// Rehearses reports whether a rollout must be rehearsed first.
+func (g *Guards) Rehearses() bool {
+	return strings.EqualFold(g.Rehearse, "required") || g.WaivesApproval()
+}
+
+// PausesOnSurprise reports whether a rollout stops before its next batch when it has done what its rehearsal did not foresee.
+func (g *Guards) PausesOnSurprise() bool { return !strings.EqualFold(g.OnSurprise, "continue") }
 
 func (g *Guards) validate(at source.Place, report *fault.Report) {
 	if g.OnFailure != "" && !g.RollsBack() && !strings.EqualFold(g.OnFailure, "stop") {
 		report.Errorf(at.Field("onFailure"), "%.80q is no answer to a failure; use stop or rollback", g.OnFailure)
 	}
 	if g.Approval != "" && !g.NeedsApproval() && !strings.EqualFold(g.Approval, "none") {
-		report.Errorf(at.Field("approval"), "%.80q is no approval rule; use required or none", g.Approval)
+		report.Errorf(at.Field("approval"), "%.80q is no approval rule; use required, ifChanges or none", g.Approval)
+	}
+	if g.Rehearse != "" && !strings.EqualFold(g.Rehearse, "required") && !strings.EqualFold(g.Rehearse, "none") {
+		report.Errorf(at.Field("rehearse"), "%.80q is no rule for rehearsals; use required or none", g.Rehearse)
+	}
+	if g.OnSurprise != "" && g.PausesOnSurprise() && !strings.EqualFold(g.OnSurprise, "pause") {
+		report.Errorf(at.Field("onSurprise"), "%.80q is no answer to a surprise; use pause or continue", g.OnSurprise)
 	}
 	for i, check := range g.Checks {
 		check.validate(at.Field("checks").Index(i), report)

@@ -26,6 +26,7 @@ type (
 	Condition          = state.Condition
 	Config             = state.Config
 	DocumentTx         = state.DocumentTx
+	EffectTx           = state.EffectTx
 	Fact               = state.Fact
 	FactTx             = state.FactTx
 	Facts              = state.Facts
@@ -100,6 +101,7 @@ type (
 	PoolStatus         = clouds.PoolStatus
 	Decision           = decisions.Decision
 	Intent             = decisions.Intent
+	RehearsalRequest   = decisions.RehearsalRequest
 	Shipment           = decisions.Shipment
 	ImageTriggerStatus = rollouts.ImageTriggerStatus
 	Progress           = rollouts.Progress
@@ -108,6 +110,7 @@ type (
 	Request            = actions.Request
 	RollbackRequest    = actions.RollbackRequest
 	Selection          = actions.Selection
+	StartedRehearsal   = actions.StartedRehearsal
 )
 
 // The constants of those types, and the limits that callers need.

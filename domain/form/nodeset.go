@@ -82,7 +82,9 @@ var nodeSetSections = []Section{
 		{Label: "Time limit for a task", Path: "spec.rollout.taskTimeout", Type: Number, Example: "none", Hint: "Such as 10m."},
 		{Label: "Time limit for a batch", Path: "spec.rollout.batchTimeout", Type: Number, Example: "none", Hint: "Such as 1h."},
 		{Label: "On failure", Path: "spec.rollout.onFailure", Choices: []string{"stop", "rollback"}},
-		{Label: "Approval", Path: "spec.rollout.approval", Choices: []string{"none", "required"}},
+		{Label: "Approval", Path: "spec.rollout.approval", Choices: []string{"none", "required", "ifChanges"}},
+		{Label: "Rehearse first", Path: "spec.rollout.rehearse", Choices: []string{"none", "required"}},
+		{Label: "On a surprise", Path: "spec.rollout.onSurprise", Choices: []string{"pause", "continue"}},
 		{Label: "Roll out whenever a change is saved", Path: "spec.triggers.configChange", Type: Flag},
 		{Label: "Health checks", Path: "spec.rollout.checks", Noun: "check", Columns: []Field{
 			{Label: "URL", Path: "http", Example: "http://{address}/healthz"},

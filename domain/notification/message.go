@@ -34,11 +34,12 @@ type Message struct {
 // EventOf returns the event in a change to a rollout, if there is one. Probes and
 // searches for drift have none, and neither has going on after a pause or a wait.
 func EventOf(before, after *rollout.Rollout) (event Event, happened bool) {
-	if after.Job.Inspects() && !after.Policy.NeedsApproval() {
+	if after.IsRehearsal() || after.Job.Inspects() && !after.Policy.NeedsApproval() {
 		return "", false
 	}
 	switch changed := after.Phase != before.Phase; after.Phase {
 	case rollout.Running:
+		changed = !after.AwaitsRehearsal() && (changed || before.AwaitsRehearsal())
 		return Started, changed && (before.StartedAt.IsZero() || !before.Phase.Active())
 	case rollout.Waiting:
 		return Waiting, changed || before.Wait != nil && after.Wait != nil && before.Wait.For != after.Wait.For

@@ -94,13 +94,17 @@ func Gate(r *Rollout, around Surroundings) *Wait {
 		return &Wait{ForSoak, r.Trial.SoakUntil, fmt.Sprintf("Batch %d soaks until %s.", r.Trial.Batch, moment(r.Trial.SoakUntil))}
 	case r.Trial != nil:
 		return nil
-	case r.AwaitsApproval() && (!prompt || r.Decision != nil && r.Decision.ActsInDryRun):
+	case r.AwaitsApproval() && !r.AwaitsRehearsal() && (!prompt || r.Decision != nil && r.Decision.ActsInDryRun):
 		return unapproved(r)
+	case around.Turn != nil && around.Turn.IsRehearsal():
+		return &Wait{For: ForTurn, Reason: fmt.Sprintf("Waiting for its turn, after rehearsal %s.", around.Turn.RehearsalID())}
 	case around.Turn != nil:
 		return &Wait{For: ForTurn, Reason: fmt.Sprintf("Waiting for its turn, after number %d (%s).", around.Turn.Version, around.Turn.Message)}
 	case around.Freeze.Holds(around.Now):
 		return frozen(around.Freeze)
-	case around.Paused && resting && !r.RollsBackByItself():
+	case r.AwaitsRehearsal():
+		return &Wait{For: ForRehearsal, Reason: fmt.Sprintf("Rehearsal %s is looking at its machines.", r.Rehearsal.ID)}
+	case around.Paused && resting && !r.RollsBackByItself() && !r.IsRehearsal():
 		return &Wait{For: ForPause, Reason: fmt.Sprintf("Waiting until %s is no longer paused.", r.NodeSet)}
 	case prompt:
 		return nil
@@ -129,7 +133,7 @@ func CompareTurns(a, b *Rollout) int {
 
 // GivesWay reports whether a newer rollout takes the place of this one. Nobody's job, correction or replacement is dropped so.
 func (r *Rollout) GivesWay() bool {
-	return r.Phase == Waiting && !r.Begun() && slices.Contains([]Kind{KindRollout, KindRollback, KindScale}, r.Kind())
+	return (r.Phase == Waiting || r.Phase == Running && r.AwaitsRehearsal()) && !r.Begun() && slices.Contains([]Kind{KindRollout, KindRollback, KindScale}, r.Kind())
 }
 
 func unapproved(r *Rollout) *Wait {
@@ -144,7 +148,10 @@ func unapproved(r *Rollout) *Wait {
 }
 
 // AwaitsApproval reports whether the rollout needs an approval that it does not have.
-func (r *Rollout) AwaitsApproval() bool { return r.Policy.NeedsApproval() && r.Approval == nil }
+func (r *Rollout) AwaitsApproval() bool {
+	waived := r.IsRehearsal() || r.Policy.WaivesApproval() && r.Rehearsal != nil && r.Rehearsal.Harmless
+	return r.Policy.NeedsApproval() && r.Approval == nil && !waived
+}
 
 func frozen(freeze *Freeze) *Wait {
 	end := "it is lifted"
@@ -180,14 +187,14 @@ func (w *Wait) Same(other *Wait) bool {
 	return other != nil && w.For == other.For && w.Until.Equal(other.Until) && w.Reason == other.Reason
 }
 
-// SetWait gives a rollout the phase that goes with a wait, or with none. Soaking is part of running.
+// SetWait gives a rollout the phase that goes with a wait, or with none. Soaking and rehearsing are part of running.
 func (r *Rollout) SetWait(wait *Wait) {
 	r.Phase, r.Wait = Running, wait
 	if wait == nil {
 		return
 	}
 	r.Reason = wait.Reason
-	if wait.For != ForSoak {
+	if wait.For != ForSoak && wait.For != ForRehearsal {
 		r.Phase = Waiting
 	}
 }

@@ -115,6 +115,8 @@ type Rollout struct {
 	Approval *Approval `json:"approval,omitempty"`
 	Wait     *Wait     `json:"waiting,omitempty"`
 	Trial    *Trial    `json:"trial,omitempty"`
+	// Rehearsal is the one that binds it, if any.
+	Rehearsal *Rehearsed `json:"rehearsal,omitempty"`
 	// Ending is set when the rollout must end in that phase, for Reason, as soon as it can.
 	Ending Phase `json:"ending,omitempty"`
 
@@ -262,7 +264,7 @@ func (r *Rollout) Good() bool {
 
 // Retryable reports whether the rollout has ended with something left to do.
 func (r *Rollout) Retryable() bool {
-	return !r.Former && !r.Phase.Active() && (r.Phase != Succeeded || r.Count(StateDone, StateSkipped) < r.Count())
+	return !r.Former && !r.IsRehearsal() && !r.Phase.Active() && (r.Phase != Succeeded || r.Count(StateDone, StateSkipped) < r.Count())
 }
 
 // Line is one entry of a rollout's log. Its text is masked.

@@ -37,6 +37,10 @@ type Run struct {
 
 	// Check makes it a dry run, whose results show what would change.
 	Check bool
+	// Rehearsal keeps the diffs of a dry run out of its results. Restrained skips the tasks that could act in spite of Check.
+	Rehearsal, Restrained bool
+	// Effects asks for an EventDetail before each result.
+	Effects bool
 	// Tags replace those of the playbooks. ExtraVars are laid over theirs.
 	Tags      []string
 	ExtraVars value.Map
@@ -119,6 +123,8 @@ const (
 	EventMatched EventType = "matched"
 	// EventResult says how Task went on Machine.
 	EventResult EventType = "result"
+	// EventDetail says as Detail what Task, or one item of its loop, did to Machine.
+	EventDetail EventType = "detail"
 	// EventFinished says that Machine came through every play.
 	EventFinished EventType = "finished"
 	// EventRescued says that every failure of Machine was rescued.
@@ -153,4 +159,5 @@ type Event struct {
 	Task    string    `json:"task"`
 	Status  Status    `json:"status"`
 	Text    string    `json:"text"`
+	Detail  *Detail   `json:"detail,omitempty"`
 }

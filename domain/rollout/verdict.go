@@ -12,6 +12,8 @@ func verdict(r *Rollout, budget int) Step {
 	failures, done, skipped := r.Count(StateFailed, StateUnreachable), r.Count(StateDone), r.Count(StateSkipped)
 	step := Step{End: Succeeded}
 	switch {
+	case r.IsRehearsal():
+		return rehearsalVerdict(r)
 	case r.Job != nil && r.Job.Check && len(r.Machines) > 0:
 		return dryRunVerdict(r)
 	case len(r.Machines) == 0 && r.Job != nil:
@@ -35,6 +37,9 @@ func verdict(r *Rollout, budget int) Step {
 	}
 	if r.Decision != nil && len(r.Decision.Retiring) > 0 {
 		step.Reason += fmt.Sprintf(" Still retiring, since the node set has no removePlaybook: %s.", Some(r.Decision.Retiring))
+	}
+	if r.Rehearsal != nil && r.Rehearsal.Surprised > 0 {
+		step.Reason += " " + r.surprises(r.Rehearsal.Surprised) + "."
 	}
 	return step
 }

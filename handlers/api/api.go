@@ -49,6 +49,7 @@ func New(config Config) http.Handler {
 	a.controlRoutes()
 	a.guardRoutes()
 	a.jobRoutes()
+	a.rehearsalRoutes()
 	a.poolRoutes()
 	a.diskRoutes()
 	a.triggerRoutes()

@@ -37,7 +37,11 @@ func (a *api) rolloutRoutes() {
 	answer(a, http.StatusOK, "GET /nodesets/{name}/rollouts", "List rollouts and jobs, newest first", func(ctx context.Context, in *struct {
 		Named
 		Paged
+		Path string `query:"path" doc:"Lists only those that changed a path with this text in it, with counts in place of machines."`
 	}) (paging.Page[*rollout.Rollout], error) {
+		if in.Path != "" {
+			return a.Fleet.RolloutsChanging(ctx, in.nodeSet(), in.Path, in.page())
+		}
 		return a.Fleet.Rollouts(ctx, in.nodeSet(), in.page())
 	})
 	answer(a, http.StatusOK, "GET "+rolloutPath, "Read one rollout", func(ctx context.Context, in *Numbered) (*rollout.Rollout, error) {

@@ -13,9 +13,9 @@ import (
 	"rollcall/domain/rollout"
 )
 
-func startProcess(t *testing.T, data string) (*os.Process, *servertest.Client) {
+func startProcess(t *testing.T, data string, environment ...string) (*os.Process, *servertest.Client) {
 	t.Helper()
-	command := &exec.Cmd{Path: must(os.Executable()), Args: []string{serverName, data}, Stderr: os.Stderr}
+	command := &exec.Cmd{Path: must(os.Executable()), Args: []string{serverName, data}, Env: append(os.Environ(), environment...), Stderr: os.Stderr}
 	input, output := must(command.StdinPipe()), must(command.StdoutPipe())
 	check(command.Start())
 	t.Cleanup(func() {

@@ -53,6 +53,7 @@ func (s *stage) environment() []string {
 		"ANSIBLE_INVENTORY_ENABLED=yaml",
 		"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=1", // else it runs on no host, and succeeds
 		"ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS=" + groupNames,
+		"ANSIBLE_MODULE_STRICT_UTF8_RESPONSE=0", // or the diff of a Latin-1 file would fail its task
 		"ANSIBLE_ASK_PASS=0",
 		"ANSIBLE_BECOME_ASK_PASS=0",
 		"ANSIBLE_ASK_VAULT_PASS=0",

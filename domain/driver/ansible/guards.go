@@ -16,6 +16,9 @@ import (
 //go:embed rollcall_guards.py
 var guardsModule string
 
+//go:embed rollcall_effects.py
+var effectsModule string
+
 // The events that stay within the driver.
 const (
 	// eventRefused gives as Text why the guards have stopped Ansible.
@@ -34,14 +37,21 @@ type orders struct {
 	// AnyTagWillDo lets a run pass that has at least one of Tags.
 	AnyTagWillDo bool           `json:"anyTagWillDo"`
 	Held         []rollout.Held `json:"held"`
+	// These are as in the run. LogDiffs is for a dry run that people asked for.
+	Check      bool `json:"check"`
+	Effects    bool `json:"effects"`
+	Restrained bool `json:"restrained"`
+	LogDiffs   bool `json:"logDiffs"`
 }
 
 // addOrders returns the variable that leads to them.
 func (s *stage) addOrders() string {
 	given := s.orders
+	given.Check, given.Effects, given.Restrained, given.LogDiffs = s.run.Check, s.run.Effects, s.run.Restrained, s.run.Check && !s.run.Rehearsal
 	given.Held = slices.DeleteFunc(slices.Clone(s.run.Held), func(held rollout.Held) bool { return slices.Contains(s.run.Limit, held.Name) })
 	encoded, _ := json.Marshal(given) // texts always encode
 	s.add(s.path("guards", "rollcall_guards.py"), guardsModule)
+	s.add(s.path("guards", "rollcall_effects.py"), effectsModule)
 	return "ROLLCALL_ORDERS=" + s.add(s.path("guards", "orders.json"), string(encoded))
 }
 

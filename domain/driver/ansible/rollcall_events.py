@@ -12,6 +12,7 @@ from ansible import constants
 from ansible.plugins.callback import CallbackBase
 
 sys.path.append(os.path.dirname(os.environ["ROLLCALL_ORDERS"]))
+import rollcall_effects as effects  # noqa: E402
 import rollcall_guards as guards  # noqa: E402
 
 EVENTS_DESCRIPTOR = 3
@@ -84,9 +85,11 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         self.at_marker = False
         self.warned: set[tuple[str, str]] = set()
         self.unanswered: dict[str, str] = {}  # by play
+        self.reader = effects.Reader()
+        self.looped: set[tuple[str, str]] = set()  # the hosts and tasks whose items have been read
 
-    def emit(self, **event: str) -> None:
-        event = {name: shortened(text) for name, text in event.items()}
+    def emit(self, detail: effects.Detail | None = None, **texts: str) -> None:
+        event = {"detail": detail, **{name: shortened(text) for name, text in texts.items()}}
         with open(EVENTS_DESCRIPTOR, "w", encoding="utf-8", errors="replace", closefd=False) as events:
             events.write(json.dumps(event, ensure_ascii=False) + "\n")
 
@@ -110,9 +113,29 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         for deprecation in notices(data, "deprecations") if constants.DEPRECATION_WARNINGS else []:
             self.warn("", task, f"[DEPRECATION WARNING]: {deprecation}")
         text = "" if status == "skipped" else describe(task, data, status not in ("ok", "changed"))
-        if status == "changed" and task.diff:
+        if status == "changed" and task.diff and (guards.ORDERS["logDiffs"] or effects.written(task, "diff")):
             text = self.differences(task, data) or text
+        if (host.get_name(), task._uuid) in self.looped:
+            self.looped.remove((host.get_name(), task._uuid))
+        elif status != "unreachable":
+            self.emit_detail(result, status)
         self.emit(type="result", machine=host.get_name(), task=task.get_name(), status=status, text=text)
+
+    def emit_detail(self, result: Any, status: str) -> None:
+        if not guards.ORDERS["effects"]:
+            return
+        host, task, data = parts(result)
+        text = describe(task, data, True) if status in ("failed", "ignored") else ""
+        try:
+            status, detail = self.reader.read(host.get_name(), task, data, status)
+        except Exception:  # a module can return anything, and its effect must not go unreported
+            detail = effects.Detail(place=effects.place_of(task), module=task.action, unshown="its result is unreadable")
+        self.emit(detail, type="detail", machine=host.get_name(), task=task.get_name(), status=status, text=text)
+
+    def emit_item(self, result: Any, status: str) -> None:
+        host, task, _ = parts(result)
+        self.looped.add((host.get_name(), task._uuid))
+        self.emit_detail(result, status)
 
     def differences(self, task: Any, data: Mapping[str, Any]) -> str:
         items = [item for item in data.get("results", []) if isinstance(item, Mapping)] or [data]
@@ -129,6 +152,8 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
 
     def look_through(self, plays: list[Any]) -> None:
         guards.guard_tasks(plays[0].get_variable_manager().extra_vars)
+        if guards.ORDERS["restrained"]:
+            guards.restrain_tasks()
         for play in plays:
             problem = self.unanswered[play._uuid] = guards.answer_prompts(play)
             if guards.hosts_of(play) or (problem and guards.is_template(play.hosts)):
@@ -172,6 +197,15 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         self.emit_result(result, "ignored" if ignore_errors else "failed")
+
+    def v2_runner_item_on_ok(self, result: Any) -> None:
+        self.emit_item(result, "changed" if result.is_changed() else "ok")
+
+    def v2_runner_item_on_skipped(self, result: Any) -> None:
+        self.emit_item(result, "skipped")
+
+    def v2_runner_item_on_failed(self, result: Any) -> None:
+        self.emit_item(result, "failed")
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self.emit_result(result, "ignored" if parts(result)[1].ignore_unreachable else "unreachable")

@@ -238,3 +238,33 @@ def guard_tasks(extra_vars: Mapping[str, Any]) -> None:
         return result
 
     TaskExecutor._set_connection_options = guarded
+
+
+def is_withheld(task: Any) -> bool:
+    """Reports whether a restrained run skips a task: it turns check mode off, or its module is the playbook's own."""
+    module = str(task.resolved_action or task.action)
+    may_act = not task.check_mode or "." not in module
+    return bool(ORDERS["restrained"]) and may_act and short(task.action) not in CONTROLLER_ACTIONS
+
+
+class Withheld(BaseException):
+    """Passes the handlers with which Ansible would make a failure of it."""
+
+
+def restrain_tasks() -> None:
+    """Skips in its worker each task that could act in check mode, once its keywords are templated."""
+    connect, execute = TaskExecutor._set_connection_options, TaskExecutor._execute
+
+    def restrained(executor: Any, variables: Any, templar: Any) -> Any:
+        if is_withheld(executor._task):
+            templar.available_variables = executor._job_vars
+            raise Withheld
+        return connect(executor, variables, templar)
+
+    def skipping(executor: Any, *args: Any, **keywords: Any) -> Any:
+        try:
+            return execute(executor, *args, **keywords)
+        except Withheld:
+            return {"changed": False, "skipped": True, "_ansible_no_log": executor._task.no_log}
+
+    TaskExecutor._set_connection_options, TaskExecutor._execute = restrained, skipping

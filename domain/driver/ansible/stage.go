@@ -164,7 +164,10 @@ func (s *stage) options() []string {
 		args = append(args, "--become")
 	}
 	if s.run.Check {
-		args = append(args, "--check", "--diff")
+		args = append(args, "--check")
+	}
+	if s.run.Check || s.run.Effects {
+		args = append(args, "--diff")
 	}
 	var vars value.Map
 	if len(s.first.Files) > 0 {
@@ -201,7 +204,7 @@ func (s *stage) start(ctx context.Context, plays string, limit, options []string
 		if event.Type == rollout.EventResult {
 			s.reportPins(report)
 		}
-		report(s.explainTimeout(s.explain(event)))
+		report(s.withoutFolders(s.explainTimeout(s.explain(event))))
 	})
 	s.reportPins(report)
 	s.reportFacts(report)

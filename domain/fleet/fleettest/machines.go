@@ -15,6 +15,9 @@ import (
 // File is what the playbook Site writes: the variables release and password.
 type File struct{ Release, Password string }
 
+// Path is where the effects of Site say that the File is.
+const Path = "/etc/site.conf"
+
 // Altered is the release in a file that someone has changed by hand.
 const Altered = "altered"
 
@@ -152,9 +155,14 @@ func (r runner) Run(ctx context.Context, run rollout.Run, report func(rollout.Ev
 		well := true
 		for i := 0; well && i < len(run.Playbooks); i++ {
 			playbook := run.Playbooks[i].Name
+			had := r.Files()[name]
 			status := r.play(ctx, Call{Playbook: playbook, Machine: name, DryRun: run.Check, Given: given})
 			if ctx.Err() != nil {
 				return ctx.Err()
+			}
+			if run.Effects && status != rollout.StatusUnreachable {
+				detail := &rollout.Detail{Place: playbook, Module: "copy", Path: Path, Diff: "-" + had.Release + "\n+" + given.Release + "\n"}
+				report(rollout.Event{Type: rollout.EventDetail, Machine: name, Task: playbook, Status: status, Detail: detail})
 			}
 			report(rollout.Event{Type: rollout.EventResult, Machine: name, Task: playbook, Status: status, Text: string(status)})
 			well = status == rollout.StatusOK || status == rollout.StatusChanged

@@ -33,6 +33,9 @@ type Frozen struct {
 	Secrets map[string]int `json:"secrets,omitempty"`
 	// Playbook is that of a job which names one.
 	Playbook *revision.Playbook `json:"playbook,omitempty"`
+	// Unsaved marks the rehearsal of an edit. Sealed has the Secrets that the edit changes, encrypted, by name.
+	Unsaved bool              `json:"unsaved,omitempty"`
+	Sealed  map[string][]byte `json:"sealed,omitempty"`
 	// Live are further revisions, each for the machines that name it.
 	Live []Frozen `json:"live,omitempty"`
 }

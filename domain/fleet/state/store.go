@@ -34,6 +34,7 @@ type Tx interface {
 	MachineTx
 	LeaseTx
 	RolloutTx
+	EffectTx
 	RetentionTx
 	HistoryTx
 	LogTx

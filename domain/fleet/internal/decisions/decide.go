@@ -34,7 +34,7 @@ type decider struct {
 func decide(st *standing, c *cargo, o Order) (*Resolution, error) {
 	d := decider{standing: st, cargo: c, order: o}
 	d.record = d.newRecord()
-	if st.triggers.Paused && !d.record.RollsBackByItself() && o.waited == nil {
+	if st.triggers.Paused && !d.record.RollsBackByItself() && o.waited == nil && !o.rehearsing {
 		return nil, trigger.Paused(st.set.Name)
 	}
 	if err := refuseIfNoLongerPool(c.revision, st.saved); err != nil {
@@ -60,7 +60,11 @@ func decide(st *standing, c *cargo, o Order) (*Resolution, error) {
 	}
 	d.decideDisks()
 	d.summarize(superseded)
-	return &Resolution{Record: d.record, cargo: c, before: st.appliedTo(&d.record.Rollout), Superseded: superseded}, nil
+	resolved := &Resolution{Record: d.record, cargo: c, before: st.appliedTo(&d.record.Rollout), Superseded: superseded, guarded: st.guarded}
+	if o.rehearsing && d.record.Limited {
+		resolved.leftOut = d.leftOut()
+	}
+	return resolved, nil
 }
 
 func (d *decider) newRecord() *state.Record {
@@ -141,9 +145,9 @@ func (d *decider) makeWay() (superseded []*state.Record, err error) {
 	for _, other := range d.active {
 		supersedes := other.GivesWay() && other.Revision != d.record.Revision && (o.Kind == rollout.KindRollout || o.Kind == rollout.KindRollback)
 		// Whatever else has yet to begin would bring back what a rollback takes away.
-		undone := o.Kind == rollout.KindRollback && other.Rollback == nil && !other.Begun() && other.Phase != rollout.Running
+		undone := o.Kind == rollout.KindRollback && other.Rollback == nil && !other.Begun() && (other.Phase != rollout.Running || other.AwaitsRehearsal())
 		switch {
-		case o.Queue || o.waited != nil:
+		case o.Queue || o.waited != nil || o.rehearsing:
 		case o.Job == nil && other.Job != nil && !other.Begun():
 		case supersedes || undone:
 			superseded = append(superseded, other)
@@ -241,14 +245,7 @@ func (d *decider) visitOf(machine *state.Machine) rollout.Machine {
 
 // leavesNoneOut reports whether a limit includes all that the revision would reach without one.
 func (d *decider) leavesNoneOut() bool {
-	chosen := make(map[string]bool, len(d.record.Machines))
-	for _, visit := range d.record.Machines {
-		chosen[visit.Name] = true
-	}
-	due, _ := d.choose(Order{Intent: Intent{Kind: rollout.KindRollout}}) // which only a limit makes fail
-	return !slices.ContainsFunc(due, func(visit rollout.Machine) bool {
-		return !chosen[visit.Name] && visit.Action != rollout.Remove
-	})
+	return !slices.ContainsFunc(d.leftOut(), func(visit rollout.Machine) bool { return visit.Action != rollout.Remove })
 }
 
 func (d *decider) idleRollback() error {

@@ -58,6 +58,9 @@ type Order struct {
 	Failed *state.Record
 	// Dead are the members to repair.
 	Dead []pool.Member
+	// rehearsing asks what a rollout would do, whatever else is under way: of what is saved, or else proposed.
+	rehearsing bool
+	proposed   *Proposed
 	// waited is a job that is decided again, with the live revisions.
 	waited *state.Record
 }

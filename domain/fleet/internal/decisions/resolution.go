@@ -26,6 +26,9 @@ type Resolution struct {
 	cargo *cargo
 	// before is what the machines have now, by name.
 	before map[string]prior
+	// leftOut and guarded are for a rehearsal.
+	leftOut []rollout.Machine
+	guarded bool
 }
 
 // ErrOtherDecision is no Stale fault, since those have a request for a rollout judged again.
@@ -55,7 +58,11 @@ func (r *Resolution) CheckReviewed(id string) error {
 
 // Resolve reads all that a decision depends on, and makes it.
 func (c *Core) Resolve(ctx context.Context, tx state.Tx, set document.Key, o Order) (*Resolution, error) {
-	st, err := c.readStanding(ctx, tx, set)
+	read := func() (*standing, error) { return c.readStanding(ctx, tx, set) }
+	if o.proposed != nil {
+		read = func() (*standing, error) { return c.readProposed(ctx, tx, o.proposed) }
+	}
+	st, err := read()
 	if err != nil {
 		return nil, err
 	}

@@ -38,6 +38,8 @@ type standing struct {
 	triggers  state.TriggerState
 	// active are in the order of their turns.
 	active []*state.Record
+	// guarded says that the node set needs approval as it is saved, while saved is only proposed.
+	guarded bool
 	past
 }
 

@@ -41,7 +41,13 @@ func (w *worker) runBatch(ctx context.Context, batch []rollout.Machine) error {
 		return err
 	}
 	run.Limit = state.NamesOf(batch)
-	tally, _ := w.player.Run(ctx, run) // the tally has the error, masked
+	if w.record.IsRehearsal() {
+		return w.rehearse(ctx, batch, run)
+	}
+	tally, _, err := w.playAndRecord(ctx, run)
+	if err != nil {
+		return err
+	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx) // the machines stay running, for whoever ends or resumes the rollout
 	}
@@ -101,6 +107,7 @@ func (w *worker) begin(ctx context.Context, batch []rollout.Machine) (running []
 // reasonToSkip covers what has happened to a machine, which may be nil, since the rollout began.
 func (w *worker) reasonToSkip(visit rollout.Machine, machine *state.Machine) string {
 	switch removing := visit.Action == rollout.Remove; {
+	case w.record.Frozen.Unsaved && (machine == nil || machine.Hold == nil): // the edit says which machines the node set has
 	case machine == nil:
 		return "It has been forgotten."
 	case machine.NodeSet != w.set.Name:

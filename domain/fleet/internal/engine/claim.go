@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"rollcall/domain/document"
@@ -27,10 +28,30 @@ var (
 	errEnded = fmt.Errorf("%w, since it has ended", errClaimLost)
 )
 
-func (s *Service) claim(ctx context.Context, set document.Key) (w *worker, err error) {
+// unclaimed returns the first of a node set's rehearsals that has not been tried, or else the rollout whose turn it is, if no
+// other has been. It returns nil while any of them is claimed: a node set has one worker at a time.
+func unclaimed(ctx context.Context, tx state.Tx, set document.Key, tried []int) (*state.Record, error) {
+	rehearsals, err := tx.ActiveRehearsals(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	turns, err := tx.Turns(ctx, set)
+	candidates := slices.Concat(rehearsals, turns[:min(1, len(turns))])
+	if err != nil || slices.ContainsFunc(candidates, func(r *state.Record) bool { return r.Claim.Held() }) {
+		return nil, err
+	}
+	for _, record := range candidates {
+		if !slices.ContainsFunc(tried, func(version int) bool { return version == record.Version || version > 0 && record.Version > 0 }) {
+			return record, nil
+		}
+	}
+	return nil, nil
+}
+
+func (s *Service) claim(ctx context.Context, set document.Key, tried []int) (w *worker, err error) {
 	err = s.config.Store.Update(ctx, func(tx state.Tx) error {
-		record, err := tx.ActiveRollout(ctx, set)
-		if record == nil || record.Claim.Held() {
+		record, err := unclaimed(ctx, tx, set, tried)
+		if record == nil {
 			return err
 		}
 		record.Claim, record.WokenAt = state.Claim{Epoch: record.Claim.Epoch + 1, Until: time.Now().Add(s.config.ClaimTime)}, time.Time{}
@@ -43,6 +64,7 @@ func (s *Service) claim(ctx context.Context, set document.Key) (w *worker, err e
 		}
 		w.claimedUntil.Store(record.Claim.Until.UnixMilli())
 		w.player = s.play.NewPlayer(set, w)
+		w.player.Rehearsing = record.IsRehearsal()
 		return tx.PutRollout(ctx, record)
 	})
 	if err != nil {

@@ -35,15 +35,26 @@ type worker struct {
 	stop context.CancelCauseFunc
 }
 
-// Advance carries a node set's rollout on until it ends, has to wait, or ctx
-// ends. It does nothing if another worker has the rollout, so it is safe to repeat.
+// Advance carries a node set's rehearsals and its rollout on until each ends, has to wait, or ctx
+// ends. It does nothing if another worker has one of them, so it is safe to repeat.
 func (s *Service) Advance(ctx context.Context, set document.Key) (err error) {
 	defer permit.Doing(&err, "advance a rollout", set)
 	ctx = permit.AsSystem(ctx)
-	w, err := s.claim(ctx, set)
-	if w == nil {
-		return err
+	for tried := []int{}; ctx.Err() == nil; {
+		w, err := s.claim(ctx, set, tried)
+		if w == nil {
+			return err
+		}
+		if err := w.carryOn(ctx); err != nil {
+			return err
+		}
+		tried = append(tried, w.version)
 	}
+	return nil
+}
+
+// carryOn works under the worker's claim, and then gives that up.
+func (w *worker) carryOn(ctx context.Context) error {
 	working, stop := context.WithCancelCause(ctx)
 	w.stop = stop
 	// The claim must outlive the work, since Ansible takes a moment to stop.
@@ -54,7 +65,7 @@ func (s *Service) Advance(ctx context.Context, set document.Key) (err error) {
 		defer close(tended)
 		w.tend(tending)
 	}()
-	err = w.work(working)
+	err := w.work(working)
 	stop(nil)
 	stopTending()
 	<-tended
@@ -129,6 +140,9 @@ func (w *worker) nextStep(ctx context.Context) (step rollout.Step, proceed bool,
 		w.record, step = record, rollout.Guard(&record.Rollout, around, rollout.NextBatch)
 		if w.blocked && step.Batch != nil {
 			step.Reason = "Waiting until another node set's rollout has finished with a machine that has moved here."
+		}
+		if step.Batch != nil {
+			record.PauseIfSurprised()
 		}
 		switch {
 		case step.End != "":

@@ -31,7 +31,10 @@ func (b *poolBatch) runPlaybooks(ctx context.Context, playbooks []revision.Playb
 		running, cancel = context.WithTimeout(ctx, limit)
 		defer cancel()
 	}
-	tally, runErr := b.player.Run(running, run)
+	tally, runErr, err := b.playAndRecord(running, run)
+	if err != nil {
+		return nil, err
+	}
 	failed := failures{}
 	for _, name := range names {
 		switch state, message := tally.Outcome(name); {

@@ -13,7 +13,7 @@ import (
 // reconsider takes back what was decided only where that has become the riskier way: disks are
 // kept if the documents now say so, and a job that waited does not bring back what has been rolled back.
 func (w *worker) reconsider(ctx context.Context, tx state.Tx, record *state.Record) error {
-	if record.Job != nil && !record.Begun() {
+	if record.Job != nil && !record.Begun() && !record.IsRehearsal() {
 		return w.reconsiderJob(ctx, tx, record)
 	}
 	if !record.DeletesDisks {

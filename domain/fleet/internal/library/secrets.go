@@ -17,6 +17,13 @@ type SecretValues map[string]*document.Secret
 func (c *Core) ReadSecrets(ctx context.Context, tx state.Tx, shipped ...state.Frozen) (SecretValues, error) {
 	values := SecretValues{}
 	for _, frozen := range shipped {
+		for name, sealed := range frozen.Sealed {
+			doc, err := c.Unseal(state.Version{Key: document.KindSecret.Key("", name), Sealed: sealed})
+			if err != nil {
+				return nil, err
+			}
+			values[name] = doc.Spec.(*document.Secret)
+		}
 		for name, number := range frozen.Secrets {
 			if values[name] != nil {
 				continue

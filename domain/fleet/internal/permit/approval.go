@@ -46,7 +46,8 @@ func PlaybookWriters(ctx context.Context, tx state.Tx, shipped *revision.Revisio
 // mayWaiveApproval keeps an operator from going round the approvers: by dropping
 // the rule, by deleting its node set, or by moving machines to a set without one.
 func mayWaiveApproval(ctx context.Context, tx state.Tx, set ProposedSet) error {
-	if set.After != nil && set.After.Policy.NeedsApproval() {
+	needed := set.After != nil && set.After.Policy.NeedsApproval()
+	if needed && !set.After.Policy.WaivesApproval() {
 		return nil
 	}
 	for _, origin := range slices.SortedFunc(maps.Keys(set.Origins), document.Key.Compare) {
@@ -62,7 +63,7 @@ func mayWaiveApproval(ctx context.Context, tx state.Tx, set ProposedSet) error {
 		if err != nil {
 			return err
 		}
-		if saved.Policy.NeedsApproval() {
+		if saved.Policy.NeedsApproval() && (!needed || !saved.Policy.WaivesApproval()) {
 			return fault.New(fault.Forbidden, "Rollouts to the machines of %s need approval, and this change would end that. %v", origin, refusal)
 		}
 	}
@@ -78,6 +79,8 @@ func MayApprove(ctx context.Context, r *rollout.Rollout, revision string) error 
 		return fault.New(fault.Forbidden, "You are the author of this rollout; ask someone else to approve it.")
 	case !r.MayApprove(approver):
 		return fault.New(fault.Forbidden, "You wrote part of this change; ask someone else to approve it.")
+	case r.AwaitsRehearsal():
+		return fault.New(fault.Conflict, "Rollout %d of %s is being rehearsed; read rehearsal %s when it has ended, and approve then.", r.Version, r.Key(), r.Rehearsal.ID)
 	case revision != "" && revision != r.Revision:
 		return fault.New(fault.Conflict, "Rollout %d of %s ships another revision than the one that you saw; review it again.", r.Version, r.Key())
 	}

@@ -2,6 +2,7 @@ package play
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -52,6 +53,7 @@ func (p *Player) addFacts(ctx context.Context, tx state.Tx, st *stage, asked Pla
 			return err
 		}
 	}
+	maps.Copy(run.Facts, p.unkeptFacts)
 	for _, name := range asked.Machines {
 		covered[name] = true
 	}

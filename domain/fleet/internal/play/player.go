@@ -38,6 +38,10 @@ type Player struct {
 	Frozen state.Frozen
 	// Policy has the time limits of the next run.
 	Policy document.Policy
+	// Rehearsing keeps the player from storing host keys and facts. Its later runs get the facts from unkeptFacts.
+	Rehearsing  bool
+	unkeptFacts map[string][]byte
+
 	// surveyed is set once a run has looked through several playbooks.
 	surveyed bool
 	// gathered is set once a run has asked other hosts for their facts.
@@ -50,7 +54,7 @@ type Player struct {
 
 // NewPlayer returns one for a node set's rollout.
 func (c *Core) NewPlayer(set document.Key, claim Claim) *Player {
-	return &Player{Core: c, set: set, claim: claim}
+	return &Player{Core: c, set: set, claim: claim, unkeptFacts: map[string][]byte{}}
 }
 
 // Play is playbooks to run on some machines. A machine that is not in the revision must be retiring.
@@ -64,6 +68,8 @@ type Play struct {
 // Prepared is all that the runner needs, secrets included.
 type Prepared struct {
 	rollout.Run
+	// Watch, if it is set, gets the details of tasks and the facts, masked.
+	Watch  func(rollout.Event)
 	masker *secret.Masker
 }
 
@@ -86,6 +92,8 @@ func (p *Player) Prepare(ctx context.Context, asked Play) (Prepared, error) {
 	if asked.Job != nil {
 		run.Check, run.Tags, run.ExtraVars = asked.Job.Check, asked.Job.Tags, asked.Job.ExtraVars
 	}
+	// What has not been approved must not act, and a rehearsal comes before approval.
+	run.Rehearsal, run.Restrained = p.Rehearsing, p.Rehearsing && p.Policy.NeedsApproval()
 	var vaultPasswords []string
 	secrets, err := permit.View(ctx, p.config.Store, "prepare a run", p.set, func(tx state.Tx) ([]string, error) {
 		st, err := p.readStage(ctx, tx, asked)
@@ -137,10 +145,20 @@ func (p *Player) Run(ctx context.Context, run Prepared) (*rollout.Tally, error) 
 	err := p.config.Runner.Run(running, run.Run, func(event rollout.Event) {
 		switch event.Type {
 		case rollout.EventHostKey, rollout.EventAddressKey:
-			p.pin(ctx, event)
+			if !p.Rehearsing {
+				p.pin(ctx, event)
+			}
 			return
 		case rollout.EventFacts:
-			p.saveFacts(ctx, event.Machine, event.Text, run.masker)
+			if p.Rehearsing {
+				p.unkeptFacts[event.Machine] = []byte(event.Text)
+			} else {
+				p.saveFacts(ctx, event.Machine, event.Text, run.masker)
+			}
+			run.show(event)
+			return
+		case rollout.EventDetail:
+			run.show(event)
 			return
 		case rollout.EventResult, rollout.EventOutput:
 			event.Task, event.Text = run.masker.Replace(event.Task), run.masker.Replace(event.Text)
@@ -158,6 +176,18 @@ func (p *Player) Run(ctx context.Context, run Prepared) (*rollout.Tally, error) 
 		p.claim.Log(rollout.Line{At: p.config.Now(), Text: tally.Complaint()})
 	}
 	return &tally, err
+}
+
+// show passes an event on to Watch. Facts need no mask: they only name values that masked texts have.
+func (run Prepared) show(event rollout.Event) {
+	if run.Watch == nil {
+		return
+	}
+	if event.Detail != nil {
+		event.Task, event.Text = run.masker.Replace(event.Task), run.masker.Replace(event.Text)
+		event.Detail.Rewrite(run.masker.Replace)
+	}
+	run.Watch(event)
 }
 
 func (p *Player) withinBatchTimeout(ctx context.Context) (context.Context, context.CancelFunc) {

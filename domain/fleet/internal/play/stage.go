@@ -47,6 +47,13 @@ func (p *Player) readStage(ctx context.Context, tx state.Tx, asked Play) (*stage
 			st.seen, stored = append(st.seen, other.Inventory), append(stored, theirs...)
 		}
 	}
+	if p.Frozen.Unsaved { // machines that would move here keep their host keys
+		moving, err := tx.MachinesNamed(ctx, p.set.Environment, asked.Machines)
+		if err != nil {
+			return nil, err
+		}
+		stored = append(stored, moving...)
+	}
 	st.machines = state.Named(stored)
 	if err := st.addRetiring(ctx, tx, asked); err != nil {
 		return nil, err
@@ -54,9 +61,11 @@ func (p *Player) readStage(ctx context.Context, tx state.Tx, asked Play) (*stage
 	if st.empty, err = p.emptyGroups(ctx, tx); err != nil {
 		return nil, err
 	}
-	now, err := revisions.Pin(ctx, tx, p.set)
-	if err != nil {
-		return nil, err
+	now := p.Frozen // an edit is rehearsed with its own credentials
+	if !now.Unsaved {
+		if now, err = revisions.Pin(ctx, tx, p.set); err != nil {
+			return nil, err
+		}
 	}
 	today, err := p.revisions.Read(ctx, tx, now.Revision)
 	if err != nil {

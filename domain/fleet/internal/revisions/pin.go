@@ -20,7 +20,12 @@ func Pin(ctx context.Context, tx state.Tx, key document.Key) (state.Frozen, erro
 	if err != nil {
 		return state.Frozen{}, err
 	}
-	frozen := state.Frozen{Revision: head.Revision, Seen: map[string]blob.Hash{}, Secrets: map[string]int{}}
+	return PinReferences(ctx, tx, head.Revision, references)
+}
+
+// PinReferences is Pin for a revision that names some documents.
+func PinReferences(ctx context.Context, tx state.Tx, revision blob.Hash, references document.References) (_ state.Frozen, err error) {
+	frozen := state.Frozen{Revision: revision, Seen: map[string]blob.Hash{}, Secrets: map[string]int{}}
 	for named := range references {
 		switch named.Kind {
 		case document.KindNodeSet:

@@ -7,6 +7,7 @@ import (
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
+	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/decisions"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/state"
@@ -41,6 +42,9 @@ func (c *Core) amend(
 	if err != nil {
 		return nil, err
 	}
+	if record.IsRehearsal() && verb != "cancel" {
+		return nil, fault.New(fault.NotFound, "%.300s has no rollout %d.", set, version)
+	}
 	if err := c.Change(ctx, tx, record, func() error { return change(tx, record) }); err != nil {
 		return nil, err
 	}
@@ -59,12 +63,8 @@ func (s *Service) Cancel(ctx context.Context, set document.Key, version int) (*r
 			return nil
 		case !record.Phase.Active():
 			return state.CannotBe(record, "cancelled")
-		case record.Claim.Held():
-			// Until its worker has stopped Ansible, no other rollout may start.
-			record.Ending, record.Reason = rollout.Cancelled, reason
-			return nil
 		default:
-			return s.core().End(ctx, tx, record, rollout.Cancelled, reason)
+			return s.core().cancel(ctx, tx, record, reason)
 		}
 	})
 	for deadline := time.Now().Add(cancelWait); err == nil && cancelled.Phase.Active() && time.Now().Before(deadline); {
@@ -72,6 +72,15 @@ func (s *Service) Cancel(ctx context.Context, set document.Key, version int) (*r
 		cancelled, err = s.Rollout(ctx, set, version)
 	}
 	return cancelled, err
+}
+
+// cancel ends a rollout, or has its worker do so. Call it within Change.
+func (c *Core) cancel(ctx context.Context, tx state.Tx, record *state.Record, reason string) error {
+	if record.Claim.Held() { // until its worker has stopped Ansible, no other rollout may start
+		record.Ending, record.Reason = rollout.Cancelled, reason
+		return nil
+	}
+	return c.End(ctx, tx, record, rollout.Cancelled, reason)
 }
 
 // Pause lets the batch that is running finish, and starts no other until Resume.
@@ -126,6 +135,12 @@ func (c *Core) Retry(ctx context.Context, tx state.Tx, set document.Key, intent 
 		}
 		if err := tx.PutRolloutMachines(ctx, &record.Rollout, resolved.Record.Machines); err != nil {
 			return err
+		}
+		if !record.Begun() {
+			record.SetMachines(resolved.Record.Machines)
+			if err := c.bind(ctx, tx, record); err != nil {
+				return err
+			}
 		}
 		record.Attempts = record.AttemptsSoFar()
 		record.FinishedAt, record.DeletesDisks = time.Time{}, resolved.Record.DeletesDisks

@@ -46,6 +46,9 @@ func (c *Core) restart(ctx context.Context, tx state.Tx, set *plans.SetDraft, ea
 	}
 	phase, reason := earlier.Phase, earlier.Reason
 	successor.SetMachines(machines)
+	if err := c.bind(ctx, tx, successor); err != nil {
+		return err
+	}
 	if err := addRollout(ctx, tx, successor); err != nil {
 		return err
 	}

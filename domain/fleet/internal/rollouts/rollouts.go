@@ -2,6 +2,7 @@ package rollouts
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -72,10 +73,23 @@ func (c *Core) Change(ctx context.Context, tx state.Tx, record *state.Record, ch
 	if record.Phase == before.Phase || record.Phase.Active() {
 		return nil
 	}
-	if err := c.rollBackFailure(ctx, tx, record); err != nil {
+	if err := c.followEnd(ctx, tx, &before, record); err != nil {
 		return err
 	}
 	return c.passTurn(ctx, tx, record)
+}
+
+// followEnd does what the end of a rollout or a rehearsal calls for.
+func (c *Core) followEnd(ctx context.Context, tx state.Tx, before *rollout.Rollout, ended *state.Record) error {
+	switch {
+	case ended.IsRehearsal():
+		return c.afterRehearsal(ctx, tx, ended)
+	case before.AwaitsRehearsal():
+		isOwn := func(r *state.Record) bool { return r.RehearsalID() == before.Rehearsal.ID }
+		return c.stopRehearsal(ctx, tx, ended.Key(), fmt.Sprintf("Rollout %d, which it was for, has ended.", ended.Version), isOwn)
+	default:
+		return c.rollBackFailure(ctx, tx, ended)
+	}
 }
 
 // wake has a worker look at a rollout. Call it within Change.
@@ -95,6 +109,9 @@ func (c *Core) End(ctx context.Context, tx state.Tx, record *state.Record, phase
 	var cut, unproven []rollout.Machine
 	for _, machine := range record.Machines {
 		switch {
+		case machine.State == rollout.StateRunning && record.IsRehearsal():
+			machine.State, machine.Message = rollout.StatePending, "The rehearsal ended first."
+			cut = append(cut, machine)
 		case machine.State == rollout.StateRunning:
 			machine.State, machine.Message, machine.FinishedAt = rollout.StateFailed, "The rollout ended while this machine was running.", c.config.Now()
 			cut = append(cut, machine)
@@ -107,6 +124,12 @@ func (c *Core) End(ctx context.Context, tx state.Tx, record *state.Record, phase
 	record.Ending, record.Wait, record.Trial, record.Claim.Until = "", nil, nil, time.Time{}
 	if err := tx.PutRolloutMachines(ctx, &record.Rollout, slices.Concat(cut, unproven)); err != nil {
 		return err
+	}
+	if record.IsRehearsal() {
+		return concludeRehearsal(ctx, tx, record)
+	}
+	if record.AwaitsRehearsal() {
+		record.Rehearsal = &rollout.Rehearsed{ID: record.Rehearsal.ID}
 	}
 	if err := MarkUnproven(ctx, tx, record, unproven); err != nil {
 		return err

@@ -3,6 +3,7 @@ package rollouts
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
@@ -33,11 +34,22 @@ func (c *Core) Start(ctx context.Context, tx state.Tx, set document.Key, o decis
 	if err := tx.PutBlobs(ctx, blobs); err != nil {
 		return nil, err
 	}
+	if err := c.bind(ctx, tx, record); err != nil {
+		return nil, err
+	}
 	if err := addRollout(ctx, tx, record); err != nil {
 		return nil, err
 	}
 	for _, waiting := range resolved.Superseded {
 		if err := c.supersede(ctx, tx, waiting, fmt.Sprintf("Rollout %d superseded it while it was waiting.", record.Version)); err != nil {
+			return nil, err
+		}
+	}
+	if record.Urgent() {
+		isInTheWay := func(r *state.Record) bool {
+			return r.Phase == rollout.Running && (!record.AwaitsRehearsal() || record.Rehearsal.ID != r.RehearsalID())
+		}
+		if err := c.stopRehearsal(ctx, tx, set, fmt.Sprintf("It made way for rollout %d (%s).", record.Version, record.Message), isInTheWay); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +89,11 @@ func (c *Core) supersede(ctx context.Context, tx state.Tx, waiting *state.Record
 // passTurn tells the others in a node set's queue where they stand, now that one has ended or gone ahead.
 func (c *Core) passTurn(ctx context.Context, tx state.Tx, moved *state.Record) error {
 	turns, err := tx.Turns(ctx, moved.Key())
-	for _, other := range turns {
+	if err != nil {
+		return err
+	}
+	rehearsals, err := tx.ActiveRehearsals(ctx, moved.Key())
+	for _, other := range slices.Concat(turns, rehearsals) {
 		if other.Version == moved.Version || other.Begun() || other.Phase == rollout.Paused || other.Ending != "" {
 			continue
 		}
@@ -105,6 +121,9 @@ func (c *Core) release(ctx context.Context, tx state.Tx, record *state.Record) e
 }
 
 func audit(ctx context.Context, tx state.Tx, verb string, record *state.Record) error {
+	if record.IsRehearsal() {
+		return access.Record(ctx, tx, verb+" rehearsal", record.Key().String(), "rehearsal "+record.RehearsalID())
+	}
 	noun := "rollout"
 	if record.Job != nil {
 		noun = "job"

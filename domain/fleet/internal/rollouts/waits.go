@@ -132,10 +132,16 @@ func isBeside(r *rollout.Rollout) bool {
 
 // turnBefore returns what goes before a rollout in its node set, or nil. The rollout need not be stored yet.
 func turnBefore(ctx context.Context, tx state.Tx, r rollout.Rollout) (*rollout.Rollout, error) {
+	if r.IsRehearsal() {
+		return beforeRehearsal(ctx, tx, &r)
+	}
 	r.Version = cmp.Or(r.Version, paging.Newest)
 	first, err := tx.ActiveRollout(ctx, r.Key())
-	if first == nil || first.Version == r.Version || rollout.CompareTurns(&r, &first.Rollout) < 0 {
+	if err != nil {
 		return nil, err
 	}
-	return &first.Rollout, err
+	if first == nil || first.Version == r.Version || rollout.CompareTurns(&r, &first.Rollout) < 0 {
+		return rehearsalBefore(ctx, tx, &r)
+	}
+	return &first.Rollout, nil
 }

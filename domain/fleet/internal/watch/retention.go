@@ -70,6 +70,13 @@ func (s *Service) pruneRollouts(ctx context.Context, set document.Key) error {
 		if err != nil {
 			return err
 		}
+		rehearsals, err := s.oldRehearsals(ctx, tx, set, records)
+		if err != nil {
+			return err
+		}
+		for _, old := range rehearsals {
+			deletions = append(deletions, func(tx state.Tx) error { return tx.DeleteRollout(ctx, &old.Rollout) })
+		}
 		for i, record := range records {
 			r := &record.Rollout
 			age := s.config.Now().Sub(r.FinishedAt)
