@@ -46,6 +46,7 @@ func (s *stage) environment() []string {
 		s.addOrders(),
 		"ROLLCALL_MARKER=" + s.marker,
 		"ROLLCALL_FACTS=" + s.path("facts"),
+		s.addPasswordPlaces(),
 		"ANSIBLE_CALLBACK_PLUGINS=" + joinPaths(s.path("callback"), callbacks),
 		"ANSIBLE_STDOUT_CALLBACK=rollcall_events",
 		"ANSIBLE_CACHE_PLUGINS=" + s.path("cache"),

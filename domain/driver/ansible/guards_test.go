@@ -121,11 +121,12 @@ func TestNoTaskReachesAHeldMachine(t *testing.T) {
 
 func TestTheLogHasWhatAnsibleWouldPrint(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, "missing", "verbose", "warned", "flooding")
+	b := newBench(t, "missing", "unset", "verbose", "warned", "flooding")
 	b.fromRepository("site.yml", map[string]string{
 		"library/careful.py": "from ansible.module_utils.basic import AnsibleModule\nm = AnsibleModule({})\nm.warn('mind the gap')\nm.exit_json()\n",
 		"site.yml": tasks(
 			"{include_tasks: absent.yml, when: inventory_hostname == 'missing'}",
+			"{include_vars: unset.yml, when: inventory_hostname == 'unset'}",
 			"{raw: 'seq 200000; echo no space left; exit 1', when: inventory_hostname == 'verbose'}",
 			"{careful: {}, when: inventory_hostname == 'warned'}",
 			`{debug: {msg: "start{{ 'x' * 100000000 }}end"}, when: inventory_hostname == 'flooding'}`,
@@ -133,6 +134,7 @@ func TestTheLogHasWhatAnsibleWouldPrint(t *testing.T) {
 	})
 	r := b.run()
 	r.want("missing", rollout.StateFailed, "absent.yml")
+	r.want("unset", rollout.StateFailed, "Could not find or access 'unset.yml'")
 	r.want("verbose", rollout.StateFailed, "no space left")
 	r.want("flooding", rollout.StateDone, "")
 	if got := r.texts(rollout.EventOutput, "warned"); got != "[WARNING]: mind the gap" {

@@ -30,6 +30,8 @@ func TestAnImportedInventoryHasItsOwnFolderAndGroups(t *testing.T) {
 			`raw: echo {{ inventory_dir | basename }} {{ inventory_file | basename }} {{ lookup('file', inventory_dir + '/../../VERSION') }} > place`,
 			`raw: echo {{ lookup('password', inventory_dir + '/credentials/db') }} {{ lookup('file', inventory_dir + '/credentials/api') }} > given`,
 			`raw: echo {{ lookup('password', inventory_dir + '/credentials/new chars=digits') }} > made`,
+			`raw: echo {{ lookup('password', 'secrets/db chars=digits') }} {{ lookup('ansible.builtin.password', '/tmp/api chars=digits') }}`+
+				` {{ lookup('file', 'secrets/db') }} > elsewhere`,
 		),
 	}
 	b.fromRepository("site.yml", files)
@@ -43,10 +45,16 @@ func TestAnImportedInventoryHasItsOwnFolderAndGroups(t *testing.T) {
 		t.Errorf("the run made %q and left %v, want one password", made, kept)
 	}
 
+	elsewhere := strings.TrimSpace(b.Read("a", "elsewhere"))
+	if len(strings.Fields(elsewhere)) != 3 {
+		t.Errorf("the run made %q outside inventory_dir, want two passwords and the first again", elsewhere)
+	}
+
 	files["inventories/production/credentials/db"] = "rotated\n"
 	files["site.yml"] = strings.Replace(files["site.yml"], "hosts: all", "hosts: web", 1)
 	b.run().want("a", rollout.StateDone, "")
 	b.wantFile("a", "made", made)
+	b.wantFile("a", "elsewhere", elsewhere)
 	b.wantFile("a", "given", "rotated imported")
 	b.wantFile("a", "groups", "front+web all+front+ungrouped+web a+loose imported")
 }

@@ -14,10 +14,11 @@ from ansible.plugins.callback import CallbackBase
 sys.path.append(os.path.dirname(os.environ["ROLLCALL_ORDERS"]))
 import rollcall_effects as effects  # noqa: E402
 import rollcall_guards as guards  # noqa: E402
+import rollcall_passwords as passwords  # noqa: E402
 
 EVENTS_DESCRIPTOR = 3
 SHOWN_FIELDS = ("msg", "stdout", "stderr", "module_stdout", "module_stderr", "censored")
-FAILURE_FIELDS = ("reason", "failures", "assertion")
+FAILURE_FIELDS = ("reason", "message", "failures", "assertion")
 # Rollcall masks a text and then cuts it far shorter, so a secret that is split here is never shown.
 KEPT_AT_EACH_END = 256 * 1024
 DIFF_STARTS = ("--- before", "diff skipped: ")
@@ -39,6 +40,8 @@ def describe(task: Any, data: Mapping[str, Any], failed: bool) -> str:
     if "results" in data and (task.loop or task.loop_with):
         items = [item for item in data["results"] if isinstance(item, Mapping) and not item.get("skipped")]
         lines = [describe(task, item, failed) for item in items if item.get("failed") or not failed]
+        if failed and data.get("reason"):  # an include fails after its items have passed
+            lines.append(as_text(data["reason"]))
     elif task.action.rsplit(".", 1)[-1] == "debug" and "msg" not in data and "censored" not in data:
         lines = [f"{name}: {as_text(data[name])}" for name in [task.args.get("var")] if name in data]
         lines = lines or [as_text({name: value for name, value in data.items() if not name.startswith("_")})]
@@ -81,6 +84,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         os.set_inheritable(EVENTS_DESCRIPTOR, False)
+        passwords.keep_passwords()
         self.marker = os.environ["ROLLCALL_MARKER"]
         self.at_marker = False
         self.warned: set[tuple[str, str]] = set()
