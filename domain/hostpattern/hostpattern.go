@@ -1,5 +1,5 @@
 // Package hostpattern selects hosts as Ansible's --limit does. It is stricter in one way:
-// a part that matches nothing is refused, since a mistyped exclusion would select too much.
+// a part that matches nothing and names no group is refused, since a mistyped exclusion would select too much.
 package hostpattern
 
 import (
@@ -61,7 +61,7 @@ func (inv Inventory) selectWith(patterns []string, unmatched func(name string) e
 				return nil, err
 			}
 		}
-		if err := unmatched(name); len(hosts) == 0 && err != nil {
+		if err := unmatched(name); len(hosts) == 0 && err != nil && !inv.hasGroup(name) {
 			return nil, err
 		}
 		switch term[0] {
@@ -80,6 +80,11 @@ func (inv Inventory) selectWith(patterns []string, unmatched func(name string) e
 		return slices.ContainsFunc(required, func(hosts map[string]bool) bool { return !hosts[host] }) ||
 			slices.ContainsFunc(excluded, func(hosts map[string]bool) bool { return hosts[host] })
 	}), nil
+}
+
+// hasGroup also knows an empty group that is only listed as a child.
+func (inv Inventory) hasGroup(name string) bool {
+	return slices.ContainsFunc(inv.Groups, func(group Group) bool { return group.Name == name || slices.Contains(group.Children, name) })
 }
 
 func split(patterns []string, isHost map[string]bool) (terms []string) {

@@ -13,13 +13,13 @@ import (
 	"rollcall/domain/hostpattern"
 )
 
-const hostsFile = "[web]\nweb-1\nweb-2\nweb-3\n[db]\ndb-1\ndb.example.test\n[eu]\ndb-1\nweb-2\n[site:children]\ndb\nweb\n"
+const hostsFile = "[web]\nweb-1\nweb-2\nweb-3\n[db]\ndb-1\ndb.example.test\n[eu]\ndb-1\nweb-2\n[site:children]\ndb\nweb\nidle\n[idle]\n[spare]\n"
 
 var site = hostpattern.Inventory{
 	Hosts: []string{"web-1", "web-2", "web-3", "db-1", "db.example.test"},
 	Groups: []hostpattern.Group{
 		{Name: "web", Hosts: []string{"web-1", "web-2", "web-3"}}, {Name: "db", Hosts: []string{"db-1", "db.example.test"}},
-		{Name: "eu", Hosts: []string{"db-1", "web-2"}}, {Name: "site", Children: []string{"db", "web"}},
+		{Name: "eu", Hosts: []string{"db-1", "web-2"}}, {Name: "site", Children: []string{"db", "web", "idle"}}, {Name: "spare"},
 	},
 }
 
@@ -28,7 +28,7 @@ func TestPatternsSelectWhatAnsibleDoes(t *testing.T) {
 	patterns := []string{
 		"all", "*", "web", "web-*", "web-?", "web:!web-1", "!web-1:web", "!web", "&eu", "web:&eu", "web:db:!eu", "web-1,db", "web-1, db-1",
 		"web[0]", "web[-1]", "web[0:1]", "web[1:]", "web[1:9]", "eu[0]", "site[0:2]", "site:!web[0]", "web[0:1]:db-1",
-		"~web-[12]", "~(web|db)-1", "~e", "~web.*:!web-3", "*.test", "web-[!1]", "*-[12]*", "s*", "site,&eu,!db",
+		"~web-[12]", "~(web|db)-1", "~e", "~web.*:!web-3", "*.test", "web-[!1]", "*-[12]*", "s*", "site,&eu,!db", "web:!spare", "spare:db", "all:!idle",
 	}
 	var plays []map[string]string
 	for _, pattern := range patterns {
@@ -63,7 +63,7 @@ func TestPatternsSelectWhatAnsibleDoes(t *testing.T) {
 
 func TestWhatMatchesNothingIsRefused(t *testing.T) {
 	t.Parallel()
-	for _, pattern := range []string{"", ",", "!", "wbe", "web,wbe", "web:!wbe-1", "web:&db", "web[3]", "web[-4]", "~web(", "web["} {
+	for _, pattern := range []string{"", ",", "!", "wbe", "web,wbe", "web:!wbe-1", "web:&db", "web[3]", "web[-4]", "~web(", "web[", "spare", "spare:!db"} {
 		if got, err := site.Select([]string{pattern}); !fault.Is(err, fault.Invalid) {
 			t.Errorf("%q: got %v, %v", pattern, got, err)
 		}
