@@ -5,6 +5,7 @@ package dialect
 import (
 	"strconv"
 
+	"rollcall/domain/dialect/ansible"
 	"rollcall/domain/dialect/dataplane"
 	"rollcall/domain/dialect/deckhouse"
 	"rollcall/domain/dialect/fileset"
@@ -65,7 +66,7 @@ func Read(files []source.File, options Options, report *fault.Report) []*documen
 	for _, tree := range unknown {
 		if hosts.Excuses(tree.File) {
 			hosts.briefly(func() {
-				report.Warnf(source.TopOf(tree), "this has no groups with hosts, children or vars, so it was left out")
+				report.Warnf(source.TopOf(tree), "%s", ansible.NoGroups)
 			})
 			continue
 		}

@@ -117,6 +117,25 @@ func TestFilesBesideAnInventoryAreSecretsThatRunsGet(t *testing.T) {
 	fleettest.Equal(f, "the Secret goes with the last file", slices.Contains(adopt(f, files).Documents, deleted), true)
 }
 
+func TestYAMLBesideAnInventoryThatListsNoHostsReachesRuns(t *testing.T) {
+	f, runs := startWatched(t)
+	files := repository()
+	beside := map[string]string{"vars/limits.yml": "open_files: 4096\n", "users.yml": "- ana\n- bo\n", "secrets.yml": sameVault}
+	maps.Copy(files, beside)
+	adopt(f, files)
+	f.RollOut("inventory")
+	fleettest.Equal(f, "files", (*runs)[0].InventoryFiles, beside)
+
+	delete(files, "group_vars/all/vault.yml")
+	for name, text := range files {
+		if strings.Contains(text, "!vault") {
+			delete(files, name)
+		}
+	}
+	files[ownDocuments] = strings.Replace(files[ownDocuments], ", vaultSecret: vault", "", 1)
+	f.Says(strings.Join(adopt(f, files).Warnings, "\n"), "a vault file beside the inventory (1 file, such as secrets.yml)")
+}
+
 func TestAnImportReplacesNoSecretOfSomeoneElses(t *testing.T) {
 	f := fleettest.Start(t)
 	f.Save(documenttest.YAML(document.KindSecret, "inventory-files", "values: {mine: precious}"))

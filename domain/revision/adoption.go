@@ -69,7 +69,23 @@ func (c *compiler) checkVaultPassword(revision *Revision, doc *document.Document
 	} else if len(encrypted) > 0 && len(passwords) == 0 {
 		c.report.Warnf(at, "without a vault password, a task fails if it reads a !vault value (%s, such as %s); "+
 			"put the password in a Secret, and name that as the vaultSecret of playbook %s", count, encrypted[0], playbook)
+	} else if files := c.encryptedBeside(revision.Origin); len(files) > 0 && len(passwords) == 0 {
+		c.report.Warnf(at, "without a vault password, a task fails if it reads a vault file beside the inventory (%s, such as %s); "+
+			"put the password in a Secret, and name that as the vaultSecret of playbook %s", english.Plural(len(files), "file", ""), files[0], playbook)
 	}
+}
+
+// encryptedBeside returns the vault files that were imported beside an inventory.
+func (c *compiler) encryptedBeside(origin *Origin) (names []string) {
+	if origin == nil || len(origin.Files) == 0 {
+		return nil
+	}
+	for _, entry := range c.Documents[document.KindSecret.Key("", origin.FilesSecret)].Spec.(*document.Secret).Values {
+		if strings.HasPrefix(entry.Value, "$ANSIBLE_VAULT;") {
+			names = append(names, entry.Name)
+		}
+	}
+	return names
 }
 
 // checkLockedFiles only warns an inexact node set, whose runs may never have come to those files.

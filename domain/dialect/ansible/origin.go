@@ -19,6 +19,9 @@ import (
 // dataFolder matches the folders whose files are for playbooks. A password in one would pass for a list of one host.
 var dataFolder = regexp.MustCompile(`(?i)(^|/)(credentials|passwords|secrets|files|templates|certs|keys|artifacts)/`)
 
+// groupField matches a line of a YAML inventory.
+var groupField = regexp.MustCompile(`(?m)^\s+(hosts|children|vars):|"(hosts|children|vars)"\s*:`)
+
 // isData reports whether a file is no input, wherever the inventory turns out to be.
 func isData(file source.File, form form) bool {
 	if file.Beside {
@@ -26,6 +29,15 @@ func isData(file source.File, form form) bool {
 	}
 	return file.Folder != "" && form != formSections && dataFolder.MatchString(insideFolder(file)) &&
 		!bytes.Contains(file.Content, []byte("apiVersion")) && !listsMembers.Match(file.Content)
+}
+
+// isEncryptedData reports whether a vault file that was found in a folder is seen to be no inventory, as one for vars_files is.
+func (r *Reader) isEncryptedData(file source.File, form form) bool {
+	if form != formVault || file.Folder == "" || r.options.VaultPassword == "" || inventoryName.MatchString(path.Base(file.Name)) {
+		return false
+	}
+	_, plain, err := r.vault.openWithAny(string(file.Content), strings.Split(r.options.VaultPassword, passwordSeparator))
+	return err == nil && !sectionStart.Match(plain) && !groupField.Match(plain)
 }
 
 // pathOf returns where an inventory file may be in a repository. It leaves out the place of the checkout, which differs from one import to the next.

@@ -18,6 +18,9 @@ import (
 
 const useListing = `run "ansible-inventory -i PATH --list > inventory.json" and import that file instead`
 
+// NoGroups is the warning for a YAML file that lies among inventories and is none.
+const NoGroups = "this has no groups with hosts, children or vars, so it was left out of the inventory"
+
 var mergesHashes = regexp.MustCompile(`(?m)^hash_behaviour\s*[=:]\s*merge`)
 
 // Options fill in what an inventory leaves open.
@@ -87,7 +90,7 @@ func (r *Reader) Take(file source.File) bool {
 		return true
 	}
 	at, form := fault.Position{File: file.Name}, formOf(file)
-	if isData(file, form) || file.Folder != "" && !r.belongs(file, form) {
+	if isData(file, form) || r.isEncryptedData(file, form) || file.Folder != "" && !r.belongs(file, form) {
 		r.passedOver = append(r.passedOver, file)
 		return true
 	}
@@ -158,14 +161,17 @@ func (r *Reader) TakeTree(file source.File, tree *source.Tree) bool {
 	inRepository := r.folders[file.Folder].hasPlaybooks
 	switch {
 	case tree.InList:
+		r.passedOver = append(r.passedOver, file)
 		return inRepository
 	case tree.Scalar("plugin") != "":
 		r.unread = append(r.unread, fault.Problem{Position: tree.Position(nil), Message: "this configures an inventory plugin, which Rollcall never runs; " + useListing})
 	case onlyGroups, hasGroup && (!inRepository || namedAsInventory(file)):
 		r.sources = append(r.sources, inventoryFile{File: source.File{Name: file.Name, Folder: file.Folder}, tree: tree, top: file.Folder})
 	case inRepository && namedAsInventory(file):
-		r.report.Warnf(source.TopOf(tree), "this has no groups with hosts, children or vars, so it was left out")
+		r.passedOver = append(r.passedOver, file)
+		r.report.Warnf(source.TopOf(tree), "%s", NoGroups)
 	default:
+		r.passedOver = append(r.passedOver, file)
 		return inRepository
 	}
 	return true
