@@ -73,7 +73,8 @@ func (s Snapshot) Judge(spec *document.Playbook) Commit {
 	varsFolders := VarsFolders(spec.Path)
 	commit.Digest = s.digestOf(spec, func(file string) bool { return len(spec.Watch) == 0 || slices.ContainsFunc(spec.Watch, covers(file)) })
 	scan, reach := s.scan(spec)
-	commit.Scan, commit.ExactDigest = scan, s.digestOf(spec, s.exactWatch(spec, reach))
+	isWatched := s.exactWatch(spec, reach)
+	commit.Scan, commit.ExactDigest = scan, s.digestOf(spec, isWatched)
 	commit.InventoryData, commit.Locked = s.inventoryData(), s.lockedFiles(spec, reach)
 	commit.Submodules = s.Submodules
 	commit.GroupVars = slices.ContainsFunc(append([]string{spec.Path}, reach.Playbooks...), func(playbook string) bool {
@@ -91,6 +92,10 @@ func (s Snapshot) Judge(spec *document.Playbook) Commit {
 		if !s.has(pattern) {
 			commit.Warnings = append(commit.Warnings, fmt.Sprintf("the watched path %s matches no file; correct it, or changes there will go unnoticed", pattern))
 		}
+	}
+	if missed := s.unwatched(reach, isWatched); len(missed) > 0 {
+		commit.Warnings = append(commit.Warnings, fmt.Sprintf(
+			"the playbook uses %s, where changes go unnoticed; add to watch, or leave watch out", someOf(missed, ", ")))
 	}
 	return commit
 }
@@ -123,9 +128,11 @@ func (c *compiler) pin(playbook *Playbook, doc *document.Document) string {
 	commit, known := c.Commits[playbook.Name]
 	playbook.Git = &Pin{Git: *spec.Git, Commit: commit.ID, Path: path.Clean(spec.Path), ReadsFacts: commit.ReadsFacts, ObeysCheckMode: commit.ObeysCheckMode}
 	playbook.Git.Submodules, playbook.Git.GroupVars = commit.Submodules, commit.GroupVars
-	for _, warning := range commit.Warnings {
-		c.report.Warnf(at, "%s", warning)
-	}
+	c.report.Folding(func() { // the playbooks of one repository have the same ones
+		for _, warning := range commit.Warnings {
+			c.report.Warnf(at, "%s", warning)
+		}
+	})
 	switch {
 	case !known:
 		playbook.Problem = "its repository has not been read yet; try again in a minute"

@@ -123,6 +123,9 @@ func TestAHostIsOutOfDateWhenWhatItReadsChanges(t *testing.T) {
 		},
 		{files: tasks("- ping:", "roles/lb/meta/main.yml", "dependencies: [pool]", "roles/pool/defaults/main.yml", `a: "`+loop+`"`), reaches: "port newweb"},
 		{files: tasks(`- debug: {msg: "{{ peers }}"}`, "group_vars/all.yml", `peers: "{{ groups.data }}"`), reaches: "newdb"},
+		{files: tasks(`- template: {src: "{{ item }}"}`, "conf/lb.cfg", loop, "README.md", "{{ hostvars }}"), reaches: "port newweb"},
+		{files: tasks("- vendor.tools.render: {src: templates/lb.cfg}", "templates/lb.cfg", loop), reaches: "port newweb"},
+		{files: template("{{ lookup('template', inventory_dir ~ '/lb.cfg') }}"), reaches: everything, warning: "lb.cfg is not among its files"},
 		{files: tasks("- copy: {content: a, dest: /etc/app/templates/a.conf}")},
 		{files: tasks("- include_role: {name: vendor.proxy}"), reaches: everything, warning: "the role vendor.proxy is not among its files"},
 		{files: tasks(`- debug: {msg: "{{ q('peers') }}"}`, "lookup_plugins/peers.py", "variables['hostvars']"), reaches: everything, warning: "peers.py"},
@@ -170,6 +173,41 @@ func TestWhoReadsAndWhy(t *testing.T) {
 		if hosts != test.hosts || !strings.Contains(reasons, test.reason) || strings.Contains(reasons, "second") {
 			t.Errorf("%s, with %s: %q are out of date:\n%s", test.text, test.updated, hosts, reasons)
 		}
+	}
+}
+
+func TestGroupsChooseAmongTheVariablesBesideAPlaybook(t *testing.T) {
+	t.Parallel()
+	for file, want := range map[string]string{"group_vars/canary.yml": "web-2 lb", "group_vars/all.yml": "web-2"} {
+		files := map[string]string{"roles/lb/templates/conf.j2": "{{ groups.web | map('extract', hostvars, 'weight') }}", file: "weight: 1"}
+		before, _ := compileShop(t, shop, files)
+		after, _ := compileShop(t, strings.Replace(shop, "web-2: {groups: [web]", "web-2: {groups: [web, canary]", 1), files)
+		if hosts, reasons := outdated(t, before, after); hosts != want {
+			t.Errorf("with %s, %q are out of date, want %q:\n%s", file, hosts, want, reasons)
+		}
+	}
+}
+
+func TestAWatchThatMissesWhatThePlaybookNamesIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	snapshot := snapshotOf(shopFiles, map[string]string{"lb.yml": "- {hosts: lb, tasks: [copy: {src: motd}]}", "files/motd": "", "files/other": ""})
+	for watch, want := range map[string]string{"roles": "[the playbook uses files/motd, where", "files": "[]", "": "[]"} {
+		spec := &document.Playbook{Git: &document.Git{}, Path: "site.yml", Watch: strings.Fields(watch)}
+		if got := fmt.Sprint(snapshot.Judge(spec).Warnings); !strings.HasPrefix(got, want) {
+			t.Errorf("watching %q warns %s, want %s", watch, got, want)
+		}
+	}
+}
+
+func TestThePlaybooksOfARepositoryShareAWarning(t *testing.T) {
+	t.Parallel()
+	var report fault.Report
+	docs := documenttest.Read(shop+documenttest.YAML(document.KindPlaybook, "lb", "git: {url: /srv/ops}, path: lb.yml"), &report)
+	commit := revision.Commit{ID: "c", Warnings: []string{"group_vars overrides variables"}}
+	input := revision.Input{Input: inventory.Input{Documents: docs, Digest: strings.ToUpper}, Commits: map[string]revision.Commit{"site": commit, "lb": commit}}
+	revision.Compile(input, &report)
+	if got := fmt.Sprint(report.Warnings()); strings.Count(got, "overrides") != 1 || !strings.Contains(got, "1 more place") {
+		t.Errorf("the warnings are %s", got)
 	}
 }
 
@@ -246,7 +284,7 @@ func TestAnInexactSetKeepsItsFingerprintsAndIsTold(t *testing.T) {
 func TestWhatAnExactSetWatches(t *testing.T) {
 	t.Parallel()
 	base := map[string]string{
-		"ansible.cfg":                 "[defaults]\nlibrary = ./mods:/usr/share",
+		"ansible.cfg":                 "[defaults]\nlibrary = /usr/share:./mods ; ours",
 		"roles/web/templates/conf.j2": "{{ lookup('password', inventory_dir + '/credentials/db') }}",
 		"roles/common/tasks/main.yml": `- copy: {src: "{{ playbook_dir }}/docs/motd.md"}` + "\n- include_vars: ../inventories/shared.yml",
 	}
@@ -258,7 +296,7 @@ func TestWhatAnExactSetWatches(t *testing.T) {
 		"roles/inventory/tasks/main.yml": {true}, "roles/unused/tasks/main.yml": {true}, "roles/web/README.md": {false, true},
 		"group_vars/all.yml": {true, true}, "vars/a.yml": {true, true}, "filter_plugins/a.py": {true, true}, "library/a.py": {true, true},
 		"module_utils/a.py": {true, true}, "ansible.cfg": {true, true}, "roles/requirements.yml": {true, true}, "mods/a.py": {true, true},
-		"collections/ansible_collections/a/b/galaxy.yml": {true, true}, "roles/lb/library/a.py": {true, true},
+		"collections/ansible_collections/a/b/galaxy.yml": {true, true}, "roles/lb/library/a.py": {true, true}, "lb.yml": {true, true},
 	} {
 		for i, watch := range [][]string{nil, {"roles/web"}} {
 			spec := &document.Playbook{Git: &document.Git{}, Path: "site.yml", Watch: watch}

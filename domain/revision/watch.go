@@ -19,7 +19,7 @@ var (
 	// loadedPath matches what Ansible loads without a playbook naming it.
 	loadedPath = regexp.MustCompile(`(^|/)(\w+_plugins|plugins|library|module_utils|collections)/|(^|/)(ansible\.cfg|requirements\.ya?ml)$`)
 	// pathSetting matches the settings of ansible.cfg that name further such folders.
-	pathSetting = regexp.MustCompile(`(?m)^(?:\w+_plugins|library|module_utils|collections_paths?)\s*[=:](.*)$`)
+	pathSetting = regexp.MustCompile(`(?m)^(?:\w+_plugins|library|module_utils|collections_paths?)\s*[=:]([^;\n]*)`)
 )
 
 // scan reads a playbook with all that it uses of the commit.
@@ -64,14 +64,25 @@ func (s Snapshot) exactWatch(spec *document.Playbook, reach playscan.Reach) func
 		isInventory := role == "" && inventoryPath.MatchString(file) && !strings.Contains(file, "plugins/")
 		isDocs := docsPath.MatchString(file) && !shippedPath.MatchString(file)
 		switch {
-		case isUnder(file, loaded) && !isDocs, slices.ContainsFunc(spec.Watch, covers(file)):
+		case isUnder(file, loaded) && !isDocs, slices.Contains(reach.Playbooks, file), slices.ContainsFunc(spec.Watch, covers(file)):
 			return true
 		case len(spec.Watch) > 0:
 			return loadedPath.MatchString(file) && !isInventory && !isDocs && (role == "" || used)
 		default:
-			return !isInventory && !isDocs || slices.Contains(reach.Playbooks, file) || reach.Names(file)
+			return !isInventory && !isDocs || reach.Names(file)
 		}
 	}
+}
+
+// unwatched returns the files outside roles that the playbook names, and that its watch leaves out.
+func (s Snapshot) unwatched(reach playscan.Reach, isWatched func(file string) bool) (files []string) {
+	for file := range s.Files {
+		if role, _ := reach.Role(file); role == "" && !isWatched(file) && reach.Names(file) {
+			files = append(files, file)
+		}
+	}
+	slices.Sort(files)
+	return files
 }
 
 // configuredFolders returns those from which an ansible.cfg has code loaded.

@@ -107,6 +107,8 @@ func (w words) file() string {
 		part := w.from(i, "+", "~")
 		if len(part) == 1 && isLiteral(part[0]) {
 			name.WriteString(unquoted(part[0]))
+		} else if len(part) == 1 && part[0] == "inventory_dir" {
+			name.WriteString("{{ inventory_dir }}") // which says that it need not be in the commit
 		} else {
 			name.WriteString(Any)
 		}

@@ -19,6 +19,9 @@ var (
 	pathLike   = regexp.MustCompile(`^[^\s:]*(/|\w\.\w)[^\s:]*$`)
 	varsFile   = regexp.MustCompile(`(^|/)(group_vars|host_vars)/`)
 	word       = regexp.MustCompile(`\w+`)
+	// forAll matches the group_vars that a host has whatever its groups.
+	forAll        = regexp.MustCompile(`(^|/)group_vars/all(\.\w+$|/|$)`)
+	neverRendered = regexp.MustCompile(`(^|/)(\.|(group_vars|host_vars|vars|defaults|docs?|inventory|inventories)/)|\.(md|rst|adoc|py)$`)
 )
 
 // Playbook scans the playbook at a path. ownVars says whether the group_vars and host_vars beside it count.
@@ -32,7 +35,7 @@ func Playbook(files Files, playbook string, ownVars bool) (*Scan, Reach) {
 		}
 		// Only those beside the playbook itself can be left out.
 		if slices.ContainsFunc(s.playbooks, isBeside) && (ownVars || !isBeside(playbook)) {
-			s.newPlay(PlayHosts).define(s.Vars, s.parse(file))
+			s.newPlay(PlayHosts).defineBeside(file)
 		}
 	}
 	return s.finish()
@@ -242,7 +245,7 @@ func (p *play) text(text string) {
 	}
 }
 
-// mention notes a text that may be a path. One into another role may be what a computed name renders.
+// mention notes a text that may be a path. That of a template may be what a computed name, or another module, renders.
 func (p *play) mention(text string, isPath bool) {
 	if len(text) > 256 || strings.Contains(text, "inventory_dir") {
 		return
@@ -250,7 +253,7 @@ func (p *play) mention(text string, isPath bool) {
 	pattern := ending(text)
 	if (isPath || pathLike.MatchString(pattern)) && strings.Trim(strings.TrimSuffix(pattern, path.Ext(pattern)), "*./-_") != "" {
 		p.mentions[pattern] = true
-		if strings.Contains(pattern, "/templates/") && !isPath {
+		if isTemplatePath(pattern) && !isPath {
 			for _, file := range p.named(text, p.inUse) {
 				p.file(file, false)
 			}
@@ -265,11 +268,23 @@ func (p *play) render(name string) {
 		p.assumeEverything(fmt.Sprintf("the template %.80s is not among its files", name))
 	}
 	for _, file := range found {
-		// A name that is all computed is taken to be a template's, and not a playbook's or an archive's.
-		if ending(name) != Any || strings.Contains("/"+file, "/templates/") || path.Ext(file) == ".j2" || path.IsAbs(file) {
+		if ending(name) != Any || isTemplatePath(file) || path.IsAbs(file) || p.mayBeTemplate(file) {
 			p.file(file, false)
 		}
 	}
+}
+
+func isTemplatePath(file string) bool {
+	return strings.Contains("/"+file, "/templates/") || path.Ext(file) == ".j2"
+}
+
+// mayBeTemplate reports whether a name that is all computed can mean a file: it has Jinja, and is not Ansible's own or a doc.
+func (p *play) mayBeTemplate(file string) bool {
+	if !IsTemplate(p.files[file].Text) || neverRendered.MatchString(file) {
+		return false
+	}
+	_, isTasks := p.parse(file).([]any)
+	return !isTasks || !isYAML(file)
 }
 
 func (p *play) includeNamed(name string, hasTasks bool) {

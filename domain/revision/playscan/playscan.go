@@ -22,7 +22,7 @@ const (
 // Scan is what a playbook may read.
 type Scan struct {
 	Plays []ScannedPlay `json:"plays,omitempty"`
-	// Vars are the variables of the group_vars and host_vars beside it that are made from others.
+	// Vars are the variables of the group_vars and host_vars beside it that are made from others, or chosen by group_names.
 	Vars map[string]Uses `json:"vars,omitempty"`
 	// Derived are the variables that its plays and roles define.
 	Derived map[string]Uses `json:"derived,omitempty"`

@@ -168,6 +168,16 @@ func (p *play) define(definitions map[string]Uses, vars any) {
 	}
 }
 
+// defineBeside takes a file of the group_vars or host_vars beside a playbook. What a host gets of a group's depends on its groups.
+func (p *play) defineBeside(file string) {
+	p.define(p.Vars, p.parse(file))
+	if strings.Contains(file, "group_vars/") && !forAll.MatchString(file) {
+		for name := range fieldsOf(p.parse(file)) {
+			p.derive(p.Vars, name, Uses{Names: []string{"group_names"}})
+		}
+	}
+}
+
 func (p *play) derive(definitions map[string]Uses, name string, uses Uses) {
 	if len(uses.Names)+len(uses.Reads) == 0 {
 		return
