@@ -76,6 +76,9 @@ func (c *call) awaitLive(set document.Key, w *waiting) error {
 	if latest != nil {
 		c.log.Rollout(latest)
 	}
+	if triggers.Suspended != nil {
+		c.PrintErrln("A rollback has suspended the node set's triggers; resume them on its page.")
+	}
 	c.PrintErrf("What is saved is not live on %s of %s, and no trigger will bring it there. %s\n",
 		english.Plural(len(lacking), "machine", ""), set, c.howToRollOut(set))
 	return exitStatus(exitRolloutFailed)
