@@ -77,6 +77,7 @@ linters:
           &actions {pkg: rollcall/domain/fleet/internal/actions},
           &engine {pkg: rollcall/domain/fleet/internal/engine},
           &watch {pkg: rollcall/domain/fleet/internal/watch}]}
+        inputs: {files: ["**/internal/inputs/**", "!$test"], deny: [*permit, *library, *sources, *webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
         permit: {files: ["**/internal/permit/**", "!$test"], deny: [*library, *sources, *webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
         library: {files: ["**/internal/library/**", "!$test"], deny: [*sources, *webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
         sources: {files: ["**/internal/sources/**", "!$test"], deny: [*webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}

@@ -14,9 +14,10 @@ func (t *tx) TriggerState(ctx context.Context, set document.Key) (state.TriggerS
 func (t *tx) PutTriggerState(ctx context.Context, set document.Key, state state.TriggerState) error {
 	state.Serial++
 	return t.exec(ctx, `
-		INSERT INTO trigger_states (environment, node_set, due, stalled, details) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (environment, node_set) DO UPDATE SET due = excluded.due, stalled = excluded.stalled, details = excluded.details`,
-		set.Environment, set.Name, state.Due, state.Stalled(), asJSON{state})
+		INSERT INTO trigger_states (environment, node_set, due, stalled, promoted, details) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (environment, node_set) DO UPDATE
+		SET due = excluded.due, stalled = excluded.stalled, promoted = excluded.promoted, details = excluded.details`,
+		set.Environment, set.Name, state.Due, state.Stalled(), state.Promotion != nil, asJSON{state})
 }
 
 func (t *tx) DeleteTriggerState(ctx context.Context, set document.Key) error {
@@ -29,4 +30,18 @@ func (t *tx) DueTriggers(ctx context.Context) ([]document.Key, error) {
 
 func (t *tx) StalledTriggers(ctx context.Context, environment string) ([]document.Key, error) {
 	return all(ctx, t, setKeyColumns, `SELECT environment, node_set FROM trigger_states WHERE environment = $1 AND stalled ORDER BY node_set`, environment)
+}
+
+func (t *tx) Promotions(ctx context.Context) (state.Promotions, error) {
+	type row struct {
+		set     document.Key
+		details struct{ Promotion *document.Promotion }
+	}
+	rows, err := all(ctx, t, func(r *row) []any { return append(setKeyColumns(&r.set), asJSON{&r.details}) },
+		`SELECT environment, node_set, details FROM trigger_states WHERE promoted`)
+	promotions := state.Promotions{}
+	for _, r := range rows {
+		promotions[r.set] = r.details.Promotion
+	}
+	return promotions, err
 }

@@ -109,6 +109,8 @@ func contentOf(doc *document.Document) string {
 		}
 	case *document.Repository:
 		return spec.Git.URL
+	case *document.JobTemplate:
+		return shorten(cmp.Or(spec.Description, spec.Playbook), 200)
 	case *document.Playbook:
 		return cmp.Or(spec.Path, spec.Collection, Count(strings.Count(strings.TrimSpace(spec.Inline), "\n")+1, "line"))
 	}

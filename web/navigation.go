@@ -25,6 +25,8 @@ var fleetSections = []section{
 	{"machines", "Machines", "server"},
 	{"nodesets", "Node sets", "layers"},
 	{"rollouts", "Rollouts", "rocket"},
+	{"jobs", "Jobs", "play"},
+	{"promotions", "Promotions", "circle-arrow-up"},
 	{"changes", "Changes", "history"},
 	{"import", "Import", "upload"},
 }
@@ -83,6 +85,7 @@ var kindLooks = map[document.Kind]kindLook{
 	document.KindApplication: {"application", "package", "What a workload needs of its machine."},
 	document.KindCloud:       {"cloud", "cloud", "Where pools create their machines: zones, machine types and images."},
 	document.KindImageStream: {"image stream", "disc", "Tags that point at container images or VM templates."},
+	document.KindJobTemplate: {"job template", "play", "Playbooks that people run by filling in a form."},
 }
 
 func lookOf(kind document.Kind) kindLook {

@@ -383,7 +383,7 @@ func rolloutControls(r RolloutView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		case r.Retryable() && (r.Shipment == nil || !r.Shipment.Overtaken):
+		case r.Retryable() && !r.Job.HasPasswords() && (r.Shipment == nil || !r.Shipment.Overtaken):
 			templ_7745c5c3_Err = retryButtons(r, r.Shipment != nil && r.Shipment.Superseded).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

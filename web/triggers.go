@@ -36,7 +36,7 @@ func scheduleInWords(schedule document.Schedule) string {
 	case schedule.Probe:
 		return "Tests the connection at"
 	case schedule.Check:
-		return "Makes a dry run of " + cmp.Or(schedule.Playbook, "its playbooks") + " at"
+		return "Makes a dry run of " + cmp.Or(schedule.Template, schedule.Playbook, "its playbooks") + " at"
 	}
-	return "Runs " + schedule.Playbook + " at"
+	return "Runs " + cmp.Or(schedule.Template, schedule.Playbook) + " at"
 }

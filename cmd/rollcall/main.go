@@ -38,6 +38,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.AddCommand(jobCommand(), correctDriftCommand(), scaleCommand(), replaceCommand(), fetchCommand(), holdCommand(), releaseCommand(), freezeCommand())
 	root.AddCommand(connectCommand(), repositoryCommand())
 	root.AddCommand(discoverCommand(), fetchSecretCommand())
+	root.AddCommand(runCommand(), promoteCommand(), promotionsCommand())
 	root.AddCommand(schemaCommand(), inventoryScriptCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)

@@ -21,6 +21,7 @@ type Automation struct {
 	Paused    bool       `json:"paused,omitempty"`
 	Schedules []Schedule `json:"schedules,omitempty"`
 	Triggers  Triggers   `json:"triggers,omitzero"`
+	Promotion *Promotion `json:"promotion,omitempty"`
 }
 
 // Triggers say which changes start a rollout.
@@ -56,6 +57,11 @@ type Schedule struct {
 	ExtraVars value.Map `json:"extraVars,omitempty"`
 	// Probe runs no playbook, and only finds out which machines answer.
 	Probe bool `json:"probe,omitempty"`
+	// Template stands in place of Playbook.
+	Template   string    `json:"template,omitempty"`
+	Parameters value.Map `json:"parameters,omitempty"`
+	// Limit takes Ansible's patterns.
+	Limit []string `json:"limit,omitempty"`
 }
 
 // Next returns the first run after a moment.
@@ -65,6 +71,8 @@ func (s *NodeSet) validateAutomation(at source.Place, report *fault.Report) {
 	for i := range s.Schedules {
 		s.Schedules[i].validate(at.Field("schedules").Index(i), report)
 	}
+	s.validateTemplates(at, report)
+	s.Promotion.validate(at.Field("promotion"), report)
 	s.Triggers.Check(slices.Sorted(maps.Keys(s.ImageTargets())), at.Field("triggers"), report)
 }
 
@@ -121,8 +129,8 @@ func (s *Schedule) validate(at source.Place, report *fault.Report) {
 		report.Errorf(at.Field("probe"), "a probe runs no playbook; give it a schedule of its own, with only cron and timeZone")
 	case s.Playbook != "":
 		checkName(s.Playbook, checkSimpleName, at.Field("playbook"), report)
-	case !s.Probe && !s.Check:
-		report.Errorf(at.Field("playbook"), "name a playbook, or set check to look for drift, or probe to see which machines answer")
+	case !s.Probe && !s.Check && s.Template == "":
+		report.Errorf(at.Field("playbook"), "name a playbook or a template, or set check to look for drift, or probe to see which machines answer")
 	}
 	for i, tag := range s.Tags {
 		if strings.TrimSpace(tag) == "" || strings.Contains(tag, ",") {

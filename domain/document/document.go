@@ -39,6 +39,7 @@ const (
 	KindApplication Kind = "Application"
 	KindImageStream Kind = "ImageStream"
 	KindRepository  Kind = "Repository"
+	KindJobTemplate Kind = "JobTemplate"
 )
 
 var newSpec = map[Kind]func() Spec{
@@ -52,6 +53,7 @@ var newSpec = map[Kind]func() Spec{
 	KindPlaybook:    func() Spec { return new(Playbook) },
 	KindApplication: func() Spec { return new(Application) },
 	KindImageStream: func() Spec { return new(ImageStream) },
+	KindJobTemplate: func() Spec { return new(JobTemplate) },
 }
 
 // Kinds returns every kind, by name.

@@ -18,6 +18,8 @@ type NodeSet struct {
 	NodesFrom      *NodesFrom           `json:"nodesFrom,omitempty"`
 	Playbooks      []string             `json:"playbooks,omitempty"`
 	RemovePlaybook string               `json:"removePlaybook,omitempty"`
+	// JobTemplates names those that may run on the node set.
+	JobTemplates []string `json:"jobTemplates,omitempty"`
 	// Sees names the node sets whose hosts the playbooks read.
 	Sees []string `json:"sees,omitempty"`
 	// Exact opts a node set that the first release saved in to runs that are just as Ansible's own. By default it stays as it is.

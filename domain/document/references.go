@@ -49,6 +49,9 @@ func (s *NodeSet) References(self Key) References {
 		add(KindPlaybook.Key("", name), true)
 	}
 	add(KindPlaybook.Key("", s.RemovePlaybook), true)
+	for _, name := range s.JobTemplates {
+		add(KindJobTemplate.Key("", name), true)
+	}
 	for _, name := range s.Sees {
 		add(KindNodeSet.Key(self.Environment, name), true)
 	}

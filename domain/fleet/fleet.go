@@ -92,7 +92,7 @@ func New(config Config) *Service {
 	play := play.New(&config, revisions, library)
 	decisions := decisions.New(&config, revisions, library)
 	rollouts := rollouts.New(&config, revisions, webhooks, play, decisions)
-	edits := edits.New(&config, revisions, library, plans, rollouts)
+	edits := edits.New(&config, revisions, library, plans, decisions, rollouts)
 	repositories := repositories.New(&config, library, sources, plans, edits)
 	actions := actions.New(&config, sources, plans, machines, clouds, decisions, rollouts, edits)
 	engine := engine.New(&config, revisions, pools, clouds, play, decisions, rollouts)

@@ -4,6 +4,7 @@ import (
 	"rollcall/domain/fleet/internal/actions"
 	"rollcall/domain/fleet/internal/clouds"
 	"rollcall/domain/fleet/internal/decisions"
+	"rollcall/domain/fleet/internal/inputs"
 	"rollcall/domain/fleet/internal/library"
 	"rollcall/domain/fleet/internal/machines"
 	"rollcall/domain/fleet/internal/permit"
@@ -102,6 +103,11 @@ type (
 	Decision           = decisions.Decision
 	Intent             = decisions.Intent
 	RehearsalRequest   = decisions.RehearsalRequest
+	Promotion          = decisions.Promotion
+	PromotedInput      = plans.PromotedInput
+	InputVersion       = inputs.Version
+	SharedInput        = decisions.SharedInput
+	Runnable           = decisions.Runnable
 	Shipment           = decisions.Shipment
 	ImageTriggerStatus = rollouts.ImageTriggerStatus
 	Progress           = rollouts.Progress

@@ -29,7 +29,8 @@ var (
 
 const modelSet = "web"
 
-// Every third seed has a pool, and the others listed nodes. With -v, each sequence prints its steps.
+// Every third seed has a pool, and the others listed nodes. Every fourth has a promotion.
+// With -v, each sequence prints its steps.
 func TestRandomSequencesDoWhatTheModelSays(t *testing.T) {
 	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+*sequenceCount; seed++ {
@@ -47,7 +48,7 @@ func TestRandomSequencesDoWhatTheModelSays(t *testing.T) {
 						t.Logf("go test ./domain/fleet -run RandomSequences -seed %d -sequences 1 -steps %d\n%s", seed, *sequenceSteps, strings.Join(s.story, "\n"))
 					}
 				}()
-				s.setUp(seed%3 == 0)
+				s.setUp(seed%3 == 0, seed%4 == 1)
 				for range *sequenceSteps {
 					s.step()
 					s.checkWorld()
@@ -66,7 +67,9 @@ type sequence struct {
 	set    document.Key
 	batch  int
 	edits  int
-	story  []string
+	// next is nil unless another node set is promoted from this one.
+	next  *downstream
+	story []string
 }
 
 func (s *sequence) tell(format string, args ...any) {
@@ -77,7 +80,7 @@ func (s *sequence) oneIn(n int) bool { return s.random.IntN(n) == 0 }
 
 func pickOne[T any](s *sequence, choices ...T) T { return choices[s.random.IntN(len(choices))] }
 
-func (s *sequence) setUp(pool bool) {
+func (s *sequence) setUp(pool, promotes bool) {
 	s.model = model{pool: pool, checked: s.oneIn(2), machines: map[string]*modelMachine{}, data: map[string]bool{}}
 	s.saved.File = fleettest.File{Release: "r0", Password: "first"}
 	if s.batch = 1; pool {
@@ -85,6 +88,9 @@ func (s *sequence) setUp(pool bool) {
 	} else {
 		s.batch, s.soaks = pickOne(s, 1, 1, 2, 3), s.checked && s.oneIn(2)
 		s.machines = map[string]*modelMachine{"h1": {}, "h2": {}, "h3": {}}
+	}
+	if promotes {
+		s.next = &downstream{release: s.saved.Release}
 	}
 	s.tell("rollout: {%s}", s.policy())
 	s.save(s.saved)
@@ -110,7 +116,7 @@ func (s *sequence) save(edited config) {
 	if s.pool {
 		set = fleettest.Pool(modelSet, edited.Release, edited.image, edited.replicas, edited.disks, more)
 	}
-	s.Save(set, fleettest.Password(edited.Password))
+	s.Save(s.sharing(set, edited.Release), fleettest.Password(edited.Password))
 }
 
 // edit saves one change.
@@ -169,6 +175,7 @@ func (s *sequence) step() {
 	offer(3, proven, ask(fleet.Intent{Kind: rollout.KindScale, Replicas: new(1 + s.random.IntN(4))}))
 	offer(2, proven && name != "", ask(fleet.Intent{Kind: rollout.KindReplace, Machine: name}))
 	offer(2, proven && s.settled() && !s.machines[name].held, func() { s.repair(name) })
+	offer(8, s.next != nil, s.promote)
 	pickOne(s, possible...)()
 }
 

@@ -24,6 +24,7 @@ func Of(kind document.Kind, isNew bool) []Section {
 var sectionsOf = map[document.Kind][]Section{
 	document.KindNodeSet:     nodeSetSections,
 	document.KindApplication: applicationSections,
+	document.KindJobTemplate: jobTemplateSections,
 	document.KindVarSet:      {{Title: "Variables", Hint: valueHint, Fields: []Field{variables("Variables", "spec.vars")}}},
 	document.KindSecret: {vaultSection, {Title: "Values", Unless: "spec.from", Hint: "A value that is left masked stays as it is.", Fields: []Field{
 		{Label: "Values", Path: "spec.values", Noun: "value", Columns: []Field{{Label: "Name", Type: Key}, {Label: "Content", Type: Lines}}},

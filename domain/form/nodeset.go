@@ -15,6 +15,7 @@ const (
 
 	clouds    = string(document.KindCloud)
 	networks  = string(document.KindNetwork)
+	templates = string(document.KindJobTemplate)
 	playbooks = string(document.KindPlaybook)
 	secrets   = string(document.KindSecret)
 	varSets   = string(document.KindVarSet)
@@ -124,10 +125,15 @@ var nodeSetSections = []Section{
 			{Label: "Rolls out", Path: "automatic", Type: Flag},
 		}},
 	}},
+	templatesSection,
+	promotionSection,
 	{Title: "Schedules", Rare: true, Fields: []Field{
 		{Label: "Schedules", Path: "spec.schedules", Noun: "schedule", Columns: []Field{
 			{Label: "When", Path: "cron", Example: "0 3 * * Sun"},
 			{Label: "Playbook", Path: "playbook", Suggest: playbooks},
+			{Label: "Or template", Path: "template", Suggest: templates},
+			{Label: "Parameters", Path: "parameters", Type: Pairs},
+			{Label: "Machines", Path: "limit", Type: List, Example: "all"},
 			{Label: "Check only", Path: "check", Type: Flag},
 			{Label: "Probe only", Path: "probe", Type: Flag},
 		}},

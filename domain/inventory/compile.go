@@ -22,12 +22,15 @@ type Input struct {
 	Leases []ipam.Lease
 	// Digest is the keyed hash that stands for a secret value.
 	Digest func(secret string) string
+	// Promoted has, for a node set with a promotion, the documents that it takes at another version than
+	// the one in Documents. One that did not exist yet is nil.
+	Promoted map[document.Key]document.Set
 }
 
 // Compile returns a Set for each node set, in key order, and the leases that
 // they add or change. Its result means nothing if the report has errors.
 func Compile(input Input, report *fault.Report) ([]*Set, []ipam.Lease) {
-	c := compiler{Input: input, report: report, sources: map[document.VarsSource]Layer{}}
+	c := compiler{Input: input, report: report, sources: map[versionedSource]Layer{}}
 	hierarchies := Hierarchies(input.Documents, report)
 	var sets []*Set
 	var machines []*machine
@@ -61,7 +64,13 @@ func Hierarchies(documents document.Set, report *fault.Report) map[string]*Hiera
 type compiler struct {
 	Input
 	report  *fault.Report
-	sources map[document.VarsSource]Layer
+	sources map[versionedSource]Layer
+}
+
+// versionedSource is a source with the version of its document that a node set takes.
+type versionedSource struct {
+	document.VarsSource
+	doc *document.Document
 }
 
 // machine is a host while it is being compiled.
@@ -83,7 +92,7 @@ func (c *compiler) compileSet(doc *document.Document, hierarchy *Hierarchy) (*Se
 	origin := func(field string) Source {
 		return Source{Kind: document.KindNodeSet, Name: key.Name, Part: "template." + field}
 	}
-	set.Layers = c.layers(template, nil, origin, at)
+	set.Layers = c.layers(key, template, nil, origin, at)
 	written := len(set.Layers)
 	set.Layers = appendLayer(set.Layers, origin("networks"), networkLists(template.Networks, managementNetwork(template, template)))
 	c.warnOfReplacedValues(template.Vars, set.Layers[written:], at)
@@ -127,7 +136,8 @@ func (c *compiler) finishHost(m *machine) {
 	origin := func(field string) Source {
 		return Source{Kind: document.KindNodeSet, Name: m.set.Name(), Part: "nodes." + m.Name + "." + field}
 	}
-	m.Layers = append(m.discovered(), c.layers(&m.node.Settings, m.reachedAt(origin), origin, m.at)...)
+	set := document.KindNodeSet.Key(m.holder.Environment, m.set.Name())
+	m.Layers = append(m.discovered(), c.layers(set, &m.node.Settings, m.reachedAt(origin), origin, m.at)...)
 	written := len(m.Layers)
 	m.Layers = appendLayer(m.Layers, origin("networks"), networkLists(m.node.Networks, m.management))
 	m.addAddresses()
@@ -148,7 +158,7 @@ func (m *machine) discovered() []Layer {
 }
 
 // layers returns what a template or a node says, lowest precedence first.
-func (c *compiler) layers(settings *document.Settings, address []Layer, origin func(field string) Source, at source.Place) []Layer {
+func (c *compiler) layers(set document.Key, settings *document.Settings, address []Layer, origin func(field string) Source, at source.Place) []Layer {
 	var layers []Layer
 	add := func(field string, vars value.Map) {
 		if len(vars) > 0 {
@@ -157,7 +167,7 @@ func (c *compiler) layers(settings *document.Settings, address []Layer, origin f
 	}
 	add("images", settings.Images)
 	for i, from := range settings.VarsFrom {
-		layer, found := c.sourceLayer(from)
+		layer, found := c.sourceLayer(set, from)
 		if !found && !from.Optional && from.Key().Name != "" {
 			c.report.Errorf(at.Field("varsFrom").Index(i), "%s does not exist; add it, or mark this source optional", from.Key())
 		}
@@ -185,9 +195,12 @@ func (c *compiler) layers(settings *document.Settings, address []Layer, origin f
 }
 
 // sourceLayer builds each source's layer once, however many nodes use it.
-func (c *compiler) sourceLayer(from document.VarsSource) (Layer, bool) {
-	doc := c.Documents[from.Key()]
-	if layer, built := c.sources[from]; built || doc == nil {
+func (c *compiler) sourceLayer(set document.Key, from document.VarsSource) (Layer, bool) {
+	doc, promoted := c.Promoted[set][from.Key()]
+	if !promoted {
+		doc = c.Documents[from.Key()]
+	}
+	if layer, built := c.sources[versionedSource{from, doc}]; built || doc == nil {
 		return layer, built
 	}
 	layer := Layer{Source: Source{Kind: doc.Kind, Name: doc.Metadata.Name}}
@@ -202,7 +215,7 @@ func (c *compiler) sourceLayer(from document.VarsSource) (Layer, bool) {
 			layer.Secrets = append(layer.Secrets, SecretRef{Secret: from.Secret, Key: entry.Name, Digest: c.Digest(entry.Value)})
 		}
 	}
-	c.sources[from] = layer
+	c.sources[versionedSource{from, doc}] = layer
 	return layer, true
 }
 

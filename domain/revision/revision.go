@@ -25,6 +25,8 @@ type Revision struct {
 	Sees           []Seen          `json:"sees,omitempty"`
 	Policy         document.Policy `json:"policy"`
 	CheckPlaybooks []Playbook      `json:"checkPlaybooks,omitempty"`
+	// TemplatePlaybooks are those of its job templates. They enter no fingerprint.
+	TemplatePlaybooks []Playbook `json:"templatePlaybooks,omitempty"`
 	// Pool is nil for listed nodes.
 	Pool         *machineclass.Pool `json:"pool,omitempty"`
 	Provisioning *provisioning.Set  `json:"provisioning"`
@@ -80,6 +82,8 @@ type Input struct {
 	// Commits has what was last read of the playbooks in Git, by name.
 	// Without a server it is nil.
 	Commits map[string]Commit
+	// PromotedCommits has those of the playbooks in Promoted.
+	PromotedCommits map[document.Key]map[string]Commit
 }
 
 // Compile returns a revision for each node set among the documents, in key
@@ -94,6 +98,7 @@ func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
 
 	c := compiler{Input: input, report: report, sets: map[document.Key]*inventory.Set{}, playbooks: map[string]Playbook{}, exactDigests: map[string]string{}}
 	c.checkPlaybooks()
+	c.checkTemplates()
 	revisions := make([]*Revision, len(sets))
 	for i, set := range sets {
 		revisions[i] = &Revision{Inventory: set}
@@ -106,7 +111,7 @@ func Compile(input Input, report *fault.Report) ([]*Revision, []ipam.Lease) {
 	c.compilePools(revisions, leases)
 	for _, revision := range revisions {
 		c.layOverPoolImage(revision, written[revision.Key()])
-		c.complete(revision, input.Documents[revision.Key()])
+		c.forSet(revision.Key()).complete(revision, input.Documents[revision.Key()])
 	}
 	return revisions, leases
 }
@@ -192,6 +197,7 @@ func (c *compiler) complete(revision *Revision, doc *document.Document) {
 	slices.SortFunc(others, func(a, b *inventory.Set) int { return strings.Compare(a.Name(), b.Name()) })
 	c.completeReads(revision, doc, others)
 	c.completeGuards(revision, doc)
+	c.completeTemplates(revision, doc)
 	c.completeWatch(revision, doc)
 	c.warnOfMissingLogins(doc)
 	c.addOrigin(revision, doc)

@@ -22,6 +22,9 @@ func (r *Rollout) PolicyFrom(policy document.Policy) document.Policy {
 	if r.Job != nil && r.Job.Check {
 		policy.Checks, policy.Soak = nil, document.Duration{}
 	}
+	if r.Decision != nil && r.Decision.NeedsApproval {
+		policy.Approval = "required"
+	}
 	if r.RollsBackByItself() {
 		policy.Canary, policy.Soak, policy.Approval = document.Amount{}, document.Duration{}, ""
 	}

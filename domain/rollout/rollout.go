@@ -134,11 +134,20 @@ type Job struct {
 	Check bool `json:"check,omitempty"`
 	// Probe only signs in.
 	Probe bool `json:"probe,omitempty"`
+	// Template names a job template, which then gives Playbook. Once a job has started,
+	// Parameters are all of its values, with a mask for each password.
+	Template   string    `json:"template,omitempty"`
+	Parameters value.Map `json:"parameters,omitempty"`
 }
 
 // Inspects reports whether the job only looks: a probe, or a dry run of the node set's own playbooks.
 func (j *Job) Inspects() bool {
 	return j != nil && (j.Probe || j.Check && j.Playbook == "" && len(j.ExtraVars) == 0)
+}
+
+// HasPasswords reports whether a job that has started, or nil, was given a password.
+func (j *Job) HasPasswords() bool {
+	return j != nil && slices.ContainsFunc(j.Parameters, func(parameter value.Member) bool { return parameter.Value.Text() == document.Mask })
 }
 
 // Rollback marks a rollout of an earlier one's revision.

@@ -62,6 +62,10 @@ type Summary struct {
 	Pool   []revision.Change `json:"pool,omitempty"`
 	// Writers saved part of the change.
 	Writers []string `json:"writers,omitempty"`
+	// NeedsApproval says that a job's template asks for one, whatever the node set does.
+	NeedsApproval bool `json:"needsApproval,omitempty"`
+	// Limit is the patterns with which a template was run.
+	Limit []string `json:"limit,omitempty"`
 	// ActsInDryRun says that a task may run for real, although this is a dry run.
 	ActsInDryRun bool `json:"actsInDryRun,omitempty"`
 }

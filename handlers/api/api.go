@@ -50,6 +50,7 @@ func New(config Config) http.Handler {
 	a.guardRoutes()
 	a.jobRoutes()
 	a.rehearsalRoutes()
+	a.promotionRoutes()
 	a.poolRoutes()
 	a.diskRoutes()
 	a.triggerRoutes()

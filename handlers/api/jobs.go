@@ -18,7 +18,7 @@ type jobRequest struct {
 }
 
 func (a *api) jobRoutes() {
-	answer(a, http.StatusCreated, "POST /nodesets/{name}/runs", "Run a playbook once, a dry run or a probe; none changes a fingerprint", func(ctx context.Context, in *struct {
+	answer(a, http.StatusCreated, "POST /nodesets/{name}/runs", "Run a playbook or a job template once, a dry run or a probe; none changes a fingerprint", func(ctx context.Context, in *struct {
 		Named
 		fields[jobRequest]
 	}) (*rollout.Rollout, error) {
@@ -28,6 +28,9 @@ func (a *api) jobRoutes() {
 	})
 	route(a, http.StatusCreated, "POST /nodesets/{name}/correct-drift", "Give the machines that have drifted their live revision again, or answer 204 if none has", func(ctx context.Context, in *Named) (*started, error) {
 		return startedOrNot(a.Fleet.CorrectDrift(ctx, in.nodeSet()))
+	})
+	answer(a, http.StatusOK, "GET /runnable", "List the job templates that the caller may run, each with its node set", func(ctx context.Context, _ *struct{}) (paging.Page[fleet.Runnable], error) {
+		return whole(a.Fleet.Runnables(ctx))
 	})
 	answer(a, http.StatusOK, "GET /nodesets/{name}/schedules", "List when each schedule runs next", func(ctx context.Context, in *Named) (paging.Page[fleet.Appointment], error) {
 		return whole(a.Fleet.Schedules(ctx, in.nodeSet()))

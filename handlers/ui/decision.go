@@ -73,7 +73,7 @@ func (h *handler) review(r *http.Request, s starter) (web.Review, error) {
 	}
 	for i := range proposals {
 		p := &proposals[i]
-		if err := access.RequireOn(r.Context(), access.Operator, p.Set); err != nil && !opening(r) {
+		if err := access.RequireOn(r.Context(), p.Intent.Needs(), p.Set); err != nil && !opening(r) {
 			return web.Review{}, err
 		}
 		p.Intent.Attended = true

@@ -42,7 +42,7 @@ type part = func(*http.Request, web.Subject) (templ.Component, error)
 // panels returns what a kind adds to its overview.
 func (h *handler) panels(r *http.Request, subject web.Subject) ([]templ.Component, error) {
 	byKind := map[document.Kind][]part{
-		document.KindNodeSet:     {h.feedPanel, h.poolPanel, h.triggersPanel},
+		document.KindNodeSet:     {h.promotionPanel, h.templatesPanel, h.feedPanel, h.poolPanel, h.triggersPanel},
 		document.KindRepository:  {h.firstStepsPanel, h.repositoryPanel, h.holdingsPanel},
 		document.KindCloud:       {h.cloudPanels},
 		document.KindSecret:      {h.feedPanel},
@@ -50,6 +50,7 @@ func (h *handler) panels(r *http.Request, subject web.Subject) ([]templ.Componen
 		document.KindImageStream: {h.tagsPanel},
 		document.KindApplication: {h.unitsPanel},
 		document.KindPlaybook:    {h.commitPanel},
+		document.KindJobTemplate: {h.templatesPanel},
 	}
 	return gather(r, subject, byKind[subject.Key.Kind]...)
 }

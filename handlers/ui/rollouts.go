@@ -125,10 +125,10 @@ func (h *handler) rolloutPage(r *http.Request) (templ.Component, error) {
 	if view.Log, err = h.logOf(r, view.Rollout); err != nil {
 		return nil, err
 	}
-	if view.Actions, err = gather(r, view.Rollout, h.rollbackButtons); err != nil {
+	if view.Actions, err = gather(r, view.Rollout, h.rollbackButtons, runAgainButton); err != nil {
 		return nil, err
 	}
-	view.Panels, err = gather(r, view.Rollout, h.swapsPanel, h.guardsPanel)
+	view.Panels, err = gather(r, view.Rollout, parametersPanel, h.swapsPanel, h.guardsPanel)
 	return web.RolloutPage(view), err
 }
 

@@ -63,6 +63,8 @@ func (h *handler) routes(r chi.Router) {
 	h.rolloutRoutes(r)
 	h.triggerRoutes(r)
 	h.jobRoutes(r)
+	h.templateRoutes(r)
+	h.promotionRoutes(r)
 	h.rollbackRoutes(r)
 	h.freezeRoutes(r)
 	h.tagRoutes(r)

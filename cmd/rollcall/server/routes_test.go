@@ -22,14 +22,14 @@ import (
 
 // The callers. Those who may change things may use every Secret, which is tested apart.
 var callerGrants = map[string]string{
-	"viewer": "viewer", "approver": "approver", "operator": "operator secret:*", "outsider": "admin:elsewhere secret:*", "root": "admin",
+	"viewer": "viewer", "runner": "runner", "approver": "approver", "operator": "operator secret:*", "outsider": "admin:elsewhere secret:*", "root": "admin",
 }
 
 // admitted gives the callers for each heading of routes.txt.
 var admitted = map[string]string{
-	"anyone": "none viewer approver operator outsider root", "nobody": "", "any role": "viewer approver operator outsider root",
-	"viewer": "viewer approver operator root", "operator in any scope": "operator outsider root", "operator": "operator root",
-	"approver": "approver root", "admin": "root",
+	"anyone": "none viewer runner approver operator outsider root", "nobody": "", "any role": "viewer runner approver operator outsider root",
+	"viewer": "viewer runner approver operator root", "operator in any scope": "operator outsider root", "operator": "operator root",
+	"runner": "runner operator root", "approver": "approver root", "admin": "root",
 }
 
 type rule struct {
@@ -67,12 +67,13 @@ func routesOf(s *servertest.Server) (routes []string) {
 
 // fill gives a pattern the names of the test's fleet.
 var fill = strings.NewReplacer("{version}", "1", "{action}", "hold", "{file}", "meta-data",
-	"{name}", "x", "{node}", "x", "{tag}", "x", "{id}", "1", "{profile}", "x", "*", "x").Replace
+	"{name}", "x", "{node}", "x", "{tag}", "x", "{id}", "1", "{profile}", "x", "{template}", "x", "*", "x").Replace
 
 func documentNamed(kind document.Kind, name string) string {
 	return doc(kind, name, map[document.Kind]string{
 		document.KindNodeSet: "nodes: {" + name + ": {}}, rollout: {after: [gate]}", document.KindPlaybook: "inline: '- hosts: all'",
 		document.KindRepository: "git: {url: 'https://git.example.test/x'}, sets: [{environment: elsewhere, paths: [hosts]}]",
+		document.KindJobTemplate: "playbook: x",
 	}[kind])
 }
 

@@ -38,15 +38,24 @@ type Frozen struct {
 	Sealed  map[string][]byte `json:"sealed,omitempty"`
 	// Live are further revisions, each for the machines that name it.
 	Live []Frozen `json:"live,omitempty"`
+	// Inputs points to the versions of the shared inputs that the revision was compiled from.
+	Inputs blob.Hash `json:"inputs,omitempty"`
+	// Passwords are those among a job's parameters, encrypted. They are dropped when it ends.
+	Passwords []byte `json:"passwords,omitempty"`
 }
 
 // Of returns what is shipped to the machines that name a revision, or that name none.
 func (f Frozen) Of(revision string) Frozen {
 	for _, live := range f.Live {
 		if string(live.Revision) == revision {
-			live.Playbook = f.Playbook
+			live.Playbook, live.Passwords = f.Playbook, f.Passwords
 			return live
 		}
 	}
 	return f
+}
+
+// PasswordsLabel is that under which the Passwords of a node set's jobs are sealed.
+func PasswordsLabel(set document.Key) string {
+	return "passwords of a job on " + set.Name + " in " + set.Environment
 }

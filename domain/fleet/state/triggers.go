@@ -22,6 +22,8 @@ type TriggerTx interface {
 	DueTriggers(ctx context.Context) ([]document.Key, error)
 	// StalledTriggers returns the node sets of an environment whose state is Stalled, by name.
 	StalledTriggers(ctx context.Context, environment string) ([]document.Key, error)
+	// Promotions returns that of every node set which has one.
+	Promotions(ctx context.Context) (Promotions, error)
 }
 
 // TriggerState is all that judging a node set's triggers takes, so that its
@@ -53,7 +55,17 @@ type TriggerState struct {
 	Baseline *Frozen `json:"baseline,omitempty"`
 	// Reviewed is the plan with which a pipeline last saved the node set.
 	Reviewed *Reviewed `json:"reviewed,omitempty"`
+
+	// Inputs points to the versions of the shared inputs that the node set was last compiled from.
+	Inputs blob.Hash `json:"inputs,omitempty"`
+	// Promoted points to the images that a promotion lets its triggers take.
+	Promoted blob.Hash `json:"promoted,omitempty"`
+	// Unpromoted is why an automatic promotion last failed.
+	Unpromoted string `json:"unpromoted,omitempty"`
 }
+
+// Promotions are by the node set that is promoted to.
+type Promotions map[document.Key]*document.Promotion
 
 // Reviewed is what a reviewed plan gave a node set.
 type Reviewed struct {

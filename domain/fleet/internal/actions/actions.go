@@ -51,7 +51,7 @@ func (s *Service) Decide(ctx context.Context, set document.Key, intent decisions
 // Act carries out an intent. It returns nil if there is no drift to correct.
 func (s *Service) Act(ctx context.Context, set document.Key, intent decisions.Intent) (started *rollout.Rollout, err error) {
 	defer permit.Doing(&err, "start a "+string(intent.Kind), set)
-	if err := permit.MayChange(ctx, set); err != nil {
+	if err := permit.MayAct(ctx, intent.Needs(), set); err != nil {
 		return nil, err
 	}
 	if err := intent.Check(); err != nil {

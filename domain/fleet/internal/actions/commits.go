@@ -2,6 +2,7 @@ package actions
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/decisions"
+	"rollcall/domain/fleet/internal/inputs"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/plans"
 	"rollcall/domain/fleet/internal/revisions"
@@ -85,6 +87,14 @@ func (s *Service) requestsFor(ctx context.Context, tx state.Tx, set document.Key
 	if job != nil && job.Playbook != "" {
 		named = document.References{document.KindPlaybook.Key("", job.Playbook): true}
 	}
+	if job != nil && job.Template != "" {
+		if named, err = tx.References(ctx, document.KindJobTemplate.Key("", job.Template)); err != nil {
+			return nil, err
+		}
+	}
+	if named, err = withoutPromoted(ctx, tx, set, named); err != nil {
+		return nil, err
+	}
 	playbooks, err := s.sources.GitPlaybooks(ctx, tx, named)
 	if err != nil {
 		return nil, err
@@ -97,6 +107,17 @@ func (s *Service) requestsFor(ctx context.Context, tx state.Tx, set document.Key
 		requests = append(requests, request)
 	}
 	return requests, nil
+}
+
+// withoutPromoted leaves out the playbooks whose commits a node set takes from its upstream, and not from their repositories.
+func withoutPromoted(ctx context.Context, tx state.Tx, set document.Key, named document.References) (document.References, error) {
+	shared, err := inputs.Upstream(ctx, tx, set)
+	if err != nil || len(shared) == 0 {
+		return named, err
+	}
+	own, err := inputs.UsedBy(ctx, tx, set, nil)
+	maps.DeleteFunc(named, func(key document.Key, _ bool) bool { return shared[key] && own[key] })
+	return named, err
 }
 
 // only keeps an edit to one node set, so that no other can hold it up. The next poll brings the others its commits.

@@ -51,7 +51,7 @@ func (c *Core) loadCargo(ctx context.Context, tx state.Tx, st *standing, o Order
 	scheduled := slices.ContainsFunc(o.Causes, func(cause rollout.Cause) bool { return cause.Type == rollout.CauseSchedule })
 	load := &cargo{source: st.SourceOf(o.Kind, o.Job, scheduled), frozen: st.frozen, revision: st.saved, blobs: blob.Batch{}}
 	switch {
-	case load.source == rollout.ShipsLive || o.waited != nil:
+	case load.source == rollout.ShipsLive || o.waited != nil || o.byRunner():
 		err = c.loadLive(ctx, tx, st, load)
 	case load.source == rollout.ShipsEarlier:
 		err = c.loadEarlier(ctx, tx, st, o, load)
@@ -209,6 +209,8 @@ func (c *cargo) explain(st *standing, o Order) string {
 	switch {
 	case o.Job != nil && o.Job.Probe:
 		return "It only signs in, and ships nothing."
+	case c.source == rollout.ShipsLive && o.Job != nil && o.Job.Template != "":
+		return "Each machine's live revision is used, and no saved change that is not rolled out." + c.explainLivePlaybook(st.saved)
 	case c.source == rollout.ShipsLive && o.Kind == rollout.KindJob && st.RolledBack:
 		return "Each machine's live revision is used, since the saved one has been rolled back."
 	case c.source == rollout.ShipsLive:

@@ -52,6 +52,9 @@ func decide(st *standing, c *cargo, o Order) (*Resolution, error) {
 		return nil, err
 	}
 	d.record.SetMachines(visits)
+	if err := d.checkTemplate(); err != nil {
+		return nil, err
+	}
 	if o.Kind == rollout.KindRollback && d.record.Count(rollout.StatePending) == 0 {
 		return nil, d.idleRollback()
 	}
@@ -82,6 +85,9 @@ func (d *decider) newRecord() *state.Record {
 	case rollout.KindJob:
 		r.Message = DescribeJob(*o.Job)
 		r.Decision.ActsInDryRun = o.Job.Check && d.mayActInDryRun()
+		if o.template != nil {
+			r.Decision.NeedsApproval, r.Decision.Limit = o.template.NeedsApproval(), o.Limit
+		}
 	case rollout.KindRollback:
 		r.Message, cause.Type = fmt.Sprintf("rollback to version %d", c.from), rollout.CauseRollback
 		r.Rollback = &rollout.Rollback{ToVersion: c.from, Automatic: o.Failed != nil}

@@ -63,6 +63,8 @@ type Order struct {
 	proposed   *Proposed
 	// waited is a job that is decided again, with the live revisions.
 	waited *state.Record
+	// template is that of the job, unless that has waited.
+	template *filledIn
 }
 
 // Check refuses a field that the action would ignore, since that is more than was asked for.
@@ -106,10 +108,15 @@ func (i Intent) Check() error {
 
 func checkJob(job rollout.Job) error {
 	switch {
+	case job.Template != "" && (job.Playbook != "" || job.Probe || len(job.Tags) > 0 || len(job.ExtraVars) > 0):
+		return fault.New(fault.Invalid, "A template says what runs, and takes only its parameters; leave out playbook, probe, tags and extraVars.")
+	case job.Template != "":
+	case len(job.Parameters) > 0:
+		return fault.New(fault.Invalid, "Only a template has parameters; name one, or use extraVars.")
 	case job.Probe && (job.Playbook != "" || job.Check || len(job.Tags) > 0 || len(job.ExtraVars) > 0):
 		return fault.New(fault.Invalid, "A probe runs no playbook; ask for it with only a limit.")
 	case job.Playbook == "" && !job.Check && !job.Probe:
-		return fault.New(fault.Invalid, "Name a playbook, or set check for a dry run of the node set's own, or probe to see which machines answer.")
+		return fault.New(fault.Invalid, "Name a playbook or a template, or set check for a dry run of the node set's own, or probe to see which machines answer.")
 	case slices.ContainsFunc(job.Tags, func(tag string) bool { return strings.TrimSpace(tag) == "" || strings.Contains(tag, ",") }):
 		return fault.New(fault.Invalid, "A tag is one word; list each by itself.")
 	}

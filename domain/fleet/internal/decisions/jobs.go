@@ -7,6 +7,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/inputs"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/revisions"
 	"rollcall/domain/fleet/internal/sources"
@@ -26,7 +27,12 @@ func (c *Core) loadPlaybook(ctx context.Context, tx state.Tx, st *standing, o Or
 		own = o.waited.Frozen
 	} else {
 		own.Secrets = map[string]int{}
-		if err := c.pinPlaybook(ctx, tx, &own, o.Job.Playbook, o.Readings); err != nil {
+		if o.template != nil { // whose Secrets were checked when the node set listed it
+			own.Passwords = o.template.passwords
+		} else if err := permit.MayUse(ctx, tx, document.KindPlaybook.Key("", o.Job.Playbook)); err != nil {
+			return err
+		}
+		if err := c.pinPlaybook(ctx, tx, st, &own, o); err != nil {
 			return err
 		}
 	}
@@ -41,7 +47,8 @@ func (c *Core) loadPlaybook(ctx context.Context, tx state.Tx, st *standing, o Or
 		withSecrets(&load.frozen.Live[i])
 	}
 	load.frozen.Playbook = &revisions.JobPlaybooks(o.Job, own, load.revision)[0]
-	if o.waited != nil || !st.saved.Policy.NeedsApproval() {
+	load.frozen.Passwords = own.Passwords
+	if o.waited != nil || !st.saved.Policy.NeedsApproval() && (o.template == nil || !o.template.NeedsApproval()) {
 		return nil
 	}
 	load.playbookWriters, err = permit.PlaybookWriters(ctx, tx, load.revision, load.frozen.Playbook)
@@ -54,20 +61,22 @@ func DescribeJob(job rollout.Job) string {
 	case job.Probe:
 		return "reachability probe"
 	case job.Check:
-		return "dry run of " + cmp.Or(job.Playbook, "the node set")
+		return "dry run of " + cmp.Or(job.Template, job.Playbook, "the node set")
 	default:
-		return "job " + job.Playbook
+		return "job " + cmp.Or(job.Template, job.Playbook)
 	}
 }
 
-// pinPlaybook adds a playbook as it is now, with the Secrets that it names, to what a job ships.
-func (c *Core) pinPlaybook(ctx context.Context, tx state.Tx, frozen *state.Frozen, name string, fresh map[string]state.Reading) (err error) {
+// pinPlaybook adds a playbook as the node set takes it now, with the Secrets that it names, to what a job ships.
+func (c *Core) pinPlaybook(ctx context.Context, tx state.Tx, st *standing, frozen *state.Frozen, o Order) (err error) {
+	name := o.Job.Playbook
 	key := document.KindPlaybook.Key("", name)
-	if err := permit.MayUse(ctx, tx, key); err != nil {
-		return err
-	}
 	var input revision.Input
 	input.Digest, input.Documents = c.config.Keys.Digest, document.Set{}
+	promoted, err := addPromoted(ctx, tx, st, key, input.Documents)
+	if err != nil {
+		return err
+	}
 	if _, err := c.library.GatherReferenced(ctx, tx, input.Documents, []document.Key{key}); err != nil {
 		return err
 	}
@@ -82,12 +91,40 @@ func (c *Core) pinPlaybook(ctx context.Context, tx state.Tx, frozen *state.Froze
 			frozen.Secrets[named.Name] = version.Number
 		}
 	}
-	if input.Commits, err = sources.CommitsOf(ctx, tx, input.Documents, fresh); err != nil {
+	if input.Commits, err = sources.CommitsOf(ctx, tx, input.Documents, o.Readings); err != nil {
 		return err
 	}
+	maps.Copy(input.Commits, promoted)
 	var report fault.Report
 	frozen.Playbook = new(revision.CompilePlaybook(input, name, fault.Position{Field: "playbook"}, &report))
 	return report.Err()
+}
+
+// addPromoted adds a job's playbook and its VarSets where the node set takes them by promotion, and returns the playbook's commit.
+func addPromoted(ctx context.Context, tx state.Tx, st *standing, playbook document.Key, docs document.Set) (map[string]revision.Commit, error) {
+	if st.triggers.Promotion == nil {
+		return nil, nil
+	}
+	versions, err := inputs.Read(ctx, tx, st.triggers.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	shared, err := inputs.Upstream(ctx, tx, st.set)
+	commits := map[string]revision.Commit{}
+	for key, version := range versions {
+		if !shared[key] || key != playbook && key.Kind != document.KindVarSet {
+			continue
+		}
+		doc, commit, err := version.Open(ctx, tx, key)
+		if err != nil {
+			return nil, err
+		}
+		docs[key] = doc
+		if key == playbook {
+			commits[key.Name] = commit
+		}
+	}
+	return commits, err
 }
 
 // Reconsider returns another decision for a job that has waited, or nil. It takes one if a rollout

@@ -72,6 +72,11 @@ func (c *Core) Resolve(ctx context.Context, tx state.Tx, set document.Key, o Ord
 	if o.Kind == rollout.KindRetry {
 		return c.resolveRetry(ctx, tx, st, o.Version)
 	}
+	if o.Job != nil && o.Job.Template != "" && o.waited == nil {
+		if o, err = c.fillIn(ctx, tx, set, o); err != nil {
+			return nil, err
+		}
+	}
 	loaded, err := c.loadCargo(ctx, tx, st, o)
 	if err != nil {
 		return nil, err

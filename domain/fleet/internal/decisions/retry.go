@@ -28,6 +28,9 @@ func (c *Core) resolveRetry(ctx context.Context, tx state.Tx, st *standing, vers
 	if !record.Retryable() {
 		return nil, state.CannotBe(record, "retried")
 	}
+	if record.Job.HasPasswords() {
+		return nil, fault.New(fault.Conflict, "Job %d of %s took a password, which was not kept; run its template again.", version, st.set)
+	}
 	if err := refuseIfOvertaken(ctx, tx, record); err != nil {
 		return nil, err
 	}

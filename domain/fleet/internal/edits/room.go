@@ -2,6 +2,7 @@
 package edits
 
 import (
+	"rollcall/domain/fleet/internal/decisions"
 	"rollcall/domain/fleet/internal/library"
 	"rollcall/domain/fleet/internal/plans"
 	"rollcall/domain/fleet/internal/revisions"
@@ -15,6 +16,7 @@ type Core struct {
 	revisions *revisions.Core
 	library   *library.Core
 	plans     *plans.Core
+	decisions *decisions.Core
 	rollouts  *rollouts.Core
 
 	// saving spares this process's writers from compiling only to find that another was faster.
@@ -22,8 +24,10 @@ type Core struct {
 }
 
 // New returns the room.
-func New(config *state.Config, revisions *revisions.Core, library *library.Core, plans *plans.Core, rollouts *rollouts.Core) *Core {
-	return &Core{config: config, revisions: revisions, library: library, plans: plans, rollouts: rollouts, saving: make(chan struct{}, 1)}
+func New(
+	config *state.Config, revisions *revisions.Core, library *library.Core, plans *plans.Core, decisions *decisions.Core, rollouts *rollouts.Core,
+) *Core {
+	return &Core{config: config, revisions: revisions, library: library, plans: plans, decisions: decisions, rollouts: rollouts, saving: make(chan struct{}, 1)}
 }
 
 // Service is the door. Its methods check rights, and own their transactions.

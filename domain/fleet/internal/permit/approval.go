@@ -22,7 +22,7 @@ import (
 func PlaybookWriters(ctx context.Context, tx state.Tx, shipped *revision.Revision, playbook *revision.Playbook) (writers []string, _ error) {
 	isSame := func(other revision.Playbook) bool { return other.Name == playbook.Name }
 	recent, err := tx.Rollouts(ctx, shipped.Key(), paging.Request{})
-	if err != nil || slices.ContainsFunc(shipped.Playbooks, isSame) {
+	if err != nil || slices.ContainsFunc(slices.Concat(shipped.Playbooks, shipped.TemplatePlaybooks), isSame) {
 		return nil, err
 	}
 	var approved time.Time

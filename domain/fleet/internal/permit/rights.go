@@ -18,6 +18,11 @@ func MayChange(ctx context.Context, scope document.Key) error {
 	return may(ctx, access.Operator, scope)
 }
 
+// MayAct refuses all but those who have the role that an action on a node set needs.
+func MayAct(ctx context.Context, role access.Role, set document.Key) error {
+	return may(ctx, role, set)
+}
+
 func may(ctx context.Context, role access.Role, scope document.Key) error {
 	switch {
 	case scope.Name != "":

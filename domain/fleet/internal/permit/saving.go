@@ -126,8 +126,8 @@ func MayUse(ctx context.Context, tx state.Tx, key document.Key) error {
 	}
 	references, err := tx.References(ctx, key)
 	for _, named := range slices.SortedFunc(maps.Keys(references), document.Key.Compare) {
-		if named.Kind == document.KindSecret && err == nil {
-			err = access.RequireSecret(ctx, named.Name)
+		if (named.Kind == document.KindSecret || key.Kind == document.KindJobTemplate) && err == nil {
+			err = MayUse(ctx, tx, named)
 		}
 	}
 	return err

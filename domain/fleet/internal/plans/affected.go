@@ -13,17 +13,21 @@ import (
 // findAffected finds the node sets that the change can reach: those that refer
 // to it by way of any other documents, and then those that see one of them.
 func (d *drafter) findAffected(ctx context.Context, tx state.Tx) error {
-	queue, err := d.origins(ctx, tx)
+	queue, err := d.leads(ctx, tx)
 	if err != nil {
 		return err
 	}
-	visited, affected := map[document.Key]bool{}, map[document.Key]bool{}
+	visited, affected := map[lead]bool{}, map[document.Key]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
-		key := queue[0]
-		if visited[key] {
+		key, origin := queue[0].key, queue[0].origin
+		heldBack, err := d.chains.holdsBack(ctx, tx, key, origin)
+		if err != nil {
+			return err
+		}
+		if heldBack || visited[queue[0]] {
 			continue
 		}
-		visited[key] = true
+		visited[queue[0]] = true
 		referrers, err := tx.Referrers(ctx, key)
 		if err != nil {
 			return err
@@ -35,7 +39,7 @@ func (d *drafter) findAffected(ctx context.Context, tx state.Tx) error {
 			if key.Kind == document.KindNodeSet {
 				affected[referrer.Key] = true
 			} else {
-				queue = append(queue, referrer.Key)
+				queue = append(queue, lead{referrer.Key, origin})
 			}
 		}
 	}
@@ -51,6 +55,24 @@ func (d *drafter) findAffected(ctx context.Context, tx state.Tx) error {
 		d.Sets = append(d.Sets, &SetDraft{Key: key, Before: before})
 	}
 	return nil
+}
+
+// lead is a document that a change has come to. Its origin is set if a promotion could hold that back.
+type lead struct{ key, origin document.Key }
+
+func (d *drafter) leads(ctx context.Context, tx state.Tx) (leads []lead, _ error) {
+	if err := d.readChains(ctx, tx); err != nil {
+		return nil, err
+	}
+	released, err := d.released(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	origins, err := d.origins(ctx, tx)
+	for _, key := range append(origins, released...) {
+		leads = append(leads, lead{key, d.chains.holdable(key)})
+	}
+	return leads, err
 }
 
 // origins returns where the change starts. A node set that is submitted unchanged

@@ -9,6 +9,7 @@ import (
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/inputs"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/ipam"
@@ -27,6 +28,9 @@ type drafter struct {
 	known map[ipam.Holder]*state.Machine
 	// subjects are the node sets that get an outlook.
 	subjects []document.Key
+	chains   chains
+	// savedInputs are the versions that the edit leaves, as far as they have been asked for.
+	savedInputs inputs.Versions
 }
 
 // Compile drafts an edit for someone who may read all that it reaches. It is part of
@@ -47,12 +51,12 @@ func Compile(ctx context.Context, door *Service, edit Edit) (*Draft, error) {
 			// What changes, and whom it reaches.
 			edit.checkVersion, d.findChange, d.reimport, d.reimportOrigins, d.draftHoldings, d.fillSecrets, d.draftVersions,
 			d.checkHoldings, d.attribute, d.confineSync, d.readCarried, d.findSubjects,
-			d.draftCommits, d.draftDiscoveries, d.hastenFeeds, d.findAffected, d.mayPreview,
+			d.draftCommits, d.draftDiscoveries, d.hastenFeeds, d.findAffected, d.mayPreview, d.checkChains,
 			// All that compiling those depends on.
-			d.gatherDocuments, d.gatherFound, d.gatherTags, d.gatherTriggers, d.gatherOrder, d.gatherMachines,
-			d.gatherMembers, d.gatherLeases, d.gatherProvisioning, d.gatherCommits, d.checkCarried,
+			d.gatherDocuments, d.gatherFound, d.gatherTags, d.gatherPromotions, d.gatherTriggers, d.gatherOrder, d.gatherMachines,
+			d.gatherMembers, d.gatherLeases, d.gatherProvisioning, d.gatherCommits, d.checkCarried, d.gatherInputs,
 			// What comes of it.
-			d.compile, d.planMachines, d.hideUnseen, d.planTriggers, d.planPolicies,
+			d.compile, d.planMachines, d.hideUnseen, d.planTriggers, d.planPolicies, d.warnOfTemplates,
 		} {
 			if err := step(ctx, tx); err != nil {
 				return nil, err
@@ -105,6 +109,9 @@ func (d *drafter) finishPlan() {
 		if set.After != nil {
 			plan.Revisions[set.Key] = set.After
 		}
+	}
+	for _, input := range plan.Promoted {
+		fmt.Fprintln(&effects, input.Key, input.After)
 	}
 	plan.ID = d.config.Keys.Digest(effects.String())
 }

@@ -57,7 +57,8 @@ type SetDraft struct {
 	References document.References
 	Judgement  *Judgement
 
-	roster *pools.Roster
+	roster   *pools.Roster
+	promoted promoted
 }
 
 // ChangesMachines reports whether a node set's machines get anything new. It also counts

@@ -74,6 +74,8 @@ type Change struct {
 	// Move is a tag to move, and Requested a rollout with new images.
 	Move      *TagMove
 	Requested *Requested
+	// Promoting is a promotion.
+	Promoting *Promoting
 }
 
 func (c Change) submitted() document.Set {

@@ -63,6 +63,7 @@ func (d *drafter) planHosts(ctx context.Context, tx state.Tx, set *SetDraft, pla
 		return err
 	}
 	set.Head, set.Encoding, set.References = head, encoded, d.Documents[set.Key].References()
+	d.addIndirectReferences(set)
 	for _, group := range set.After.Inventory.Groups {
 		set.References[document.KindGroup.Key(set.Key.Environment, group.Name)] = false
 	}

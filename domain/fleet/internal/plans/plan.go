@@ -39,6 +39,8 @@ type Plan struct {
 	Documents []DocumentChange `json:"documents"`
 	NodeSets  []NodeSetPlan    `json:"nodeSets"`
 	Warnings  []string         `json:"warnings"`
+	// Promoted is there in the plan of a promotion.
+	Promoted []PromotedInput `json:"promoted,omitempty"`
 	// Outlook is there if the edit asks for it.
 	Outlook []Outlook `json:"outlook,omitempty"`
 

@@ -7,6 +7,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/inputs"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/inventory"
 	"rollcall/domain/trigger"
@@ -72,6 +73,9 @@ func (d *drafter) judge(ctx context.Context, tx state.Tx, set *SetDraft) (err er
 		return err
 	}
 	candidate, err := d.Candidate(ctx, tx, set.Key.Name, &j.State, func(from string) (string, error) {
+		if promoted, isShared := set.promoted.tags[inputs.TagKey(from)]; isShared {
+			return promoted.Image, nil
+		}
 		stream, name, _ := strings.Cut(from, ":")
 		return d.imageOf(ctx, tx, stream, name)
 	})

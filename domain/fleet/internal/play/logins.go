@@ -87,6 +87,9 @@ func (p *Player) hiding(secrets []string) *secret.Masker {
 	for _, key := range p.openedKeys.Range {
 		secrets = append(secrets, key.(string))
 	}
+	for _, password := range p.passwords {
+		secrets = append(secrets, password.Value.Text())
+	}
 	return secret.Hiding(secrets)
 }
 

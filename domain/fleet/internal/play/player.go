@@ -16,6 +16,7 @@ import (
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 	"rollcall/domain/secret"
+	"rollcall/domain/value"
 )
 
 // Claim is what a player may do with the engine's claim on a rollout.
@@ -48,6 +49,8 @@ type Player struct {
 	gathered bool
 	// openedVaults has the text of each ciphertext that an earlier run opened.
 	openedVaults sync.Map
+	// passwords are those among a job's parameters.
+	passwords value.Map
 	// openedKeys has each lockedKey as ssh reads it.
 	openedKeys sync.Map
 }
@@ -94,6 +97,9 @@ func (p *Player) Prepare(ctx context.Context, asked Play) (Prepared, error) {
 	}
 	// What has not been approved must not act, and a rehearsal comes before approval.
 	run.Rehearsal, run.Restrained = p.Rehearsing, p.Rehearsing && p.Policy.NeedsApproval()
+	if err := p.addParameters(asked.Job, &run); err != nil {
+		return Prepared{}, err
+	}
 	var vaultPasswords []string
 	secrets, err := permit.View(ctx, p.config.Store, "prepare a run", p.set, func(tx state.Tx) ([]string, error) {
 		st, err := p.readStage(ctx, tx, asked)

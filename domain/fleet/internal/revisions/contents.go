@@ -42,7 +42,7 @@ func SecretReferences(compiled *revision.Revision) map[string][]*inventory.Secre
 
 // PlaybooksOf returns all of a revision's playbooks, and then a job's, which may be nil.
 func PlaybooksOf(compiled *revision.Revision, job *revision.Playbook) []revision.Playbook {
-	playbooks := slices.Concat(compiled.Playbooks, compiled.CheckPlaybooks)
+	playbooks := slices.Concat(compiled.Playbooks, compiled.CheckPlaybooks, compiled.TemplatePlaybooks)
 	for _, further := range []*revision.Playbook{compiled.RemovePlaybook, job} {
 		if further != nil {
 			playbooks = append(playbooks, *further)

@@ -20,7 +20,13 @@ func Pin(ctx context.Context, tx state.Tx, key document.Key) (state.Frozen, erro
 	if err != nil {
 		return state.Frozen{}, err
 	}
-	return PinReferences(ctx, tx, head.Revision, references)
+	triggers, err := tx.TriggerState(ctx, key)
+	if err != nil {
+		return state.Frozen{}, err
+	}
+	frozen, err := PinReferences(ctx, tx, head.Revision, references)
+	frozen.Inputs = triggers.Inputs
+	return frozen, err
 }
 
 // PinReferences is Pin for a revision that names some documents.

@@ -122,6 +122,7 @@ func (c *Core) End(ctx context.Context, tx state.Tx, record *state.Record, phase
 	}
 	record.Phase, record.Reason, record.FinishedAt = phase, reason, c.config.Now()
 	record.Ending, record.Wait, record.Trial, record.Claim.Until = "", nil, nil, time.Time{}
+	record.Frozen.Passwords = nil
 	if err := tx.PutRolloutMachines(ctx, &record.Rollout, slices.Concat(cut, unproven)); err != nil {
 		return err
 	}

@@ -70,6 +70,7 @@ func (c *Core) keep(ctx context.Context, tx state.Tx, appointment state.Appointm
 		return err
 	}
 	job := rollout.Job{Playbook: schedule.Playbook, Tags: schedule.Tags, ExtraVars: schedule.ExtraVars, Check: schedule.Check, Probe: schedule.Probe}
+	job.Template, job.Parameters = schedule.Template, schedule.Parameters
 	skip := func(reason string) error {
 		return access.Record(ctx, tx, "skip job", appointment.Set.String(), decisions.DescribeJob(job)+": "+reason)
 	}
@@ -77,7 +78,7 @@ func (c *Core) keep(ctx context.Context, tx state.Tx, appointment state.Appointm
 		return skip("It could not start within an hour of its time.")
 	}
 	author := access.WithActor(ctx, access.Actor{Name: appointment.Author, Role: access.Admin}) // whose rights were checked at saving
-	intent := decisions.Intent{Kind: rollout.KindJob, Job: &job}
+	intent := decisions.Intent{Kind: rollout.KindJob, Job: &job, Limit: schedule.Limit}
 	err := intent.Check()
 	if err == nil {
 		causes := []rollout.Cause{{Type: rollout.CauseSchedule, From: string(schedule.Cron)}}

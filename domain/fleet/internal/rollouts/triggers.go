@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"rollcall/domain/fleet/internal/inputs"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/sources"
 
@@ -101,12 +102,20 @@ func (s *Service) Triggers(ctx context.Context, set document.Key) (TriggerStatus
 	})
 }
 
-// ReadTriggers returns a node set's state, and the image of each tag that it follows.
+// ReadTriggers returns a node set's state, and the image that it may take of each tag that it follows.
 func (c *Core) ReadTriggers(ctx context.Context, tx state.Tx, set document.Key) (state state.TriggerState, latest map[string]string, err error) {
 	if _, err := tx.NodeSet(ctx, set); err != nil {
 		return state, nil, err
 	}
 	if state, err = tx.TriggerState(ctx, set); err != nil {
+		return state, nil, err
+	}
+	shared, err := inputs.Upstream(ctx, tx, set)
+	if err != nil {
+		return state, nil, err
+	}
+	promoted, err := inputs.PromotedTags(ctx, tx, &state, shared)
+	if err != nil {
 		return state, nil, err
 	}
 	latest = map[string]string{}
@@ -117,6 +126,9 @@ func (c *Core) ReadTriggers(ctx context.Context, tx state.Tx, set document.Key) 
 			return state, nil, err
 		}
 		latest[following.From] = tag.Image
+		if version, isShared := promoted[inputs.TagKey(following.From)]; isShared {
+			latest[following.From] = version.Image
+		}
 	}
 	return state, latest, nil
 }

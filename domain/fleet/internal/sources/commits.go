@@ -6,6 +6,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/inputs"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/revisions"
 	"rollcall/domain/fleet/state"
@@ -56,6 +57,13 @@ func SetsBehind(ctx context.Context, tx state.Tx, playbook, commit string) (behi
 	referrers, err := tx.Referrers(ctx, document.KindPlaybook.Key("", playbook))
 	for _, referrer := range referrers {
 		if referrer.Kind != document.KindNodeSet {
+			continue
+		}
+		promoted, err := inputs.Upstream(ctx, tx, referrer.Key)
+		if err != nil {
+			return nil, err
+		}
+		if promoted[document.KindPlaybook.Key("", playbook)] {
 			continue
 		}
 		head, err := tx.NodeSet(ctx, referrer.Key)

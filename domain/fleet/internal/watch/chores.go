@@ -48,6 +48,7 @@ type tour struct {
 func (s *Service) tours() []tour {
 	return []tour{
 		{"judge triggers", time.Second / 2, s.edits.DueJudgements},
+		{"promote", time.Second, s.duePromotions()},
 		{"announce new members", time.Second, s.dueAnnouncements},
 		{"watch clouds", cmp.Or(s.config.SurveyEvery, clouds.DefaultSurveyEvery), s.dueClouds},
 		{"follow registries", time.Second / 2, s.refreshing(s.dueTags)},
