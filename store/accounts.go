@@ -14,14 +14,17 @@ import (
 )
 
 const (
-	userFields  = `users.name, role, grants, subject, password_hash, users.created_at`
+	userFields  = `users.name, role, grants, subject, password_hash, users.created_at, disabled, email, mail_off, reset_hash, reset_until`
 	tokenFields = `id, name, user_name, scope, created_at, expires_at, last_used_at`
 )
 
 var errNoCredential = fault.New(fault.NotFound, "There is no such session or token.")
 
 func userColumns(u *access.User) []any {
-	return []any{&u.Name, &u.Role, asJSON{&u.Grants}, &u.Subject, &u.PasswordHash, millis{&u.CreatedAt}}
+	return []any{
+		&u.Name, &u.Role, asJSON{&u.Grants}, &u.Subject, &u.PasswordHash, millis{&u.CreatedAt},
+		&u.Disabled, &u.Email, &u.MailOff, &u.Reset.Hash, millis{&u.Reset.Until},
+	}
 }
 
 func tokenColumns(k *access.Token) []any {
@@ -41,12 +44,17 @@ func (t *tx) Users(ctx context.Context, page paging.Request) (paging.Page[access
 
 func (t *tx) PutUser(ctx context.Context, u access.User) error {
 	return t.exec(ctx, `
-		INSERT INTO users (name, role, grants, subject, password_hash, created_at) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (name) DO UPDATE SET role = excluded.role, grants = excluded.grants, password_hash = excluded.password_hash`,
-		u.Name, u.Role, asJSON{u.Grants}, u.Subject, u.PasswordHash, millis{&u.CreatedAt})
+		INSERT INTO users (name, role, grants, subject, password_hash, created_at, disabled, email, mail_off, reset_hash, reset_until)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+		ON CONFLICT (name) DO UPDATE SET role = excluded.role, grants = excluded.grants, password_hash = excluded.password_hash,
+			disabled = excluded.disabled, email = excluded.email, mail_off = excluded.mail_off, reset_hash = excluded.reset_hash, reset_until = excluded.reset_until`,
+		u.Name, u.Role, asJSON{u.Grants}, u.Subject, u.PasswordHash, millis{&u.CreatedAt}, u.Disabled, u.Email, u.MailOff, u.Reset.Hash, millis{&u.Reset.Until})
 }
 
 func (t *tx) DeleteUser(ctx context.Context, name string) error {
+	if err := t.exec(ctx, `UPDATE appointments SET orphaned = TRUE WHERE author = $1`, name); err != nil {
+		return err
+	}
 	return t.exec(ctx, `DELETE FROM users WHERE name = $1`, name)
 }
 
@@ -100,9 +108,9 @@ func (t *tx) DeleteToken(ctx context.Context, id string) error {
 
 func (t *tx) Record(ctx context.Context, e audit.Entry) error {
 	return t.exec(ctx, `
-		INSERT INTO audit_entries (id, recorded_at, actor, action, subject, detail)
-		VALUES ((SELECT COALESCE(MAX(id), 0) + 1 FROM audit_entries), $1, $2, $3, $4, $5)`,
-		time.Now().UnixMilli(), e.Actor, e.Action, e.Subject, e.Detail)
+		INSERT INTO audit_entries (id, recorded_at, actor, action, subject, detail, via)
+		VALUES ((SELECT COALESCE(MAX(id), 0) + 1 FROM audit_entries), $1, $2, $3, $4, $5, $6)`,
+		time.Now().UnixMilli(), e.Actor, e.Action, e.Subject, e.Detail, e.Via)
 }
 
 func (t *tx) Entries(ctx context.Context, filter audit.Filter, page paging.Request) (paging.Page[audit.Entry], error) {
@@ -115,13 +123,13 @@ func (t *tx) Entries(ctx context.Context, filter audit.Filter, page paging.Reque
 		where = append(where, `actor = `+args.add(filter.Actor))
 	}
 	for word := range strings.FieldsSeq(filter.Words) {
-		where = append(where, args.contains(`LOWER(actor || ' ' || action || ' ' || subject || ' ' || detail)`, strings.Map(lowerASCII, word)))
+		where = append(where, args.contains(`LOWER(actor || ' ' || via || ' ' || action || ' ' || subject || ' ' || detail)`, strings.Map(lowerASCII, word)))
 	}
 	return listing[audit.Entry]{
 		into: func(e *audit.Entry) []any {
-			return []any{&e.ID, millis{&e.At}, &e.Actor, &e.Action, &e.Subject, &e.Detail}
+			return []any{&e.ID, millis{&e.At}, &e.Actor, &e.Action, &e.Subject, &e.Detail, &e.Via}
 		},
-		fields: `id, recorded_at, actor, action, subject, detail`, from: `audit_entries WHERE ` + strings.Join(where, " AND "),
+		fields: `id, recorded_at, actor, action, subject, detail, via`, from: `audit_entries WHERE ` + strings.Join(where, " AND "),
 		key: "id", keyOf: func(e audit.Entry) string { return strconv.Itoa(e.ID) }, newestFirst: true,
 	}.page(ctx, t, page, args...)
 }

@@ -88,6 +88,12 @@ func (t *tx) ActiveRollouts(ctx context.Context) ([]*state.Record, error) {
 	return all(ctx, t, recordColumns, selectRecords+` WHERE `+isActive)
 }
 
+func (t *tx) FailedJobs(ctx context.Context, environment string) ([]*state.Record, error) {
+	return all(ctx, t, recordColumns, selectRecords+` WHERE is_job AND phase = 'failed' AND (environment, node_set, version) IN (
+		SELECT environment, name, (SELECT MAX(version) FROM rollouts r WHERE r.environment = s.environment AND r.node_set = s.name)
+		FROM node_sets s WHERE environment = $1) ORDER BY node_set`, environment)
+}
+
 func (t *tx) PutRollout(ctx context.Context, r *state.Record) (err error) {
 	if r.Version == 0 {
 		if r.Version, err = number(ctx, t, `SELECT COALESCE(MAX(version), 0) + 1 FROM rollouts`+ofSet+isNumbered, r.Environment, r.NodeSet); err != nil {

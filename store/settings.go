@@ -35,6 +35,14 @@ func (t *tx) SetFreeze(ctx context.Context, freeze *rollout.Freeze) error {
 	return t.putSetting(ctx, "freeze", freeze)
 }
 
+func (t *tx) EnvironmentFreezes(ctx context.Context) ([]*rollout.Freeze, error) {
+	return setting[[]*rollout.Freeze](ctx, t, "environment freezes")
+}
+
+func (t *tx) SetEnvironmentFreezes(ctx context.Context, freezes []*rollout.Freeze) error {
+	return t.putSetting(ctx, "environment freezes", freezes)
+}
+
 // StoredRoot returns the wrapped root of the database's keys, or nil.
 func (s *Store) StoredRoot(ctx context.Context) (root []byte, err error) {
 	err = s.view(ctx, func(t *tx) error {

@@ -31,6 +31,9 @@ func (t *tx) PutWebhook(ctx context.Context, webhook state.SealedWebhook) error 
 }
 
 func (t *tx) DeleteWebhook(ctx context.Context, name string) error {
+	if err := t.exec(ctx, `DELETE FROM deliveries WHERE webhook = $1`, name); err != nil {
+		return err
+	}
 	return t.exec(ctx, `DELETE FROM webhooks WHERE name = $1`, name)
 }
 

@@ -20,6 +20,8 @@ type Subject struct {
 	Revision *revision.Revision
 	// Holding is set if it comes from a repository.
 	Holding fleet.Holding
+	// HiddenUsers counts the documents that use it, and that the reader cannot see.
+	HiddenUsers int
 }
 
 // The tabs that every document has.

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"rollcall/domain/document"
 )
@@ -31,6 +32,8 @@ type Frame struct {
 type Banner struct {
 	Look
 	Text string
+	// Until is when what it tells of ends, unless it is zero.
+	Until time.Time
 }
 
 type frameKey struct{}

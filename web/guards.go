@@ -2,25 +2,11 @@ package web
 
 import (
 	"context"
-	"time"
 
 	"rollcall/domain/access"
 	"rollcall/domain/rollout"
 	"rollcall/domain/trigger"
 )
-
-// FreezeBanner tells every page of a freeze.
-func FreezeBanner(freeze *rollout.Freeze) Banner {
-	return Banner{Look{Warn, "lock", "The fleet is frozen."}, freezeInWords(freeze)}
-}
-
-func freezeInWords(freeze *rollout.Freeze) string {
-	end := "it is lifted on the Rollouts page"
-	if !freeze.Until.IsZero() {
-		end = freeze.Until.UTC().Format(time.RFC1123)
-	}
-	return freeze.By + " has stopped all rollouts and jobs until " + end + ": " + freeze.Reason
-}
 
 var obstacleWords = map[rollout.Obstacle]string{
 	rollout.ForApproval: "Approval by a second person",

@@ -64,7 +64,8 @@ func landing(ctx context.Context, path string) string {
 
 // environments returns those to choose from, which include the page's own even while it is empty.
 func environments(ctx context.Context) []string {
-	names := slices.Concat(FrameOf(ctx).Environments, []string{document.DefaultEnvironment, Environment(ctx)})
+	names := slices.Concat(FrameOf(ctx).Environments, []string{document.DefaultEnvironment}, actor(ctx).Environments())
+	names = append(slices.DeleteFunc(names, func(name string) bool { return !actor(ctx).Sees(name) }), Environment(ctx))
 	slices.Sort(names)
 	return slices.Compact(names)
 }

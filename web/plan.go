@@ -148,7 +148,7 @@ func showSets(sets []fleet.NodeSetPlan) (shown []shownSet) {
 func startedRollouts(plan *fleet.Plan) (names []string) {
 	for _, set := range plan.NodeSets {
 		if set.StartsRollout {
-			names = append(names, set.Name)
+			names = append(names, placed(document.KindNodeSet.Key(set.Environment, set.Name)))
 		}
 	}
 	return names

@@ -103,5 +103,5 @@ func cloudURL(ctx context.Context, cloud string, below ...string) string {
 
 // Troubled reports whether a pool needs a person for a reason that no rollout shows.
 func Troubled(status *fleet.PoolStatus) bool {
-	return status.Problem != "" || status.Repair != "" || len(status.Unexplained) > 0
+	return status.Trouble() != ""
 }

@@ -50,11 +50,3 @@ func holdingAdvice(holding fleet.Holding) string {
 	}
 	return "Change it there."
 }
-
-func stuckNeeds(ctx context.Context, statuses []fleet.RepositoryStatus) (needs []need) {
-	for _, status := range statuses {
-		look := Look{Bad, lookOf(document.KindRepository).icon, "Repository " + status.Name + " is not in sync"}
-		needs = append(needs, need{look, "Nothing is lost, but no new commit is saved.", Link{"Open", repositoryURL(ctx, status.Name)}})
-	}
-	return needs
-}

@@ -44,18 +44,7 @@ func visitURL(ctx context.Context, machine string, visit fleet.Visit) string {
 }
 
 func titleOf(r *rollout.Rollout) string {
-	noun := "Rollout"
-	switch {
-	case r.Job != nil && r.Job.Probe:
-		noun = "Connection test"
-	case r.Job != nil && r.Job.Check:
-		noun = "Dry run"
-	case r.Job != nil:
-		noun = "Job"
-	case r.Rollback != nil:
-		noun = "Rollback"
-	}
-	return noun + " " + strconv.Itoa(r.Version)
+	return r.Title()
 }
 
 func shipmentTitle(r *rollout.Rollout) string {

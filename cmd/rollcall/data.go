@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rollcall/cmd/rollcall/server"
+	"rollcall/domain/access"
 )
 
 // dataCommand is a command that works on a server's data, and returns what to tell the operator.
@@ -51,5 +52,17 @@ func rotateKeyCommand() *cobra.Command {
 			return "The key is replaced. Give every server the new one as ROLLCALL_KEY before it next starts. Earlier backups need the old one.", err
 		}
 		return "The key is replaced. Give any other server the new key file before it next starts.\nEarlier backups need the old one: move " + retired + " to a safe place.", err
+	})
+}
+
+func recoverAdminCommand() *cobra.Command {
+	const short = "Make a user an admin, creating them if need be, and print a link that sets their password"
+	command := &cobra.Command{Use: "recover-admin [USER]", Short: short, Args: cobra.MaximumNArgs(1)}
+	publicURL := command.Flags().String("public-url", "http://127.0.0.1:8080", "the `URL` at which people reach the server")
+	return dataCommand(command, func(config server.Config, args []string) (string, error) {
+		name := append(args, access.AdminName)[0]
+		config.PublicURL = *publicURL
+		link, err := server.RecoverAdmin(command.Context(), config, name)
+		return fmt.Sprintf("%s is an admin. Set their password with this link, which works once, within a day:\n\n    %s\n", name, link.URL), err
 	})
 }

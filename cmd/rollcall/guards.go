@@ -49,23 +49,30 @@ func freezeCommand() *cobra.Command {
 	var r remote
 	var until string
 	var freeze struct {
-		Reason string    `json:"reason"`
-		Until  time.Time `json:"until,omitzero"`
+		Reason       string    `json:"reason"`
+		Until        time.Time `json:"until,omitzero"`
+		Environments []string  `json:"environments,omitempty"`
 	}
-	root := r.simple("freeze --reason TEXT", "Stop every rollout of the fleet before its next batch", func(c *call, _ []string) (err error) {
+	root := r.simple("freeze --reason TEXT", "Stop every rollout of the fleet, or of some environments, before its next batch", func(c *call, _ []string) (err error) {
 		if c.Flags().Changed("until") {
 			if freeze.Until, err = readEnd(until); err != nil {
 				return err
 			}
 		}
-		return c.changeFreeze(http.MethodPut, freeze)
+		return c.changeFreeze(http.MethodPut, freeze, "")
 	})
 	root.Flags().StringVar(&freeze.Reason, "reason", "", "why, for whoever has to wait")
 	root.Flags().StringVar(&until, "until", "", "when it ends by itself: a length such as 2h, or a time such as 2030-01-07T08:00:00Z")
+	root.PersistentFlags().StringSliceVar(&freeze.Environments, "environments", nil, "only these, in place of the whole fleet")
 	r.addFlags(root, "text or json")
 	root.AddCommand(
-		r.simple("lift", "End the freeze", func(c *call, _ []string) error { return c.changeFreeze(http.MethodDelete, nil) }),
-		r.simple("status", "Show whether the fleet is frozen", func(c *call, _ []string) error { return c.showFreeze() }),
+		r.simple("lift", "End every freeze, or those of --environments", func(c *call, _ []string) error {
+			if len(freeze.Environments) == 0 {
+				return c.changeFreeze(http.MethodDelete, nil, "")
+			}
+			return c.changeFreeze(http.MethodDelete, nil, freeze.Environments...)
+		}),
+		r.simple("status", "Show what is frozen", func(c *call, _ []string) error { return c.showFreeze() }),
 	)
 	return root
 }
@@ -81,17 +88,31 @@ func readEnd(text string) (time.Time, error) {
 	return end, nil
 }
 
-func (c *call) changeFreeze(method string, body any) error {
-	if _, err := send[struct{}](c, client.Send(method, "", "freeze"), body); err != nil {
+// changeFreeze makes a request for each environment, of which "" is all.
+func (c *call) changeFreeze(method string, body any, environments ...string) error {
+	if err := c.refuseEmpty("environments"); err != nil {
 		return err
+	}
+	for _, environment := range environments {
+		if _, err := send[struct{}](c, client.Send(method, environment, "freeze"), body); err != nil {
+			return err
+		}
 	}
 	return c.showFreeze()
 }
 
 func (c *call) showFreeze() error {
-	state, err := client.Call[struct{ Freeze *rollout.Freeze }](c.Context(), c.server, client.Get("", "freeze"))
+	state, err := client.Call[struct {
+		Freeze  *rollout.Freeze
+		Freezes []*rollout.Freeze
+	}](c.Context(), c.server, client.Get("", "freeze"))
 	if err != nil {
 		return err
 	}
-	return c.show(state, func() { c.out.Freeze(state.Value.Freeze) })
+	return c.show(state, func() {
+		c.out.Freeze(state.Value.Freeze)
+		for i := 1; i < len(state.Value.Freezes); i++ {
+			c.out.Freeze(state.Value.Freezes[i])
+		}
+	})
 }

@@ -33,7 +33,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceErrors: true,
 	}
 	root.AddCommand(serveCommand(), demoCommand(), renderCommand(), convertCommand(), versionCommand())
-	root.AddCommand(backupCommand(), restoreCommand(), rotateKeyCommand())
+	root.AddCommand(backupCommand(), restoreCommand(), rotateKeyCommand(), recoverAdminCommand())
+	root.AddCommand(userCommand(), auditCommand(), needsCommand())
 	root.AddCommand(planCommand(), applyCommand(), getCommand(), deleteCommand(), exportCommand(), rolloutCommand())
 	root.AddCommand(jobCommand(), correctDriftCommand(), scaleCommand(), replaceCommand(), fetchCommand(), holdCommand(), releaseCommand(), freezeCommand())
 	root.AddCommand(connectCommand(), repositoryCommand())

@@ -82,10 +82,15 @@ func (r *remote) connect(command *cobra.Command) (*call, error) {
 	}
 	r.environment = cmp.Or(r.environment, os.Getenv("ROLLCALL_ENVIRONMENT"))
 	server, err := client.New(cmp.Or(r.url, os.Getenv("ROLLCALL_URL")), string(token))
-	return &call{
+	if err != nil {
+		return nil, err
+	}
+	c := &call{
 		remote: r, Command: command, server: server,
 		out: terminal.New(command.OutOrStdout(), r.colour), log: terminal.New(command.ErrOrStderr(), r.colour),
-	}, err
+	}
+	server.Warnings, c.out.Environment = c.log, r.environment
+	return c, nil
 }
 
 // checkFormat refuses an unknown -o before anything is done. The first is the default.

@@ -22,7 +22,8 @@ Each flag has a variable: --keep-logs is ROLLCALL_KEEP_LOGS. These have only a v
   ROLLCALL_ADMIN_TOKEN          an admin's API token
   ROLLCALL_ADMIN_PASSWORD       creates the user admin on the first start
   ROLLCALL_KEY                  the encryption key; by default a file in the data folder
-  ROLLCALL_OIDC_CLIENT_SECRET   Rollcall's secret at the single sign-on provider`,
+  ROLLCALL_OIDC_CLIENT_SECRET   Rollcall's secret at the single sign-on provider
+  ROLLCALL_SMTP_PASSWORD        the password of --smtp-user`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return serve(command, config, func(*server.Server) (func(), error) { return func() {}, nil })

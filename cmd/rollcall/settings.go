@@ -25,6 +25,7 @@ func addDataFlags(command *cobra.Command, config *server.Config, defaultFolder s
 	command.PreRunE = func(command *cobra.Command, _ []string) (err error) {
 		// These have no flag, since anyone can read a command line.
 		config.Key, config.OIDC.ClientSecret = os.Getenv("ROLLCALL_KEY"), os.Getenv("ROLLCALL_OIDC_CLIENT_SECRET")
+		config.SMTP.Password = os.Getenv("ROLLCALL_SMTP_PASSWORD")
 		config.AdminToken, config.AdminPassword = os.Getenv("ROLLCALL_ADMIN_TOKEN"), os.Getenv("ROLLCALL_ADMIN_PASSWORD")
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
 			variable := "ROLLCALL_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
@@ -59,9 +60,13 @@ func addServerFlags(command *cobra.Command, config *server.Config, defaultFolder
 	flags.StringVar(&config.OIDC.Issuer, "oidc-issuer", "", "the `URL` of an OpenID Connect provider, for single sign-on")
 	flags.StringVar(&config.OIDC.ClientID, "oidc-client-id", "", "Rollcall's `ID` at that provider")
 	flags.StringVar(&config.OIDCGroups, "oidc-groups", "", "the `rights` of its groups, such as \"platform=admin;shop=viewer,operator:staging\"")
-	flags.StringSliceVar(&config.OIDC.Scopes, "oidc-scopes", []string{"profile", "email", "groups"}, "the `scopes` to ask for besides openid")
+	flags.StringSliceVar(&config.OIDC.Scopes, "oidc-scopes", []string{"profile", "email", "groups"}, "the `scopes` to ask for besides openid; groups only if the provider lists it")
 	flags.StringVar(&config.OIDC.NameClaim, "oidc-name-claim", "preferred_username", "the `claim` that holds the user name")
 	flags.StringVar(&config.OIDC.GroupsClaim, "oidc-groups-claim", "groups", "the `claim` that holds the groups")
+	flags.StringVar(&config.SMTP.Server, "smtp-server", "", "the `host:port` of a mail server, to tell people of approvals and failures")
+	flags.StringVar(&config.SMTP.TLS, "smtp-tls", "starttls", "starttls, tls or none")
+	flags.StringVar(&config.SMTP.User, "smtp-user", "", "the `name` to sign in with there, if it asks for one")
+	flags.StringVar(&config.SMTP.From, "smtp-from", "", "the sender's `address`")
 	flags.String("log-format", "text", "text or json")
 	flags.String("log-level", "info", "debug, which logs every request, info, warn or error")
 }

@@ -21,6 +21,13 @@ type User struct {
 	Subject      string    `json:"subject,omitempty"`
 	CreatedAt    time.Time `json:"createdAt"`
 	PasswordHash string    `json:"-"`
+	Reset        Reset     `json:"-"`
+	// Disabled refuses them and their tokens, and stops what runs in their name.
+	Disabled bool   `json:"disabled,omitempty"`
+	Email    string `json:"email,omitempty"`
+	MailOff  bool   `json:"mailOff,omitempty"`
+	// Warnings is never stored. The API's answers say there which grants match nothing.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Token is an API token, which acts as its user. Only its hash is stored.
@@ -50,7 +57,7 @@ type Tx interface {
 	User(ctx context.Context, name string) (User, error)
 	Users(ctx context.Context, page paging.Request) (paging.Page[User], error)
 	PutUser(ctx context.Context, user User) error
-	// DeleteUser also deletes the user's sessions and tokens.
+	// DeleteUser also deletes the user's sessions and tokens, and orphans their schedules.
 	DeleteUser(ctx context.Context, name string) error
 
 	SessionUser(ctx context.Context, hash string) (User, error)

@@ -19,8 +19,14 @@ type Actor struct {
 	Scope Grants
 	// HasPassword is false for someone who comes by single sign-on.
 	HasPassword bool
+	// Via names the token or schedule that acts for them, if any.
+	Via string
 	// until is when that token expires.
 	until time.Time
+	// isUser is false for the configured token, and for Rollcall itself.
+	isUser bool
+	// changed is closed when this server next takes something away from any user.
+	changed <-chan struct{}
 }
 
 type actorKey struct{}

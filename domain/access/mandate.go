@@ -39,7 +39,7 @@ func (a Actor) Confined(environments []string) Actor {
 			wanted = append(wanted, Grant{role: Operator, environment: grant.environment, nodeSet: grant.nodeSet})
 		}
 	}
-	return Actor{Name: a.Name, Scope: a.Scope, Grants: slices.DeleteFunc(wanted, func(grant Grant) bool { return !a.has(grant) })}
+	return Actor{Name: a.Name, Via: a.Via, Scope: a.Scope, Grants: slices.DeleteFunc(wanted, func(grant Grant) bool { return !a.has(grant) })}
 }
 
 // Directory tells the server's own work about users. It checks no rights.
@@ -64,8 +64,10 @@ func (d Directory) ActorFor(ctx context.Context, mandate Mandate) (Actor, error)
 		return Actor{}, fault.New(fault.Conflict, "there is no user %.100s any more", mandate.User)
 	case err != nil:
 		return Actor{}, err
+	case user.Disabled:
+		return Actor{}, fault.New(fault.Conflict, "the user %s is disabled", user.Name)
 	}
-	actor := user.actor()
+	actor := user.Actor()
 	actor.Scope = mandate.Scope
 	return actor, nil
 }
@@ -81,7 +83,7 @@ func (d Directory) UsersKnownAs(ctx context.Context, identities []string) (names
 	err := d.Store.ViewAccounts(ctx, func(tx Tx) error {
 		users, err := paging.All(func(page paging.Request) (paging.Page[User], error) { return tx.Users(ctx, page) })
 		for _, user := range users {
-			if known[user.Name] {
+			if known[user.Name] || known[normalName(user.Email)] {
 				names = append(names, user.Name)
 			}
 		}

@@ -7,15 +7,12 @@ import (
 	"crypto/subtle"
 	"encoding/hex"
 
-	"rollcall/domain/audit"
 	"rollcall/domain/fault"
 	"rollcall/domain/paging"
 )
 
 // AdminName is the user that an unattended first start creates.
 const AdminName = "admin"
-
-const longestSearch = 500
 
 // Config is what a Service is made of. All but Store may be left out.
 type Config struct {
@@ -25,6 +22,8 @@ type Config struct {
 	// Provider signs people in, and Groups says what they may then do.
 	Provider Provider
 	Groups   GroupGrants
+	// PublicURL starts the links that reset passwords.
+	PublicURL string
 }
 
 // Service manages accounts.
@@ -32,6 +31,7 @@ type Service struct {
 	config    Config
 	setupCode string
 	attempts  attempts
+	changes   changes
 }
 
 // NewService returns a service.
@@ -58,7 +58,7 @@ func (s *Service) Setup(ctx context.Context, code, name, password string) error 
 	if !sameText(code, s.setupCode) {
 		return errCode
 	}
-	user, err := newUser(name, password, Admin, nil)
+	user, err := newUser(UserRequest{Name: name, Password: password, Role: Admin})
 	if err != nil {
 		return err
 	}
@@ -70,28 +70,8 @@ func (s *Service) Setup(ctx context.Context, code, name, password string) error 
 		if users.Total > 0 {
 			return errCode
 		}
-		return addUser(WithActor(ctx, user.actor()), tx, user)
+		return addUser(WithActor(ctx, user.Actor()), tx, user)
 	})
-}
-
-// AuditLog returns the entries that match, newest first. It is for admins.
-func (s *Service) AuditLog(ctx context.Context, filter audit.Filter, page paging.Request) (entries paging.Page[audit.Entry], err error) {
-	if err := Require(ctx, Admin); err != nil {
-		return entries, err
-	}
-	if len(filter.Words) > longestSearch {
-		return entries, fault.New(fault.Invalid, "A search can have at most %d characters; shorten it.", longestSearch)
-	}
-	err = s.config.Store.ViewAccounts(ctx, func(tx Tx) error {
-		entries, err = tx.Entries(ctx, filter, page)
-		return err
-	})
-	return entries, err
-}
-
-// Record adds what the context's actor did to the audit log.
-func Record(ctx context.Context, log audit.Log, action, subject, detail string) error {
-	return log.Record(ctx, audit.Entry{Actor: ActorOf(ctx).Name, Action: action, Subject: subject, Detail: detail})
 }
 
 // hash is fast, which is enough for secrets that are random.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"strings"
 	"time"
 	"unicode"
@@ -27,10 +28,11 @@ const (
 // TokenActor returns who an API token acts as, and records its use.
 func (s *Service) TokenActor(ctx context.Context, secret string) (Actor, error) {
 	if s.config.AdminToken != "" && sameText(hash(secret), hash(s.config.AdminToken)) {
-		return Actor{Name: AdminName, Role: Admin}, nil
+		return Actor{Name: AdminName, Role: Admin, Via: "ROLLCALL_ADMIN_TOKEN"}, nil
 	}
 	var token Token
 	var user User
+	changed := s.changes.next()
 	err := s.config.Store.ViewAccounts(ctx, func(tx Tx) (err error) {
 		if token, err = tx.TokenByHash(ctx, hash(secret)); err == nil {
 			user, err = tx.User(ctx, token.User)
@@ -42,6 +44,8 @@ func (s *Service) TokenActor(ctx context.Context, secret string) (Actor, error) 
 		return Actor{}, fault.New(fault.Unauthenticated, `The API token is missing or not valid; create one on the account page, and send "Authorization: Bearer TOKEN".`)
 	case err != nil:
 		return Actor{}, err
+	case user.Disabled:
+		return Actor{}, errDisabled(user.Name)
 	case token.Expired():
 		return Actor{}, fault.New(fault.Unauthenticated, "The API token expired on %s; create another on the account page.", token.ExpiresAt.UTC().Format(time.DateOnly))
 	case time.Since(token.LastUsedAt) > time.Minute:
@@ -49,8 +53,9 @@ func (s *Service) TokenActor(ctx context.Context, secret string) (Actor, error) 
 		defer cancel()
 		_ = s.config.Store.UpdateAccounts(ctx, func(tx Tx) error { return tx.SetTokenUse(ctx, token.ID, time.Now()) }) // else the next use is recorded
 	}
-	actor := user.actor()
-	actor.Scope, actor.until = token.Scope, token.ExpiresAt
+	actor := user.Actor()
+	actor.Scope, actor.until, actor.changed = token.Scope, token.ExpiresAt, changed
+	actor.Via = fmt.Sprintf("token %s (%s)", token.ID, token.Name)
 	return actor, nil
 }
 
@@ -130,9 +135,13 @@ func (s *Service) RevokeToken(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
-		if err := tx.DeleteToken(ctx, id); err != nil {
-			return err
-		}
-		return Record(ctx, tx, "revoke token", token.Name, token.ID)
+		return revoke(ctx, tx, token)
 	})
+}
+
+func revoke(ctx context.Context, tx Tx, token Token) error {
+	if err := tx.DeleteToken(ctx, token.ID); err != nil {
+		return err
+	}
+	return Record(ctx, tx, "revoke token", token.Name, token.ID)
 }

@@ -1,66 +1,78 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"golang.org/x/crypto/bcrypt"
-
+	"rollcall/domain/audit"
 	"rollcall/domain/fault"
 	"rollcall/domain/paging"
 )
 
-const (
-	// ShortestPassword is in characters.
-	ShortestPassword = 8
-	longestPassword  = 72 // bytes, which is all that bcrypt reads
-)
-
 var userName = regexp.MustCompile(`^[a-z0-9][-a-z0-9._@+]{0,99}$`)
 
-func (u User) actor() Actor {
-	return Actor{Name: u.Name, Role: u.Role, Grants: u.Grants, HasPassword: len(u.PasswordHash) > 0}
+// Actor returns who the user acts as. One who is disabled has no rights.
+func (u User) Actor() Actor {
+	if u.Disabled {
+		return Actor{Name: u.Name, isUser: true}
+	}
+	return Actor{Name: u.Name, Role: u.Role, Grants: u.Grants, HasPassword: len(u.PasswordHash) > 0, isUser: true}
 }
 
 func normalName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+func checkName(name string) error {
+	switch {
+	case !userName.MatchString(name):
+		return fault.New(fault.Invalid, "A user name starts with a letter or digit, and has at most 100 letters, digits and -._@+ signs.")
+	case strings.EqualFold(name, audit.SystemName) || name == "system":
+		return fault.New(fault.Invalid, "A user called %s would pass for Rollcall itself; choose another name.", name)
+	}
+	return nil
+}
 
 // Rights returns the role and the grants as they are written.
 func (u User) Rights() string { return strings.TrimSpace(string(u.Role) + " " + u.Grants.String()) }
 
 func (u User) checkRights() error {
-	if u.Role == "" && len(u.Grants) > 0 || slices.Contains(Roles(), u.Role) {
-		return nil
+	switch {
+	case u.Rights() == "":
+		return fault.New(fault.Invalid, "There is no role and no grant, so this user could do nothing; give a role, or grants such as operator:staging.")
+	case u.Role != "" && !slices.Contains(Roles(), u.Role):
+		return fault.New(fault.Invalid, "There is no role %.40q; use viewer, runner, operator, approver or admin, or give only grants such as operator:staging.", u.Role)
 	}
-	return fault.New(fault.Invalid, "There is no role %.40q; use viewer, runner, operator, approver or admin, or give only grants such as operator:staging.", u.Role)
+	return nil
 }
 
-func newUser(name, password string, role Role, grants Grants) (User, error) {
-	user := User{Name: normalName(name), Role: role, Grants: grants, CreatedAt: time.Now()}
-	if !userName.MatchString(user.Name) {
-		return User{}, fault.New(fault.Invalid, "A user name starts with a letter or digit, and has at most 100 letters, digits and -._@+ signs.")
-	}
-	if err := user.checkRights(); err != nil {
+// UserRequest asks for a user.
+type UserRequest struct {
+	Name     string `json:"name"`
+	Password string `json:"password"`
+	Role     Role   `json:"role,omitempty"`
+	Grants   Grants `json:"grants,omitempty"`
+	Email    string `json:"email,omitempty"`
+}
+
+func newUser(request UserRequest) (user User, err error) {
+	user = User{Name: normalName(request.Name), Role: request.Role, Grants: request.Grants, Email: strings.TrimSpace(request.Email), CreatedAt: time.Now()}
+	if err := cmp.Or(checkName(user.Name), user.checkRights(), checkEmail(user.Email)); err != nil {
 		return User{}, err
 	}
-	var err error
-	user.PasswordHash, err = hashPassword(password)
+	user.PasswordHash, err = hashPassword(request.Password)
 	return user, err
 }
 
-func hashPassword(password string) (string, error) {
-	if utf8.RuneCountInString(password) < ShortestPassword || len(password) > longestPassword {
-		return "", fault.New(fault.Invalid, "A password needs at least %d characters, and can have at most %d bytes.", ShortestPassword, longestPassword)
+// putUser saves a user, and audits that.
+func putUser(ctx context.Context, tx Tx, user User, action, detail string) error {
+	if err := tx.PutUser(ctx, user); err != nil {
+		return err
 	}
-	hashed, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
-	if err != nil {
-		return "", fmt.Errorf("hash the password: %w", err)
-	}
-	return string(hashed), nil
+	return Record(ctx, tx, action, user.Name, detail)
 }
 
 func addUser(ctx context.Context, tx Tx, user User) error {
@@ -70,61 +82,39 @@ func addUser(ctx context.Context, tx Tx, user User) error {
 	case !fault.Is(err, fault.NotFound):
 		return err
 	}
-	if err := tx.PutUser(ctx, user); err != nil {
-		return err
-	}
-	return Record(ctx, tx, "create user", user.Name, user.Rights())
+	return putUser(ctx, tx, user, "create user", user.Rights())
 }
 
-func changeRights(ctx context.Context, tx Tx, user User) error {
-	if err := tx.PutUser(ctx, user); err != nil {
-		return err
-	}
-	return Record(ctx, tx, "change rights", user.Name, user.Rights())
+func changeRights(ctx context.Context, tx Tx, before, after User) error {
+	return putUser(ctx, tx, after, "change rights", rightsChange(before, after))
 }
 
-func removeUser(ctx context.Context, tx Tx, name string) error {
-	if err := tx.DeleteUser(ctx, name); err != nil {
-		return err
-	}
-	return Record(ctx, tx, "delete user", name, "")
+func rightsChange(before, after User) string {
+	return fmt.Sprintf("before: %s; after: %s", cmp.Or(before.Rights(), "none"), cmp.Or(after.Rights(), "none"))
 }
 
-// CreateUser adds a user. It is for admins.
+func removeUser(ctx context.Context, tx Tx, user User) error {
+	if err := tx.DeleteUser(ctx, user.Name); err != nil {
+		return err
+	}
+	return Record(ctx, tx, "delete user", user.Name, rightsChange(user, User{}))
+}
+
+// CreateUser is AddUser for someone without a mail address.
 func (s *Service) CreateUser(ctx context.Context, name, password string, role Role, grants ...Grant) (User, error) {
+	return s.AddUser(ctx, UserRequest{Name: name, Password: password, Role: role, Grants: grants})
+}
+
+// AddUser is for admins.
+func (s *Service) AddUser(ctx context.Context, request UserRequest) (User, error) {
 	if err := Require(ctx, Admin); err != nil {
 		return User{}, err
 	}
-	user, err := newUser(name, password, role, grants)
+	user, err := newUser(request)
 	if err != nil {
 		return User{}, err
 	}
 	return user, s.config.Store.UpdateAccounts(ctx, func(tx Tx) error { return addUser(ctx, tx, user) })
-}
-
-// SetRights replaces a user's role and grants. It is for admins, who cannot
-// change their own, so that one is always left.
-func (s *Service) SetRights(ctx context.Context, name string, role Role, grants Grants) (user User, err error) {
-	if err := Require(ctx, Admin); err != nil {
-		return User{}, err
-	}
-	if name == ActorOf(ctx).Name {
-		return User{}, fault.New(fault.Conflict, "You cannot change your own rights; ask another admin.")
-	}
-	err = s.config.Store.UpdateAccounts(ctx, func(tx Tx) error {
-		if user, err = tx.User(ctx, name); err != nil {
-			return err
-		}
-		if user.Subject != "" {
-			return fault.New(fault.Conflict, "The rights of %s come from their groups; change those at the single sign-on provider.", name)
-		}
-		user.Role, user.Grants = role, grants
-		if err := user.checkRights(); err != nil {
-			return err
-		}
-		return changeRights(ctx, tx, user)
-	})
-	return user, err
 }
 
 // Users lists users by name. It is for admins.
@@ -139,47 +129,21 @@ func (s *Service) Users(ctx context.Context, page paging.Request) (users paging.
 	return users, err
 }
 
-// DeleteUser removes a user with their sessions and tokens. It is for admins,
-// who cannot remove themselves, so that one is always left.
-func (s *Service) DeleteUser(ctx context.Context, name string) error {
-	if err := Require(ctx, Admin); err != nil {
+// User returns the actor's own user, or for an admin anyone.
+func (s *Service) User(ctx context.Context, name string) (user User, err error) {
+	if err := requireSelfOrAdmin(ctx, name); err != nil {
+		return User{}, err
+	}
+	err = s.config.Store.ViewAccounts(ctx, func(tx Tx) error {
+		user, err = tx.User(ctx, name)
 		return err
-	}
-	if name == ActorOf(ctx).Name {
-		return fault.New(fault.Conflict, "You cannot remove yourself; ask another admin.")
-	}
-	return s.config.Store.UpdateAccounts(ctx, func(tx Tx) error {
-		if _, err := tx.User(ctx, name); err != nil {
-			return err
-		}
-		return removeUser(ctx, tx, name)
 	})
+	return user, err
 }
 
-// ChangePassword sets the actor's own password, and ends all their sessions.
-func (s *Service) ChangePassword(ctx context.Context, current, replacement string) error {
-	if err := requireOwnAccount(ctx); err != nil {
-		return err
+func requireSelfOrAdmin(ctx context.Context, name string) error {
+	if name == ActorOf(ctx).Name {
+		return requireOwnAccount(ctx)
 	}
-	user, err := s.checkPassword(ctx, ActorOf(ctx).Name, current)
-	if fault.Is(err, fault.Unauthenticated) {
-		return fault.New(fault.Invalid, "The current password is not right.")
-	} else if err != nil {
-		return err
-	}
-	if user.PasswordHash, err = hashPassword(replacement); err != nil {
-		return err
-	}
-	return s.config.Store.UpdateAccounts(ctx, func(tx Tx) error {
-		if _, err := tx.User(ctx, user.Name); err != nil {
-			return err
-		}
-		if err := tx.PutUser(ctx, user); err != nil {
-			return err
-		}
-		if err := tx.DeleteSessionsOf(ctx, user.Name); err != nil {
-			return err
-		}
-		return Record(ctx, tx, "change password", user.Name, "")
-	})
+	return Require(ctx, Admin)
 }

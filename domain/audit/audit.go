@@ -9,6 +9,12 @@ import (
 	"rollcall/domain/paging"
 )
 
+// The actors that are no user. No user can have these names.
+const (
+	SystemName = "Rollcall"
+	Anonymous  = "(not signed in)"
+)
+
 // Entry is one thing that someone did. It never holds a variable's value.
 type Entry struct {
 	ID      int       `json:"id"`
@@ -17,6 +23,8 @@ type Entry struct {
 	Action  string    `json:"action"`
 	Subject string    `json:"subject"`
 	Detail  string    `json:"detail,omitempty"`
+	// Via names the token or schedule that acted for the actor, if any.
+	Via string `json:"via,omitempty"`
 }
 
 // Log stores entries.
@@ -33,7 +41,7 @@ type Reader interface {
 
 // Filter selects entries. What is left out matches all.
 type Filter struct {
-	// Words must each occur in the actor, action, subject or detail, in any case.
+	// Words must each occur in the actor, via, action, subject or detail, in any case.
 	Words string
 	Actor string
 	// Since is included, and Until is not.

@@ -81,6 +81,8 @@ type (
 	Visit              = state.Visit
 	WebhookTx          = state.WebhookTx
 	Stored             = library.Stored
+	Usage              = library.Usage
+	Unread             = sources.Unread
 	ImageCatalogue     = sources.ImageCatalogue
 	RepositoryPruner   = sources.RepositoryPruner
 	SourceStatus       = sources.SourceStatus

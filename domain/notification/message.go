@@ -47,6 +47,8 @@ func EventOf(before, after *rollout.Rollout) (event Event, happened bool) {
 		return Failed, changed
 	case rollout.Succeeded:
 		return Succeeded, changed
+	case rollout.Cancelled:
+		return Cancelled, changed
 	default:
 		return "", false
 	}
@@ -75,6 +77,8 @@ func About(event Event, r *rollout.Rollout, now time.Time, server string) Messag
 	switch event {
 	case Waiting:
 		verb = "is waiting"
+	case Cancelled:
+		verb = "was cancelled"
 	case Started:
 		reason = ""
 	default:

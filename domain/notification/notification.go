@@ -1,4 +1,4 @@
-// Package notification says what a webhook is told about a rollout, how that is
+// Package notification says what webhooks and people are told about a rollout, how that is
 // signed, and when a failed delivery is tried again. It does no I/O.
 package notification
 
@@ -21,11 +21,12 @@ const (
 	Waiting   Event = "waiting"
 	Failed    Event = "failed"
 	Succeeded Event = "succeeded"
+	Cancelled Event = "cancelled"
 	Test      Event = "test"
 )
 
 // Events returns those that a webhook can ask for.
-func Events() []Event { return []Event{Started, Waiting, Failed, Succeeded} }
+func Events() []Event { return []Event{Started, Waiting, Failed, Succeeded, Cancelled} }
 
 // Format is the shape of a webhook's requests.
 type Format string
@@ -64,7 +65,7 @@ func (w Webhook) Validate() error {
 	}
 	for i, event := range w.Events {
 		if !slices.Contains(Events(), event) {
-			report.Errorf(at(fmt.Sprintf("events[%d]", i)), "%.80q is not an event; use started, waiting, failed or succeeded", event)
+			report.Errorf(at(fmt.Sprintf("events[%d]", i)), "%.80q is not an event; use started, waiting, failed, succeeded or cancelled", event)
 		}
 	}
 	for i, environment := range w.Environments {
@@ -105,7 +106,7 @@ const (
 	Abandoned State = "failed"
 )
 
-// Delivery is one message on its way to one webhook, and afterwards its entry in the log.
+// Delivery is one message on its way to one webhook or person, and afterwards its entry in the log.
 type Delivery struct {
 	// Number counts a webhook's deliveries.
 	Number   int     `json:"number"`
@@ -116,6 +117,8 @@ type Delivery struct {
 	// Result is the status or the error of the last attempt.
 	Result      string    `json:"result,omitempty"`
 	NextAttempt time.Time `json:"nextAttempt,omitzero"`
+	// Letter is set in the MailChannel.
+	Letter *Letter `json:"letter,omitempty"`
 }
 
 // retryDelays are the waits after each failed attempt but the last.
@@ -125,13 +128,17 @@ var retryDelays = []time.Duration{
 
 // Attempted returns the delivery after an attempt that ended with a status or an error.
 func (d Delivery) Attempted(now time.Time, status int, err error) Delivery {
+	return d.after(now, err == nil && status/100 == 2, fmt.Sprintf("HTTP %d", status), err)
+}
+
+func (d Delivery) after(now time.Time, accepted bool, result string, err error) Delivery {
 	d.Attempts++
-	d.Result, d.NextAttempt = fmt.Sprintf("HTTP %d", status), time.Time{}
+	d.Result, d.NextAttempt = result, time.Time{}
 	if err != nil {
 		d.Result = fmt.Sprintf("%.300s", err.Error())
 	}
 	switch {
-	case err == nil && status/100 == 2:
+	case accepted:
 		d.State = Delivered
 	case d.Attempts > len(retryDelays):
 		d.State = Abandoned

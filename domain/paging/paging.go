@@ -31,7 +31,12 @@ type Page[T any] struct {
 	Items []T     `json:"items" nullable:"false"`
 	Total int     `json:"total"`
 	Next  *string `json:"next"`
+	// Warnings say why the list may hold less than its reader expects.
+	Warnings []string `json:"warnings,omitempty"`
 }
+
+// Warn adds a warning.
+func (p *Page[T]) Warn(warning string) { p.Warnings = append(p.Warnings, warning) }
 
 // ErrCursor refuses a cursor from which a list cannot go on.
 var ErrCursor = fault.New(fault.Invalid, "The cursor is not one that this list gave out; leave it out to start from the first page.")

@@ -33,20 +33,6 @@ type Wait struct {
 	Reason string    `json:"reason"`
 }
 
-// Freeze stops every rollout before its next batch.
-type Freeze struct {
-	By     string    `json:"by"`
-	At     time.Time `json:"at"`
-	Reason string    `json:"reason"`
-	// Until is zero for a freeze that lasts until someone lifts it.
-	Until time.Time `json:"until,omitzero"`
-}
-
-// Holds reports whether the freeze, which may be nil, is in force.
-func (f *Freeze) Holds(now time.Time) bool {
-	return f != nil && (f.Until.IsZero() || now.Before(f.Until))
-}
-
 // Surroundings is what guards depend on, besides the rollout.
 type Surroundings struct {
 	Now    time.Time

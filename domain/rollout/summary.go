@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"slices"
+	"strconv"
 
 	"rollcall/domain/revision"
 )
@@ -100,6 +101,22 @@ func (r *Rollout) Kind() Kind {
 	default:
 		return KindRollout
 	}
+}
+
+// Title is what people call it, such as "Dry run 7".
+func (r *Rollout) Title() string {
+	noun := "Rollout"
+	switch {
+	case r.Job != nil && r.Job.Probe:
+		noun = "Connection test"
+	case r.Job != nil && r.Job.Check:
+		noun = "Dry run"
+	case r.Job != nil:
+		noun = "Job"
+	case r.Rollback != nil:
+		noun = "Rollback"
+	}
+	return noun + " " + strconv.Itoa(r.Version)
 }
 
 // CausedBy reports whether the rollout has a cause of a type.

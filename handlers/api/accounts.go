@@ -7,37 +7,31 @@ import (
 
 	"rollcall/domain/access"
 	"rollcall/domain/audit"
+	"rollcall/domain/dialect/spreadsheet"
 	"rollcall/domain/paging"
 )
 
-type userRequest struct {
-	Name     string        `json:"name"`
-	Password string        `json:"password"`
-	Role     access.Role   `json:"role,omitempty"`
-	Grants   access.Grants `json:"grants,omitempty"`
-}
-
-type rightsRequest struct {
-	Role   access.Role   `json:"role,omitempty" doc:"It holds everywhere: viewer, runner, operator, approver or admin."`
-	Grants access.Grants `json:"grants,omitempty" doc:"Such as operator:staging, approver:production/web or secret:db-*."`
-}
-
-type rightsChange struct {
-	Name string `path:"name"`
-	fields[rightsRequest]
-}
-
-type auditQuery struct {
-	Paged
+// AuditFilter is the parameters of a search of the audit log.
+type AuditFilter struct {
 	Words string    `query:"q" doc:"Words that must all occur in an entry."`
 	Actor string    `query:"actor"`
 	Since time.Time `query:"since"`
 	Until time.Time `query:"until"`
 }
 
+func (in AuditFilter) filter() audit.Filter {
+	return audit.Filter{Words: in.Words, Actor: in.Actor, Since: in.Since, Until: in.Until}
+}
+
+type auditQuery struct {
+	Paged
+	AuditFilter
+}
+
 type newToken struct {
 	access.Token
-	Secret string `json:"token" doc:"It is shown only this once."`
+	Secret   string   `json:"token" doc:"It is shown only this once."`
+	Warnings []string `json:"warnings,omitempty" doc:"Which grants of the scope match nothing."`
 }
 
 type byName struct {
@@ -49,27 +43,21 @@ type byID struct {
 }
 
 func (a *api) accountRoutes() {
-	answer(a, http.StatusOK, "GET /users", "List users", func(ctx context.Context, in *Paged) (paging.Page[access.User], error) {
-		return a.Access.Users(ctx, in.page())
-	})
-	answer(a, http.StatusCreated, "POST /users", "Add a user", func(ctx context.Context, in *struct{ fields[userRequest] }) (access.User, error) {
-		return a.Access.CreateUser(ctx, in.body.Name, in.body.Password, in.body.Role, in.body.Grants...)
-	})
-	answer(a, http.StatusOK, "PUT /users/{name}", "Replace a user's rights", func(ctx context.Context, in *rightsChange) (access.User, error) {
-		return a.Access.SetRights(ctx, in.Name, in.body.Role, in.body.Grants)
-	})
-	act(a, "DELETE /users/{name}", "Remove a user with their sessions and tokens", func(ctx context.Context, in *byName) error {
-		return a.Access.DeleteUser(ctx, in.Name)
-	})
+	a.userRoutes()
 	answer(a, http.StatusOK, "GET /tokens", "List API tokens", func(ctx context.Context, in *Paged) (paging.Page[access.Token], error) {
 		return a.Access.Tokens(ctx, in.page())
 	})
 	answer(a, http.StatusCreated, "POST /tokens", "Create an API token", func(ctx context.Context, in *struct{ fields[access.TokenRequest] }) (newToken, error) {
 		token, secret, err := a.Access.CreateToken(ctx, in.body)
-		return newToken{token, secret}, err
+		warnings, _ := a.Fleet.GrantWarnings(ctx, token.Scope) // the token stands without them
+		return newToken{token, secret, warnings}, err
 	})
 	act(a, "DELETE /tokens/{id}", "Revoke an API token", func(ctx context.Context, in *byID) error { return a.Access.RevokeToken(ctx, in.ID) })
 	answer(a, http.StatusOK, "GET /audit", "List who did what, newest first", func(ctx context.Context, in *auditQuery) (paging.Page[audit.Entry], error) {
-		return a.Access.AuditLog(ctx, audit.Filter{Words: in.Words, Actor: in.Actor, Since: in.Since, Until: in.Until}, in.page())
+		return a.Access.AuditLog(ctx, in.filter(), in.page())
+	})
+	route(a, http.StatusOK, "GET /audit.csv", "Export who did what, newest first", func(ctx context.Context, in *AuditFilter) (*file, error) {
+		entries, err := a.Access.ExportAuditLog(ctx, in.filter())
+		return newFile(spreadsheet.MediaType, "audit.csv", spreadsheet.AuditLog(entries)), err
 	})
 }

@@ -35,13 +35,14 @@ type api struct {
 func New(config Config) http.Handler {
 	router := chi.NewRouter()
 	a := &api{Config: config, huma: humachi.New(router, description())}
-	a.huma.UseMiddleware(a.authenticate, refuseMisspeltEnvironment)
+	a.huma.UseMiddleware(a.authenticate, refuseMisspeltEnvironment, a.warnOfUnknownEnvironment)
 	a.documentRoutes()
 	a.applyRoutes()
 	a.adoptionRoutes()
 	a.inventoryRoutes()
 	a.classRoutes()
 	a.machineRoutes()
+	a.concernRoutes()
 	a.provisioningRoutes()
 	a.seedRoutes()
 	a.catalogueRoutes()

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/dustin/go-humanize/english"
+
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
 	"rollcall/domain/paging"
@@ -134,7 +136,12 @@ func (k kindRoutes) versions(ctx context.Context, in *struct {
 }
 
 func (k kindRoutes) usedBy(ctx context.Context, in *Named) (paging.Page[fleet.Referrer], error) {
-	return whole(k.Fleet.UsedBy(ctx, k.key(*in)))
+	usage, err := k.Fleet.Usage(ctx, k.key(*in))
+	list, err := whole(usage.Visible, err)
+	if usage.Hidden > 0 {
+		list.Warn("It is also used by " + english.Plural(usage.Hidden, "document", "") + " that you cannot see.")
+	}
+	return list, err
 }
 
 // NodeEdit is the parameters of a write to one node.

@@ -35,4 +35,7 @@ func (a *api) jobRoutes() {
 	answer(a, http.StatusOK, "GET /nodesets/{name}/schedules", "List when each schedule runs next", func(ctx context.Context, in *Named) (paging.Page[fleet.Appointment], error) {
 		return whole(a.Fleet.Schedules(ctx, in.nodeSet()))
 	})
+	act(a, "POST /nodesets/{name}/schedules/take-over", "Have the schedules that have stopped run as you", func(ctx context.Context, in *Named) error {
+		return a.Fleet.TakeOverSchedules(ctx, in.nodeSet())
+	})
 }

@@ -65,6 +65,7 @@ type reply[T any] struct{ Body T }
 func answer[In, Out any](a *api, status int, pattern, summary string, handle func(context.Context, *In) (Out, error)) {
 	route(a, status, pattern, summary, func(ctx context.Context, in *In) (*reply[Out], error) {
 		body, err := handle(ctx, in)
+		repeatWarning(ctx, &body)
 		return &reply[Out]{body}, err
 	})
 }

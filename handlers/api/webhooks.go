@@ -29,6 +29,12 @@ func (a *api) webhookRoutes() {
 	}) (paging.Page[notification.Delivery], error) {
 		return a.Fleet.Deliveries(ctx, in.Name, in.page())
 	})
+	answer(a, http.StatusOK, "GET /mail/deliveries", "Read the log of mail, newest first", func(ctx context.Context, in *Paged) (paging.Page[notification.Delivery], error) {
+		return a.Fleet.MailDeliveries(ctx, in.page())
+	})
+	answer(a, http.StatusAccepted, "POST /mail/test", "Queue a letter to yourself", func(ctx context.Context, _ *struct{}) (notification.Delivery, error) {
+		return a.Fleet.TestMail(ctx)
+	})
 }
 
 func (a *api) putWebhook(ctx context.Context, in *struct {

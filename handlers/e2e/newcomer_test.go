@@ -40,6 +40,7 @@ func TestANewcomerChangesAVariableAndRollsItOut(t *testing.T) {
 	p.open("/setup?code=" + code)
 	p.audit()
 	p.fill("Password", password)
+	p.fill("The same again", password)
 	p.press("Create admin and sign in")
 	p.reads("Every machine is up to date")
 

@@ -13,21 +13,19 @@ import (
 
 func (h *handler) accountRoutes(r chi.Router) {
 	r.Get("/account", h.page(h.accountPage))
-	r.Post("/account/password", h.changePassword)
+	r.Post("/account/password", h.action(h.changePassword))
 	r.Get("/account/tokens", h.page(h.accountPage)) // where the pager under a new token leads
 	r.Post("/account/tokens", h.page(h.createToken))
 	r.Post("/account/tokens/{id}/revoke", h.action(h.revokeToken))
 }
 
 func (h *handler) accountPage(r *http.Request) (templ.Component, error) {
+	account, err := h.account(r.Context(), access.ActorOf(r.Context()).Name)
+	if err != nil {
+		return nil, err
+	}
 	tokens, err := h.Access.Tokens(r.Context(), pageOf(r))
-	return web.AccountPage(tokens), err
-}
-
-// changePassword ends every session of the user, this one too.
-func (h *handler) changePassword(w http.ResponseWriter, r *http.Request) {
-	err := h.Access.ChangePassword(r.Context(), r.PostFormValue("current"), r.PostFormValue("password"))
-	h.finish(w, r, done{signInPath, "Your password is changed. Sign in with the new one."}, err)
+	return web.OwnAccountPage(account, tokens), err
 }
 
 func (h *handler) createToken(r *http.Request) (templ.Component, error) {
@@ -44,7 +42,9 @@ func (h *handler) createToken(r *http.Request) (templ.Component, error) {
 		return nil, err
 	}
 	tokens, err := h.Access.Tokens(r.Context(), pageOf(r))
-	return web.NewToken(secret, tokens), err
+	warnings, failure := h.Fleet.GrantWarnings(r.Context(), scope)
+	logFailure(r, failure) // the secret must be shown in any case
+	return templ.Join(web.NewToken(secret, tokens), web.Cautions(warnings)), err
 }
 
 func (h *handler) revokeToken(r *http.Request) (done, error) {

@@ -8,55 +8,53 @@ import (
 
 	"rollcall/domain/access"
 	"rollcall/domain/audit"
+	"rollcall/domain/dialect/spreadsheet"
+	"rollcall/handlers/download"
 	"rollcall/web"
 )
 
 func (h *handler) adminRoutes(r chi.Router) {
-	r.Get("/users", h.page(h.usersPage))
-	r.Post("/users", h.action(h.createUser))
-	r.Post("/users/{name}", h.action(h.setRights))
-	r.Post("/users/{name}/delete", h.action(h.deleteUser))
+	h.userRoutes(r)
 	r.Get("/audit", h.page(h.auditPage))
+	r.Get("/audit.csv", h.file(h.exportAudit))
 	r.Get("/server", h.page(h.serverPage))
+	r.Get("/mail", h.page(h.mailPage))
+	r.Post("/mail/test", h.action(h.testMail))
 }
 
 func (h *handler) serverPage(r *http.Request) (templ.Component, error) {
 	return web.ServerPage(h.Installation), access.Require(r.Context(), access.Admin)
 }
 
-func (h *handler) usersPage(r *http.Request) (templ.Component, error) {
-	users, err := h.Access.Users(r.Context(), pageOf(r))
-	return web.UsersPage(users), err
-}
-
-func (h *handler) createUser(r *http.Request) (done, error) {
-	grants, err := access.ParseGrants(r.PostFormValue("grants"))
-	if err != nil {
-		return done{}, err
-	}
-	user, err := h.Access.CreateUser(r.Context(), r.PostFormValue("name"), r.PostFormValue("password"), access.Role(r.PostFormValue("role")), grants...)
-	return done{web.URL(r.Context(), "users"), user.Name + " can sign in now."}, err
-}
-
-func (h *handler) setRights(r *http.Request) (done, error) {
-	grants, err := access.ParseGrants(r.PostFormValue("grants"))
-	if err != nil {
-		return done{}, err
-	}
-	user, err := h.Access.SetRights(r.Context(), param(r, "name"), access.Role(r.PostFormValue("role")), grants)
-	return done{web.URL(r.Context(), "users"), "The rights of " + user.Name + " are changed."}, err
-}
-
-func (h *handler) deleteUser(r *http.Request) (done, error) {
-	name := param(r, "name")
-	return done{web.URL(r.Context(), "users"), name + " is removed."}, h.Access.DeleteUser(r.Context(), name)
+func auditFilterOf(r *http.Request) (audit.Filter, error) {
+	from, until, err := dayOf(r)
+	return audit.Filter{Words: r.FormValue("q"), Since: from, Until: until}, err
 }
 
 func (h *handler) auditPage(r *http.Request) (templ.Component, error) {
-	from, until, err := dayOf(r)
+	filter, err := auditFilterOf(r)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := h.Access.AuditLog(r.Context(), audit.Filter{Words: r.FormValue("q"), Since: from, Until: until}, pageOf(r))
+	entries, err := h.Access.AuditLog(r.Context(), filter, pageOf(r))
 	return web.AuditPage(entries), err
+}
+
+func (h *handler) exportAudit(r *http.Request) (download.File, error) {
+	filter, err := auditFilterOf(r)
+	if err != nil {
+		return download.File{}, err
+	}
+	entries, err := h.Access.ExportAuditLog(r.Context(), filter)
+	return download.File{Name: "audit.csv", MediaType: spreadsheet.MediaType, Content: spreadsheet.AuditLog(entries)}, err
+}
+
+func (h *handler) mailPage(r *http.Request) (templ.Component, error) {
+	log, err := h.Fleet.MailDeliveries(r.Context(), pageOf(r))
+	return web.MailPage(h.Installation.MailServer, log), err
+}
+
+func (h *handler) testMail(r *http.Request) (done, error) {
+	_, err := h.Fleet.TestMail(r.Context())
+	return done{web.URL(r.Context(), "mail"), "A test is on its way to you."}, err
 }

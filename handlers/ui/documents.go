@@ -42,7 +42,7 @@ type part = func(*http.Request, web.Subject) (templ.Component, error)
 // panels returns what a kind adds to its overview.
 func (h *handler) panels(r *http.Request, subject web.Subject) ([]templ.Component, error) {
 	byKind := map[document.Kind][]part{
-		document.KindNodeSet:     {h.promotionPanel, h.templatesPanel, h.feedPanel, h.poolPanel, h.triggersPanel},
+		document.KindNodeSet:     {h.promotionPanel, h.templatesPanel, h.feedPanel, h.poolPanel, h.stoppedSchedules, h.triggersPanel},
 		document.KindRepository:  {h.firstStepsPanel, h.repositoryPanel, h.holdingsPanel},
 		document.KindCloud:       {h.cloudPanels},
 		document.KindSecret:      {h.feedPanel},
@@ -95,12 +95,13 @@ func (d documents) overview(r *http.Request, subject web.Subject) (templ.Compone
 	if err != nil {
 		return nil, err
 	}
-	users, err := d.Fleet.UsedBy(r.Context(), subject.Key)
+	usage, err := d.Fleet.Usage(r.Context(), subject.Key)
 	if err != nil {
 		return nil, err
 	}
+	subject.HiddenUsers = usage.Hidden
 	panels, err := d.panels(r, subject)
-	return web.DocumentOverview(subject, text, users, panels), err
+	return web.DocumentOverview(subject, text, usage.Visible, panels), err
 }
 
 func (h *handler) addressMaps(r *http.Request, network web.Subject) (templ.Component, error) {

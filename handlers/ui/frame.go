@@ -2,6 +2,7 @@ package ui
 
 import (
 	"net/http"
+	"slices"
 
 	"rollcall/domain/access"
 	"rollcall/web"
@@ -30,10 +31,15 @@ func (h *handler) completeFrame(w http.ResponseWriter, r *http.Request) {
 		environments, err := h.Fleet.Environments(ctx)
 		logFailure(r, err)
 		frame.Environments = environments
-		freeze, err := h.Fleet.Freeze(ctx)
+		if name := environmentOf(r); err == nil && !slices.Contains(environments, name) && access.RequireIn(ctx, access.Operator, name) == nil {
+			frame.Banners = append(frame.Banners, web.EmptyEnvironmentBanner(name))
+		}
+		freezes, err := h.Fleet.Freezes(ctx)
 		logFailure(r, err)
-		if freeze != nil {
-			frame.Banners = append(frame.Banners, web.FreezeBanner(freeze))
+		for _, freeze := range freezes {
+			if freeze.Covers(environmentOf(r)) {
+				frame.Banners = append(frame.Banners, web.FreezeBanner(freeze))
+			}
 		}
 		if err := h.Fleet.RunnerProblem(); err != nil {
 			frame.Banners = append(frame.Banners, web.Banner{Look: web.Look{Tone: web.Bad, Icon: "circle-alert", Label: "Nothing can be rolled out."}, Text: err.Error()})

@@ -22,6 +22,9 @@ func (h *handler) overviewPage(r *http.Request) (_ templ.Component, err error) {
 	if o.Stuck, err = h.stuckRepositories(r, len(o.Sets) == 0); err != nil {
 		return nil, err
 	}
+	if o.Needs, err = h.Fleet.Concerns(ctx, environmentOf(r)); err != nil {
+		return nil, err
+	}
 	if len(o.Sets) == 0 {
 		o.Has, err = h.has(ctx, document.KindSecret, document.KindPlaybook)
 		return web.OverviewPage(o), err
@@ -29,17 +32,20 @@ func (h *handler) overviewPage(r *http.Request) (_ templ.Component, err error) {
 	if o.Cells, err = h.cells(ctx, o.Sets); err != nil {
 		return nil, err
 	}
-	if o.Feeds, err = h.Fleet.FailingFeeds(ctx, environmentOf(r)); err != nil {
-		return nil, err
-	}
-	if o.Subnets, err = h.Fleet.Subnets(ctx, ""); err != nil {
-		return nil, err
-	}
-	if o.Panels, err = gather(r, o.Sets, h.troubledPools, h.stalledTriggers); err != nil {
+	if o.Panels, err = gather(r, o.Needs, troubledPools, h.stalledTriggers); err != nil {
 		return nil, err
 	}
 	o.Changes, err = h.Fleet.FindVersions(ctx, fleet.VersionQuery{Environment: environmentOf(r)}, paging.Request{Limit: recentChanges})
 	return web.OverviewPage(o), err
+}
+
+func (h *handler) needsPage(r *http.Request) (templ.Component, error) {
+	needs, err := h.Fleet.Concerns(r.Context(), environmentOf(r))
+	if err != nil {
+		return nil, err
+	}
+	page, err := paging.Slice(needs, pageOf(r))
+	return web.NeedsPage(page), err
 }
 
 func (h *handler) has(ctx context.Context, kinds ...document.Kind) (map[document.Kind]bool, error) {

@@ -11,7 +11,6 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
-	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
 	"rollcall/web"
 )
@@ -33,27 +32,11 @@ func (h *handler) poolPanel(r *http.Request, subject web.Subject) (templ.Compone
 	return web.PoolPanel(subject.Key, subject.Revision.Pool, status), err
 }
 
-// troubledPools finds pools by way of their clouds, which spares reading every other node set.
-func (h *handler) troubledPools(r *http.Request, _ []fleet.Status) (templ.Component, error) {
-	clouds, err := h.Fleet.Catalogue(r.Context(), document.KindCloud, "", paging.Request{Limit: paging.MaxLimit})
-	if err != nil {
-		return nil, err
-	}
+func troubledPools(_ *http.Request, needs []fleet.Concern) (templ.Component, error) {
 	var troubled []*fleet.PoolStatus
-	for _, cloud := range clouds.Items {
-		users, err := h.Fleet.UsedBy(r.Context(), cloud.Key)
-		if err != nil {
-			return nil, err
-		}
-		for _, user := range users {
-			if user.Kind != document.KindNodeSet || user.Environment != environmentOf(r) {
-				continue
-			}
-			if status, err := h.Fleet.Pool(r.Context(), user.Key); err == nil && web.Troubled(status) {
-				troubled = append(troubled, status)
-			} else if err != nil && !fault.Is(err, fault.NotFound) {
-				return nil, err
-			}
+	for _, need := range needs {
+		if need.Pool != nil {
+			troubled = append(troubled, need.Pool)
 		}
 	}
 	if len(troubled) == 0 {

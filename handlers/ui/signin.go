@@ -7,6 +7,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
+	"rollcall/domain/access"
 	"rollcall/domain/fault"
 	"rollcall/web"
 )
@@ -20,6 +21,8 @@ func (h *handler) signInRoutes(r chi.Router) {
 	r.Get(web.SingleSignOnPath, h.beginSingleSignOn)
 	r.Get(CallbackPath, h.finishSingleSignOn)
 	r.Post("/sign-out", h.signOut)
+	r.Get(access.ResetPath, h.page(h.resetPage))
+	r.Post(access.ResetPath, h.action(h.resetPassword))
 	r.Get("/setup", h.page(h.setupPage))
 	r.Post("/setup", h.setup)
 }
@@ -77,7 +80,10 @@ func (h *handler) setupPage(r *http.Request) (templ.Component, error) {
 }
 
 func (h *handler) setup(w http.ResponseWriter, r *http.Request) {
-	err := h.Access.Setup(r.Context(), r.PostFormValue("code"), r.PostFormValue("name"), r.PostFormValue("password"))
+	typed, err := newPasswordOf(r)
+	if err == nil {
+		err = h.Access.Setup(r.Context(), r.PostFormValue("code"), r.PostFormValue("name"), typed.Password)
+	}
 	if err == nil {
 		err = h.startSession(w, r)
 	}

@@ -29,6 +29,10 @@ func (h *handler) finishSingleSignOn(w http.ResponseWriter, r *http.Request) {
 	values := h.cookie(r).Values
 	attempt, _ := values[attemptValue].(string)
 	next, _ := values[nextValue].(string)
+	if code := r.FormValue("error"); code != "" {
+		h.refuse(w, r, h.Access.SingleSignOnRefusal(attempt, r.FormValue("state"), code, r.FormValue("error_description")))
+		return
+	}
 	session, err := h.Access.FinishSingleSignOn(r.Context(), attempt, r.FormValue("state"), r.FormValue("code"))
 	if err == nil {
 		err = h.keepSession(w, r, session, "")

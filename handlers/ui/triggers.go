@@ -13,6 +13,7 @@ import (
 
 func (h *handler) triggerRoutes(r chi.Router) {
 	r.Post("/nodesets/{name}/pause", h.action(h.pauseNodeSet))
+	r.Post("/nodesets/{name}/take-over", h.action(h.takeOverSchedules))
 	r.Get("/nodesets/{name}/unpause", h.page(h.unpauseDialog))
 	r.Post("/nodesets/{name}/unpause", h.action(h.unpauseNodeSet))
 	r.Get("/nodesets/{name}/resume-triggers", h.page(h.resumeTriggersDialog))
@@ -32,7 +33,7 @@ func (h *handler) triggersPanel(r *http.Request, subject web.Subject) (templ.Com
 	return web.TriggersPanel(subject.Key, triggers, status, target != nil), err
 }
 
-func (h *handler) stalledTriggers(r *http.Request, _ []fleet.Status) (templ.Component, error) {
+func (h *handler) stalledTriggers(r *http.Request, _ []fleet.Concern) (templ.Component, error) {
 	stalled, err := h.Fleet.StalledTriggers(r.Context(), environmentOf(r))
 	if len(stalled) == 0 {
 		return nil, err

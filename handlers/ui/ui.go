@@ -50,8 +50,9 @@ func New(config Config) http.Handler {
 
 // routes are those for someone who is signed in.
 func (h *handler) routes(r chi.Router) {
-	r.Use(h.authenticate)
+	r.Use(h.authenticate, h.inRealEnvironment)
 	r.Get("/", h.page(h.overviewPage))
+	r.Get("/needs", h.page(h.needsPage))
 	r.Get("/search", h.search)
 	r.Get("/changes", h.page(h.changesPage))
 	h.machineRoutes(r)

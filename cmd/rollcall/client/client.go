@@ -24,6 +24,9 @@ var ErrUnavailable = errors.New("the server cannot be reached")
 
 // Client calls one server as the owner of a token.
 type Client struct {
+	// Warnings is told what the server warns of, unless it is nil.
+	Warnings interface{ Warn(warning string) }
+
 	base, token string
 	http        *http.Client
 }
@@ -106,6 +109,9 @@ func (c *Client) Copy(ctx context.Context, r Request, to io.Writer) error {
 		return fmt.Errorf("%w at %s: %w; check ROLLCALL_URL", ErrUnavailable, request.URL.Host, errors.Unwrap(err))
 	}
 	defer answer.Body.Close()
+	if warning, err := strconv.Unquote(strings.TrimPrefix(answer.Header.Get("Warning"), api.WarningPrefix)); err == nil && c.Warnings != nil {
+		c.Warnings.Warn(warning)
+	}
 	if answer.StatusCode >= http.StatusMultipleChoices || strings.HasPrefix(answer.Header.Get("Content-Type"), "text/html") {
 		return refusalOf(answer)
 	}

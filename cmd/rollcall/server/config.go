@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rollcall/domain/driver/oidc"
+	"rollcall/domain/driver/smtp"
 	"rollcall/domain/fleet"
 	"rollcall/store"
 	"rollcall/web"
@@ -44,6 +45,7 @@ type Config struct {
 	KeepLogDays, KeepHistoryDays      int
 	OIDC                              oidc.Config
 	OIDCGroups                        string
+	SMTP                              smtp.Config
 
 	// Now, ClaimTime and SurveyEvery are those of fleet.Config.
 	Now         func() time.Time
@@ -64,6 +66,8 @@ func (c Config) check() error {
 		return errors.New("--tls-cert and --tls-key go together; give both")
 	case c.OIDC.Issuer != "" && (c.OIDC.ClientID == "" || c.OIDCGroups == ""):
 		return errors.New("single sign-on also needs --oidc-client-id, and --oidc-groups to give people their roles")
+	case c.SMTP.Server != "" && c.PublicURL == "":
+		return errors.New("mail also needs --public-url, for its links")
 	case min(c.KeepLogDays, c.KeepHistoryDays, c.RateLimit) < 0 || max(c.KeepLogDays, c.KeepHistoryDays) > longestKept:
 		return errors.New("--keep-logs, --keep-history and --rate-limit cannot be negative, nor the days above 36500; use 0 for no limit")
 	case c.ClaimTime < 0 || c.ClaimTime > time.Minute:
@@ -81,6 +85,6 @@ func (c Config) installation(uncontained string) web.Installation {
 	return web.Installation{
 		Version: c.Version, SharedDatabase: c.Database != "", Uncontained: uncontained, SandboxFolders: c.SandboxFolders,
 		TLS: c.TLSCertificate != "", Proxies: c.TrustedProxies, Issuer: c.OIDC.Issuer, AllowOutbound: c.AllowOutbound,
-		KeepLogDays: c.KeepLogDays, KeepHistoryDays: c.KeepHistoryDays,
+		MailServer: c.SMTP.Server, KeepLogDays: c.KeepLogDays, KeepHistoryDays: c.KeepHistoryDays,
 	}
 }

@@ -15,11 +15,13 @@ import (
 	"rollcall/domain/driver/probe"
 	"rollcall/domain/driver/registry"
 	"rollcall/domain/driver/simplestreams"
+	"rollcall/domain/driver/smtp"
 	"rollcall/domain/driver/vault"
 	"rollcall/domain/driver/vsphere"
 	"rollcall/domain/driver/webhook"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
+	"rollcall/domain/notification"
 	"rollcall/domain/outbound"
 	"rollcall/domain/pool"
 	"rollcall/handlers"
@@ -50,6 +52,10 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		return err
 	}
 	mirrors := &git.Mirrors{Folder: filepath.Join(config.Data, "git"), AllowedPaths: config.GitPaths, Guard: guard}
+	mailer, err := newMailer(config.SMTP)
+	if err != nil {
+		return err
+	}
 	s.Fleet = fleet.New(fleet.Config{
 		Store:        s.store,
 		Keys:         keys,
@@ -66,6 +72,7 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Sender:       webhook.Client{Transport: guard.Transport()},
 		Discoverer:   runner,
 		Vaults:       vault.Reader{Guard: guard},
+		Mailer:       mailer,
 		Logger:       config.Logger,
 		Retention:    config.retention(),
 		Now:          config.Now,
@@ -110,12 +117,20 @@ func (s *Server) newAccess(config Config) (*access.Service, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--oidc-groups: %w", err)
 	}
-	accounts := access.Config{Store: s.store, AdminToken: config.AdminToken, Groups: groups}
+	accounts := access.Config{Store: s.store, AdminToken: config.AdminToken, Groups: groups, PublicURL: s.publicURL}
 	if config.OIDC.Issuer != "" {
 		config.OIDC.RedirectURL = s.publicURL + ui.CallbackPath
 		accounts.Provider = oidc.New(config.OIDC)
 	}
 	return access.NewService(accounts), nil
+}
+
+// newMailer returns nil without a server.
+func newMailer(config smtp.Config) (notification.Mailer, error) {
+	if config.Server == "" {
+		return nil, nil
+	}
+	return smtp.New(config)
 }
 
 // newRunner returns a runner, and why its runs are not contained, or "".

@@ -7,7 +7,7 @@ import (
 	"rollcall/domain/rollout"
 )
 
-// Freeze writes whether the fleet is frozen, which it is not for nil.
+// Freeze writes what is frozen, which for nil is nothing.
 func (t *Terminal) Freeze(freeze *rollout.Freeze) {
 	if freeze == nil {
 		fmt.Fprintln(t.out, "The fleet is not frozen.")
@@ -17,5 +17,5 @@ func (t *Terminal) Freeze(freeze *rollout.Freeze) {
 	if !freeze.Until.IsZero() {
 		end = freeze.Until.Format(time.RFC3339)
 	}
-	fmt.Fprintf(t.out, "%s froze the fleet until %s: %s\n", Plain(freeze.By), end, Plain(freeze.Reason))
+	fmt.Fprintf(t.out, "%s froze %s until %s: %s\n", Plain(freeze.By), Plain(freeze.Subject()), end, Plain(freeze.Reason))
 }

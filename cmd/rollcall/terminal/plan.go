@@ -50,7 +50,7 @@ func (t *Terminal) Plan(plan *fleet.Plan, heading string) {
 	counts := map[rollout.Action]int{}
 	for _, set := range plan.NodeSets {
 		fmt.Fprintln(t.out)
-		t.NodeSet(set)
+		t.nodeSet(set, slices.ContainsFunc(plan.NodeSets, func(other fleet.NodeSetPlan) bool { return other.Environment != set.Environment }))
 		for _, machine := range set.Machines {
 			if machine.Skipped == "" {
 				counts[machine.Action]++
@@ -78,12 +78,19 @@ func (t *Terminal) outlook(outlooks []fleet.Outlook) {
 }
 
 // NodeSet writes what is to be done to a node set's machines. Those that change alike share an entry.
-func (t *Terminal) NodeSet(set fleet.NodeSetPlan) {
+func (t *Terminal) NodeSet(set fleet.NodeSetPlan) { t.nodeSet(set, false) }
+
+// nodeSet also names the default environment, where that could pass for another.
+func (t *Terminal) nodeSet(set fleet.NodeSetPlan, amongOthers bool) {
+	title := document.KindNodeSet.Key(set.Environment, set.Name).String()
+	if set.Environment == document.DefaultEnvironment && (amongOthers || cmp.Or(t.Environment, set.Environment) != set.Environment) {
+		title += " in " + set.Environment
+	}
 	remark := fmt.Sprintf(" (%d untouched)", set.Untouched)
 	if set.StartsRollout {
 		remark += ": saving starts a rollout"
 	}
-	fmt.Fprintln(t.out, t.paint(color.Bold, document.KindNodeSet.Key(set.Environment, set.Name).String())+remark)
+	fmt.Fprintln(t.out, t.paint(color.Bold, title)+remark)
 	var firsts []fleet.MachinePlan
 	alike := map[string][]string{}
 	likeness := func(machine fleet.MachinePlan) string {

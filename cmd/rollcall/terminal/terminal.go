@@ -17,6 +17,9 @@ import (
 
 // Terminal is somewhere to write.
 type Terminal struct {
+	// Environment is the one that the reader has chosen, if any.
+	Environment string
+
 	out io.Writer
 	// live is set if a line can be written over.
 	live, coloured bool
@@ -39,6 +42,9 @@ func (t *Terminal) paint(colour color.Attribute, text string) string {
 	brush.EnableColor()
 	return brush.Sprint(text)
 }
+
+// Warn writes a warning.
+func (t *Terminal) Warn(warning string) { fmt.Fprintln(t.out, "warning:", Plain(warning)) }
 
 // Plain spells out control characters, line ends included.
 func Plain(text string) string {

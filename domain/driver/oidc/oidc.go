@@ -8,6 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -15,15 +18,19 @@ import (
 	"golang.org/x/oauth2"
 
 	"rollcall/domain/access"
+	"rollcall/domain/document"
 	"rollcall/domain/fault"
 )
+
+// groupsScope is no standard one, and providers that lack it refuse the whole sign-in.
+const groupsScope = "groups"
 
 var client = &http.Client{Timeout: 20 * time.Second}
 
 // Config is how Rollcall is registered at the provider.
 type Config struct {
 	Issuer, ClientID, ClientSecret, RedirectURL string
-	// Scopes are asked for besides openid.
+	// Scopes are asked for besides openid, but groups only if the provider lists it.
 	Scopes []string
 	// NameClaim and GroupsClaim are claims of the ID token.
 	NameClaim, GroupsClaim string
@@ -46,9 +53,19 @@ func (p *Provider) discover(ctx context.Context) (*oauth2.Config, error) {
 		}
 		p.discovered.Store(provider)
 	}
+	var listed struct {
+		Scopes []string `json:"scopes_supported"`
+	}
+	if err := p.discovered.Load().Claims(&listed); err != nil {
+		return nil, fmt.Errorf("read the provider's settings: %w", err)
+	}
+	scopes := append([]string{oidc.ScopeOpenID}, p.config.Scopes...)
+	if !slices.Contains(listed.Scopes, groupsScope) {
+		scopes = slices.DeleteFunc(scopes, func(scope string) bool { return scope == groupsScope })
+	}
 	return &oauth2.Config{
 		ClientID: p.config.ClientID, ClientSecret: p.config.ClientSecret, RedirectURL: p.config.RedirectURL,
-		Scopes: append([]string{oidc.ScopeOpenID}, p.config.Scopes...), Endpoint: p.discovered.Load().Endpoint(),
+		Scopes: scopes, Endpoint: p.discovered.Load().Endpoint(),
 	}, nil
 }
 
@@ -68,9 +85,9 @@ func (p *Provider) Identify(ctx context.Context, challenge access.Challenge, cod
 		return access.Identity{}, err
 	}
 	tokens, err := flow.Exchange(oidc.ClientContext(ctx, client), code, oauth2.VerifierOption(challenge.Verifier))
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its text may repeat the client's secret
-		return access.Identity{}, fault.New(fault.Unauthenticated, "The provider refused the sign-in (%.40s). Start it again; if it still fails, ask an admin to check the client's ID and secret.",
-			cmp.Or(refusal.ErrorCode, refusal.Response.Status))
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		return access.Identity{}, fault.New(fault.Unauthenticated, "The provider refused the sign-in (%.500s). Start it again; if it still fails, ask an admin to check the client's ID and secret.",
+			p.wordsOf(refusal))
 	} else if err != nil {
 		return access.Identity{}, fmt.Errorf("redeem the code: %w", err)
 	}
@@ -90,7 +107,22 @@ func (p *Provider) Identify(ctx context.Context, challenge access.Challenge, cod
 	if names := texts(claims[p.config.NameClaim]); len(names) > 0 {
 		identity.Name = names[0]
 	}
+	if emails := texts(claims["email"]); len(emails) > 0 && string(claims["email_verified"]) != "false" {
+		identity.Email = emails[0]
+	}
+	var elsewhere map[string]string
+	_ = json.Unmarshal(claims["_claim_names"], &elsewhere) // most tokens have none
+	identity.GroupsWithheld = identity.Groups == nil && (elsewhere[p.config.GroupsClaim] != "" || string(claims["hasgroups"]) == "true")
 	return identity, nil
+}
+
+// wordsOf masks the client's secret, which a provider may repeat.
+func (p *Provider) wordsOf(refusal *oauth2.RetrieveError) string {
+	words := strings.TrimSuffix(cmp.Or(refusal.ErrorCode, refusal.Response.Status)+": "+refusal.ErrorDescription, ": ")
+	if secret := p.config.ClientSecret; secret != "" {
+		return strings.NewReplacer(secret, document.Mask, url.QueryEscape(secret), document.Mask).Replace(words)
+	}
+	return words
 }
 
 // texts reads a claim that is a list of text, or just one. Anything else counts as absent.

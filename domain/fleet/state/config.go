@@ -30,6 +30,8 @@ type Config struct {
 	Prober      Prober
 	Registry    trigger.Registry
 	Sender      notification.Sender
+	// Mailer is nil on a server that sends no mail.
+	Mailer notification.Mailer
 	// Connector reaches the clouds of pools.
 	Connector pool.Connector
 	Logger    *slog.Logger

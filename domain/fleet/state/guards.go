@@ -20,10 +20,12 @@ func (h *Hold) String() string {
 	return strings.TrimSpace(fmt.Sprintf("On hold by %s. %s", h.By, h.Reason))
 }
 
-// GuardTx stores the freeze, which is nil when there is none.
+// GuardTx stores the freeze of the fleet, which is nil when there is none, and those that name environments.
 type GuardTx interface {
 	Freeze(ctx context.Context) (*rollout.Freeze, error)
 	SetFreeze(ctx context.Context, freeze *rollout.Freeze) error
+	EnvironmentFreezes(ctx context.Context) ([]*rollout.Freeze, error)
+	SetEnvironmentFreezes(ctx context.Context, freezes []*rollout.Freeze) error
 }
 
 // HoldOn returns the hold on any of the named machines, which need not exist, or nil.

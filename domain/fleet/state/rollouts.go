@@ -47,6 +47,8 @@ type RolloutTx interface {
 	// ActiveRollout returns the first of those, or nil.
 	ActiveRollout(ctx context.Context, set document.Key) (*Record, error)
 	ActiveRollouts(ctx context.Context) ([]*Record, error)
+	// FailedJobs returns the newest record of each node set in an environment, where that is a job that failed.
+	FailedJobs(ctx context.Context, environment string) ([]*Record, error)
 	// PutRollout numbers a record whose version is 0. It leaves the machines alone.
 	PutRollout(ctx context.Context, record *Record) error
 }

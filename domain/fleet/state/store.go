@@ -45,6 +45,7 @@ type Tx interface {
 	FeedTx
 	AddressKeyTx
 	GuardTx
+	PeopleTx
 	ProvisioningTx
 	PoolTx
 	ScheduleTx

@@ -1,6 +1,7 @@
 package clouds
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -30,6 +31,15 @@ type PoolStatus struct {
 	Repair string `json:"repair,omitempty"`
 	// Survey has only the unexplained VMs that are marked as this pool's.
 	state.Survey
+}
+
+// Trouble says the worst that needs a person, or is empty.
+func (p *PoolStatus) Trouble() string {
+	var strays string
+	if len(p.Unexplained) > 0 {
+		strays = "There are VMs with its marks of which Rollcall has no record."
+	}
+	return cmp.Or(p.Problem, p.Repair, strays)
 }
 
 // PoolMember is one VM of a pool.

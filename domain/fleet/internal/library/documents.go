@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/state"
@@ -60,18 +59,24 @@ func (s *Service) Catalogue(ctx context.Context, kind document.Kind, environment
 	})
 }
 
-// UsedBy returns the documents that name one, or whose machines are in a group.
+// UsedBy returns the documents that name one, or whose machines are in a group, less those that the actor may not read.
 func (s *Service) UsedBy(ctx context.Context, key document.Key) ([]state.Referrer, error) {
-	return permit.View(ctx, s.config.Store, "find what uses a document", key, func(tx state.Tx) ([]state.Referrer, error) {
-		referrers, err := tx.Referrers(ctx, key)
-		return slices.DeleteFunc(referrers, func(referrer state.Referrer) bool { return permit.Hidden(ctx, referrer.Key) }), err
-	})
+	usage, err := s.Usage(ctx, key)
+	return usage.Visible, err
 }
 
-// Environments returns the default environment and all that hold anything, by name.
-func (s *Service) Environments(ctx context.Context) ([]string, error) {
-	return permit.View(ctx, s.config.Store, "list environments", permit.Anywhere, func(tx state.Tx) ([]string, error) {
-		names, err := tx.Environments(ctx)
-		return slices.DeleteFunc(names, func(name string) bool { return name != document.DefaultEnvironment && !access.ActorOf(ctx).Sees(name) }), err
+// Usage is what uses a document.
+type Usage struct {
+	Visible []state.Referrer
+	// Hidden counts those that the actor may not read.
+	Hidden int
+}
+
+// Usage is UsedBy that also counts what it leaves out.
+func (s *Service) Usage(ctx context.Context, key document.Key) (Usage, error) {
+	return permit.View(ctx, s.config.Store, "find what uses a document", key, func(tx state.Tx) (Usage, error) {
+		referrers, err := tx.Referrers(ctx, key)
+		visible := slices.DeleteFunc(referrers, func(referrer state.Referrer) bool { return permit.Hidden(ctx, referrer.Key) })
+		return Usage{visible, len(referrers) - len(visible)}, err
 	})
 }

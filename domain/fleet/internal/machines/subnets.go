@@ -21,6 +21,11 @@ type SubnetUsage struct {
 	Free int `json:"free"`
 }
 
+// RunsOut reports whether a subnet that allocates addresses has a tenth of them left, or less.
+func (u SubnetUsage) RunsOut() bool {
+	return len(u.Subnet.Ranges) > 0 && u.Free*10 <= u.Free+len(u.Leases)
+}
+
 // Subnets returns the usage of a network's subnets or, for no name, of all.
 func (s *Service) Subnets(ctx context.Context, network string) ([]SubnetUsage, error) {
 	key := document.KindNetwork.Key("", network)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"rollcall/domain/access"
+	"rollcall/domain/audit"
 	"rollcall/domain/document"
 )
 
@@ -47,7 +48,7 @@ func InEnvironment(environment string) document.Key {
 }
 
 // SystemName is the author of what Rollcall does by itself. No user can have it.
-const SystemName = "Rollcall"
+const SystemName = audit.SystemName
 
 // AsSystem returns a context in which Rollcall itself acts, with every right.
 func AsSystem(ctx context.Context) context.Context {
@@ -56,5 +57,5 @@ func AsSystem(ctx context.Context) context.Context {
 
 // WithEveryRight is for new images, which also reach node sets that see this one, on which the caller needs no rights.
 func WithEveryRight(ctx context.Context) context.Context {
-	return access.WithActor(ctx, access.Actor{Name: access.ActorOf(ctx).Name, Role: access.Admin})
+	return access.WithActor(ctx, access.Actor{Name: access.ActorOf(ctx).Name, Via: access.ActorOf(ctx).Via, Role: access.Admin})
 }

@@ -17,6 +17,12 @@ func Hidden(ctx context.Context, key document.Key) bool {
 	return !access.ActorOf(ctx).Can(access.Viewer, key)
 }
 
+// VisibleEnvironments returns the default one, and those others that hold anything and that the actor may see.
+func VisibleEnvironments(ctx context.Context, tx state.Tx) ([]string, error) {
+	names, err := tx.Environments(ctx)
+	return slices.DeleteFunc(names, func(name string) bool { return name != document.DefaultEnvironment && !access.ActorOf(ctx).Sees(name) }), err
+}
+
 // VisibleSets narrows a search's node sets, of which none means all, to those that the actor may read.
 func VisibleSets(ctx context.Context, environment string, wanted []string) []string {
 	visible, all := access.ActorOf(ctx).NodeSets(environment)

@@ -57,6 +57,7 @@ func (c *Core) ownerOf(ctx context.Context, repository state.Repository) (access
 		return owner, fault.New(fault.Conflict, "Repository %s has stopped syncing, because it acts for its owner, and %v. An admin can hand it to another user.",
 			repository.Name, err)
 	}
+	owner.Via = "repository " + repository.Name
 	return owner.Confined(repository.Environments), err
 }
 

@@ -73,6 +73,9 @@ func (c *Core) Change(ctx context.Context, tx state.Tx, record *state.Record, ch
 	if record.Phase == before.Phase || record.Phase.Active() {
 		return nil
 	}
+	if err := noteScheduledRun(ctx, tx, &record.Rollout); err != nil {
+		return err
+	}
 	if err := c.followEnd(ctx, tx, &before, record); err != nil {
 		return err
 	}

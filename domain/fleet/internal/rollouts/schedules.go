@@ -22,11 +22,19 @@ const latestStart = time.Hour
 // Schedules returns when each of a node set's schedules runs next, the earliest first.
 func (s *Service) Schedules(ctx context.Context, set document.Key) ([]state.Appointment, error) {
 	return permit.View(ctx, s.config.Store, "read schedules", set, func(tx state.Tx) ([]state.Appointment, error) {
-		if _, err := tx.NodeSet(ctx, set); err != nil {
-			return nil, err
-		}
-		return tx.Appointments(ctx, set)
+		return schedulesOf(ctx, tx, set)
 	})
+}
+
+func schedulesOf(ctx context.Context, tx state.Tx, set document.Key) ([]state.Appointment, error) {
+	if _, err := tx.NodeSet(ctx, set); err != nil {
+		return nil, err
+	}
+	appointments, err := tx.Appointments(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	return appointments, markStopped(ctx, tx, appointments)
 }
 
 // SaveSchedules gives the node sets that a draft changes their next appointments.
@@ -77,15 +85,26 @@ func (c *Core) keep(ctx context.Context, tx state.Tx, appointment state.Appointm
 	if now.Sub(appointment.Next) > latestStart {
 		return skip("It could not start within an hour of its time.")
 	}
-	author := access.WithActor(ctx, access.Actor{Name: appointment.Author, Role: access.Admin}) // whose rights were checked at saving
+	switch stopped, err := whyStopped(ctx, tx, appointment); {
+	case err != nil:
+		return err
+	case stopped != "":
+		return skip(stopped)
+	}
+	via := "schedule " + string(schedule.Cron)
+	author := access.WithActor(ctx, access.Actor{Name: appointment.Author, Via: via, Role: access.Admin}) // whose rights to Secrets were checked at saving
 	intent := decisions.Intent{Kind: rollout.KindJob, Job: &job, Limit: schedule.Limit}
+	var started *rollout.Rollout
 	err := intent.Check()
 	if err == nil {
 		causes := []rollout.Cause{{Type: rollout.CauseSchedule, From: string(schedule.Cron)}}
-		_, err = c.Start(author, tx, appointment.Set, decisions.Order{Intent: intent, Causes: causes})
+		started, err = c.Start(author, tx, appointment.Set, decisions.Order{Intent: intent, Causes: causes})
 	}
 	if fault.Is(err, fault.Invalid) { // a paused node set, above all
 		return skip(err.Error())
+	} else if err != nil {
+		return err
 	}
-	return err
+	appointment.LastRun = started.Version
+	return tx.UpdateAppointment(ctx, appointment)
 }

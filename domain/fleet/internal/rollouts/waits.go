@@ -88,7 +88,7 @@ func (c *Core) nextWait(ctx context.Context, tx state.Tx, record *state.Record) 
 // Surroundings reads what a rollout's guards depend on.
 func (c *Core) Surroundings(ctx context.Context, tx state.Tx, record *state.Record) (around rollout.Surroundings, err error) {
 	around.Now = c.config.Now()
-	if around.Freeze, err = tx.Freeze(ctx); err != nil {
+	if around.Freeze, err = c.freezeOf(ctx, tx, record.Environment); err != nil {
 		return around, err
 	}
 	own, err := tx.TriggerState(ctx, record.Key())

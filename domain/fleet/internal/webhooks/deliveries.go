@@ -26,11 +26,15 @@ func (c *Core) Notify(ctx context.Context, tx state.Tx, before, after *rollout.R
 	if !happened {
 		return nil
 	}
+	message := notification.About(event, after, c.config.Now(), c.config.PublicURL)
+	if err := c.queueLetters(ctx, tx, message, after); err != nil {
+		return err
+	}
 	stored, err := tx.Webhooks(ctx, paging.Request{Limit: paging.MaxLimit})
 	for _, sealed := range stored.Items {
 		webhook, err := c.openWebhook(sealed)
 		if err == nil && webhook.Wants(event, after.Environment) {
-			_, err = queueDelivery(ctx, tx, webhook.Name, notification.About(event, after, c.config.Now(), c.config.PublicURL))
+			_, err = queue(ctx, tx, notification.Delivery{Webhook: webhook.Name, Message: message})
 		}
 		if err != nil {
 			return err
@@ -39,14 +43,14 @@ func (c *Core) Notify(ctx context.Context, tx state.Tx, before, after *rollout.R
 	return err
 }
 
-func queueDelivery(ctx context.Context, tx state.Tx, webhook string, message notification.Message) (notification.Delivery, error) {
-	message.ID = rand.Text()
-	delivery := notification.Delivery{Webhook: webhook, Message: message, State: notification.Pending, NextAttempt: message.At}
+func queue(ctx context.Context, tx state.Tx, delivery notification.Delivery) (notification.Delivery, error) {
+	delivery.Message.ID = rand.Text()
+	delivery.State, delivery.NextAttempt = notification.Pending, delivery.Message.At
 	err := tx.AddDelivery(ctx, &delivery, keptDeliveries)
 	return delivery, err
 }
 
-// DueWebhooks returns a visit to each webhook that has messages due.
+// DueWebhooks returns a visit to each webhook that has messages due, and to the mail server.
 //
 // The delivery log is its own queue. Jobs would keep neither one message at a time to each webhook nor the
 // schedule of retries, which the queue's leader looks at only every five seconds.
@@ -89,6 +93,10 @@ func (c *Core) reserveDelivery(ctx context.Context, webhook string) (reserved *n
 }
 
 func (c *Core) deliver(ctx context.Context, delivery notification.Delivery) error {
+	if delivery.Letter != nil {
+		delivery = c.mail(ctx, delivery)
+		return c.config.Store.Update(ctx, func(tx state.Tx) error { return tx.UpdateDelivery(ctx, delivery) })
+	}
 	post, err := permit.View(ctx, c.config.Store, "read a webhook", permit.Anywhere, func(tx state.Tx) (notification.Post, error) {
 		webhook, err := c.webhookNamed(ctx, tx, delivery.Webhook)
 		if err != nil {

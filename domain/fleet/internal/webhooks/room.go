@@ -1,4 +1,4 @@
-// Package webhooks tells others what happens. It touches only webhooks and their deliveries.
+// Package webhooks tells others what happens, by webhook and by mail. It changes only webhooks and deliveries.
 package webhooks
 
 import (

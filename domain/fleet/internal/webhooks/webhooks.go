@@ -100,7 +100,7 @@ func (s *Service) TestWebhook(ctx context.Context, name string) (_ notification.
 			return notification.Delivery{}, err
 		}
 		text := access.ActorOf(ctx).Name + " is testing this webhook of Rollcall."
-		return queueDelivery(ctx, tx, name, notification.Message{Event: notification.Test, At: s.config.Now().UTC(), Text: text})
+		return queue(ctx, tx, notification.Delivery{Webhook: name, Message: notification.Message{Event: notification.Test, At: s.config.Now().UTC(), Text: text}})
 	})
 }
 
