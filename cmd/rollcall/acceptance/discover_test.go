@@ -25,9 +25,9 @@ func TestAScriptsHostsAreRolledOutAndItsFailuresChangeNothing(t *testing.T) {
 	const token = "a-token-that's-so-long-that-Ansible-breaks-it-across-the-lines-of-a-warning-0123456789-0123456789"
 	hosts, repository := sshtest.Start(t, "a"), gittest.New(t)
 	s := startWith(t, repository)
+	sealed := encrypted(t, "default", "open sesame", "key: from the vault")
 	repository.Commit("Variables", map[string]string{
-		"ansible.cfg":                "[defaults]\nvault_password_file = ~/.on-a-laptop",
-		"cloud/group_vars/web/vault": encrypted(t, "default", "open sesame", "key: from the vault"),
+		"ansible.cfg": "[defaults]\nvault_password_file = ~/.on-a-laptop", "cloud/group_vars/web/vault": sealed, "group_vars/web/vault": sealed,
 	})
 	commitScript(repository, "cloud/list", fmt.Sprintf(`test "$API_TOKEN" = %q && test ! -e %s/rollcall.db && cat <<'END'
 {"web": ["a"], "db": ["b"], "_meta": {"hostvars": {"a": {"ansible_host": %q, "ansible_port": %d, "tags": [{"note": "{{ 6 * 7 }}"}], "tier": "theirs"}}}}
@@ -70,10 +70,13 @@ func TestAFolderOfPluginsGivesHostsAndGroups(t *testing.T) {
 		return map[string]string{
 			"inventory/1-generator.yml": "plugin: ansible.builtin.generator\nlayers: {role: [web, db], number: [" + numbers + "]}\n" +
 				"hosts: {name: '{{ role }}{{ number }}', parents: [{name: '{{ role }}', vars: {role: '{{ role }}'}, parents: [{name: shop}]}]}",
-			"inventory/2-constructed.yml": "plugin: ansible.builtin.constructed\nstrict: true\ncompose: {shout: inventory_hostname | upper}\n" +
+			"inventory/2-constructed.yml": "plugin: ansible.builtin.constructed\nstrict: true\ncompose: {shout: inventory_hostname | shout}\n" +
 				"keyed_groups: [{key: 'inventory_hostname[-1]', prefix: rack}]",
 		}
 	}
+	repository.Commit("A filter of its own", map[string]string{
+		"filter_plugins/shout.py": "class FilterModule:\n    def filters(self):\n        return {'shout': str.upper}\n",
+	})
 	repository.Commit("Two of each", generator("'1', '2'"))
 	s := startWith(t, repository)
 	s.Apply(nodeSet("lab", "nodesFrom: {git: {url: "+repository.Folder+"}, path: inventory}"))

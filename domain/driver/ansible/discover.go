@@ -69,7 +69,12 @@ func (s *stage) list(ctx context.Context, asked state.Discovery, report func(rol
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(s.dropAbsentCredentials(func(rollout.Event) {}), s.sealVaults(asked)); err != nil {
+	home := filepath.Dir(inventory)
+	if info, err := os.Stat(inventory); err == nil && info.IsDir() {
+		home = inventory
+	}
+	playbookDir, err := s.pluginsOnly()
+	if err := errors.Join(err, s.dropAbsentCredentials(func(rollout.Event) {}), s.sealVaults(home, asked.Supplies)); err != nil {
 		return nil, err
 	}
 	if s.installed, err = s.installRequirements(ctx, report); err != nil {
@@ -81,7 +86,8 @@ func (s *stage) list(ctx context.Context, asked state.Discovery, report func(rol
 	})
 	// The Secret's variables are set inside the sandbox, since one such as LD_PRELOAD would act on what sets that up.
 	command, err := s.withMounts([]string{
-		"/bin/sh", "-c", `. "$0" && exec "$@"`, s.add(s.path("exports"), exports), "ansible-inventory", "--list", "--inventory=" + inventory, "--output=" + output,
+		"/bin/sh", "-c", `. "$0" && exec "$@"`, s.add(s.path("exports"), exports),
+		"ansible-inventory", "--list", "--inventory=" + inventory, "--playbook-dir=" + playbookDir, "--output=" + output,
 	})
 	if err = errors.Join(err, s.write()); err != nil {
 		return nil, err
@@ -133,27 +139,41 @@ func exportsOf(asked state.Discovery) (string, error) {
 	return script.String(), nil
 }
 
-// sealVaults keeps the wholly encrypted variables beside the inventory from coming out of ansible-inventory in the clear.
-func (s *stage) sealVaults(asked state.Discovery) error {
-	root, passwords := s.path(s.name, "project"), slices.Collect(maps.Values(asked.Supplies.VaultPasswords))
-	folder := asked.Pin.Path
-	if info, err := os.Stat(filepath.Join(root, folder)); err != nil || !info.IsDir() {
-		folder = path.Dir(folder)
-	}
-	return s.inRoot(root, func(workspace *os.Root, project string) error {
+// pluginsOnly returns a playbook's folder with the project's plugins and collections, and without
+// its group_vars and host_vars. Those belong to the playbooks, whose runs read them.
+func (s *stage) pluginsOnly() (string, error) {
+	folder := s.path(s.name, "plugins")
+	return folder, s.inRoot(folder, func(workspace *os.Root, name string) error {
+		err := workspace.Mkdir(name, 0o700)
+		for _, kind := range []string{"collections", "inventory_plugins", "filter_plugins", "test_plugins", "lookup_plugins"} {
+			err = errors.Join(err, workspace.Symlink(filepath.Join(s.project.folder, kind), path.Join(name, kind)))
+		}
+		return err
+	})
+}
+
+// sealVaults keeps the wholly encrypted variables in the inventory's folder from coming out of ansible-inventory in the clear.
+func (s *stage) sealVaults(home string, supplies rollout.Supplies) error {
+	passwords := slices.Collect(maps.Values(supplies.VaultPasswords))
+	return s.inRoot(home, func(workspace *os.Root, folder string) error {
+		var followed []fs.FileInfo
 		var seal fs.WalkDirFunc
 		seal = func(name string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
 				return nil // Ansible says what it misses
 			}
-			if info, err := workspace.Stat(name); err == nil && info.IsDir() { // a link, of which the system follows only so many in a path
+			if info, err := workspace.Stat(name); err == nil && info.IsDir() { // a link
+				if slices.ContainsFunc(followed, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+					return nil
+				}
+				followed = append(followed, info)
 				return fs.WalkDir(workspace.FS(), name, seal)
 			}
 			content, _ := s.readFile(s.path(name))
 			if !format.IsVault(content) {
 				return nil
 			}
-			file := source.File{Name: strings.TrimPrefix(name, project+"/"), Content: content}
+			file := source.File{Name: strings.TrimPrefix(s.path(name), s.path(s.name, "project")+"/"), Content: content}
 			sealed, err := format.SealValues(file, passwords...)
 			if err != nil {
 				return fmt.Errorf("no password opens %s as a file of variables; put its own in a Secret, and name that in nodesFrom.vaultSecret", file.Name)
@@ -161,7 +181,7 @@ func (s *stage) sealVaults(asked state.Discovery) error {
 			return s.writeFile(s.path(name), string(sealed))
 		}
 		return errors.Join(
-			fs.WalkDir(workspace.FS(), path.Join(project, folder, "group_vars"), seal),
-			fs.WalkDir(workspace.FS(), path.Join(project, folder, "host_vars"), seal))
+			fs.WalkDir(workspace.FS(), path.Join(folder, "group_vars"), seal),
+			fs.WalkDir(workspace.FS(), path.Join(folder, "host_vars"), seal))
 	})
 }

@@ -60,6 +60,9 @@ func (m *Mirrors) fetchSubmodules(ctx context.Context, repository revision.Repos
 		} else if err != nil {
 			return nil, err
 		}
+		if err := m.mirrorOf(repository).checkSize(ctx, found[i].commit); err != nil {
+			return nil, err
+		}
 		inner, err := mirror.submodulesOf(ctx, found[i])
 		if err != nil {
 			return nil, err

@@ -36,7 +36,7 @@ func TakeAnswer(doc *document.Document, answer sources.Answer, check func(contex
 	}}
 }
 
-func (c *Core) askFeeds(ctx context.Context, questions []sources.Question) answers {
+func (c *Core) askFeeds(ctx context.Context, questions []sources.Question, reviewed bool) answers {
 	ctx, cancel := context.WithTimeoutCause(ctx, feedPatience, errors.New("it is slow to answer"))
 	defer cancel()
 	said := make([]sources.Answer, len(questions))
@@ -44,7 +44,7 @@ func (c *Core) askFeeds(ctx context.Context, questions []sources.Question) answe
 	asking.SetLimit(feedsAtOnce)
 	for i, question := range questions {
 		asking.Go(func() error {
-			said[i] = c.sources.Ask(ctx, question)
+			said[i] = c.sources.AskForEdit(ctx, question, reviewed)
 			return nil
 		})
 	}

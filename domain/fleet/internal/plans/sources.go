@@ -40,7 +40,7 @@ func (c *Core) WithReadings(ctx context.Context, edit Edit, attempt func(context
 		}
 		edit.readings = overlaid(edit.readings, readings)
 		edit.listings = overlaid(edit.listings, listings)
-		edit.answers = overlaid(edit.answers, c.askFeeds(ctx, unread.questions))
+		edit.answers = overlaid(edit.answers, c.askFeeds(ctx, unread.questions, len(edit.reviewed) > 0))
 	}
 }
 

@@ -104,6 +104,29 @@ func (c *Core) Ask(ctx context.Context, question Question) Answer {
 	return answer
 }
 
+type askedFeed struct {
+	key      document.Key
+	identity string
+}
+
+// AskForEdit is Ask, but an edit whose plan was reviewed gets the hosts of that plan if they are still at hand.
+// Otherwise a source with an uptime among its variables could never be saved as it was reviewed.
+func (c *Core) AskForEdit(ctx context.Context, question Question, reviewed bool) Answer {
+	feed, _ := question.Document.Feed()
+	asked := askedFeed{question.Document.Key(), feed.Identity}
+	if answer, found := c.planned.Get(asked); found && reviewed {
+		return answer
+	}
+	answer := c.Ask(ctx, question)
+	if c.planned.Remove(asked); len(answer.Hosts) > 0 {
+		c.planned.Put(asked, answer, len(answer.Hosts))
+	}
+	return answer
+}
+
+// Expire drops what has not been used for a while, and returns how much.
+func (c *Core) Expire() int { return c.planned.Expire() }
+
 func (c *Core) readVault(ctx context.Context, question Question, from document.Vault) (source.Ordered[string], int, error) {
 	switch {
 	case from.IsPlaceholder():

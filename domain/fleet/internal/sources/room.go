@@ -1,4 +1,4 @@
-// Package sources reads what is outside and laid over the documents: Git, registries and image sources.
+// Package sources reads what is outside and laid over the documents: Git, registries, image sources, dynamic inventories and Vault.
 // It asks outside any transaction, and saves no edit: package watch does, in the one loop that sources share.
 package sources
 
@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"rollcall/domain/fleet/internal/library"
+	"rollcall/domain/fleet/internal/memo"
 	"rollcall/domain/fleet/state"
 )
 
@@ -16,6 +17,8 @@ type Core struct {
 
 	// imageReads lets requests that want one image source at the same time share a read of it.
 	imageReads singleflight.Group
+	// planned has the hosts that each nodesFrom last gave to an edit.
+	planned memo.Cache[askedFeed, Answer]
 }
 
 // New returns the room.

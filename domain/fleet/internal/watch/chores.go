@@ -91,7 +91,7 @@ func (s *Service) Run(ctx context.Context) {
 
 // releaseMemory gives the system back what has not been used for a while.
 func (s *Service) releaseMemory(context.Context) error {
-	if s.library.Expire()+s.revisions.Expire() > 0 {
+	if s.library.Expire()+s.sources.Expire()+s.revisions.Expire() > 0 {
 		debug.FreeOSMemory()
 	}
 	return nil

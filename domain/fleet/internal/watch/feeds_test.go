@@ -119,6 +119,16 @@ func TestDiscoveredHostsLieUnderTheDocumentAndLeaveItAlone(t *testing.T) {
 	f.Refused(err, fault.NotFound)
 }
 
+func TestASaveTakesTheHostsThatWereReviewed(t *testing.T) {
+	f, outside := discovering(t)
+	outside.list("cloud", "a", `"uptime": 1`)
+	plan, err := f.Plan(f.Ctx, Edit(discovered("shop", "path: cloud")))
+	f.Must(err)
+	outside.list("cloud", "a b", `"uptime": 2`)
+	plan, err = f.Apply(f.Ctx, Edit(discovered("shop", "path: cloud")).Reviewed(plan.ID))
+	Equal(f, "the save", fatesOf(f, plan, err), "create a")
+}
+
 func TestALargeLossWaitsForAPerson(t *testing.T) {
 	f, outside := discovering(t)
 	outside.list("cloud", "a b c d e", "")
