@@ -66,8 +66,8 @@ func schemaName(t reflect.Type, hint string) string {
 		t = t.Elem()
 	}
 	name, pkg := huma.DefaultSchemaNamer(t, hint), path.Base(t.PkgPath())
-	if strings.HasPrefix(t.PkgPath(), "rollcall/domain/fleet/") {
-		pkg = "fleet" // whichever room it is in
+	if strings.HasPrefix(t.PkgPath(), "rollcall/domain/fleet/") && pkg != "inputs" {
+		pkg = "fleet" // whichever room it is in, but the Version of an input is not that of a document
 	}
 	if pkg == "api" || pkg == "paging" || t.Name() == "" || strings.EqualFold(pkg, name) {
 		return name
