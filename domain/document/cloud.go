@@ -13,6 +13,7 @@ import (
 type Cloud struct {
 	// Each provider has a part. A cloud gives one of them, or none if something else builds its VMs.
 	VSphere VSphere `json:"vsphere,omitzero"`
+	Libvirt Libvirt `json:"libvirt,omitzero"`
 
 	Region       string        `json:"region,omitempty"`
 	Zones        []Zone        `json:"zones,omitempty"`
@@ -31,12 +32,14 @@ const DefaultOutageTimeout = 15 * time.Minute
 // providers find each provider's part in a cloud. The first is DefaultProvider.
 var providers = []func(*Cloud) Provider{
 	func(c *Cloud) Provider { return vsphere{c.VSphere} },
+	func(c *Cloud) Provider { return LibvirtCloud{c.Libvirt, c.Zones} },
 }
 
 // Zone is a place for VMs that fails apart from the others.
 type Zone struct {
 	Name string `json:"name"`
 	Placement
+	Hypervisor
 }
 
 // MachineType is a size of VM.
@@ -55,10 +58,11 @@ type StoragePool struct {
 	Attributes map[string]string `json:"attributes,omitempty"`
 }
 
-// Image is a VM template.
+// Image is a VM template or, for a provider that fetches images, a volume or a URL.
 type Image struct {
 	ImageName
 	Template string `json:"template"`
+	SHA256   string `json:"sha256,omitempty"`
 	GuestID  string `json:"guestId,omitempty"`
 	Arch     string `json:"arch,omitempty"`
 }
@@ -96,7 +100,8 @@ func (c *Cloud) validate(at source.Place, report *fault.Report) {
 		return at
 	}
 	for i, zone := range c.Zones {
-		entry("zones", i, zone.Name, strings.ToLower(zone.Name)) // VM names have it in lower case
+		at := entry("zones", i, zone.Name, strings.ToLower(zone.Name)) // VM names have it in lower case
+		c.Provider().validateZone(zone, at, report)
 	}
 	for i, machineType := range c.MachineTypes {
 		machineType.validate(c.Provider(), entry("machineTypes", i, machineType.Name, machineType.Name), report)
@@ -105,6 +110,7 @@ func (c *Cloud) validate(at source.Place, report *fault.Report) {
 		checkName(pool.Provider, checkSimpleName, entry("storagePools", i, pool.Name, pool.Name).Field("provider"), report)
 	}
 	for i, image := range c.Images {
+		image.validateDownload(c.Provider().Traits(), at.Field("images").Index(i), report)
 		if image.Arch != "" {
 			checkChoice(image.Arch, constraints.Architectures, at.Field("images").Index(i).Field("arch"), report)
 		}

@@ -34,6 +34,7 @@ func (toy) Secret() string                                         { return "" }
 func (toy) DefaultNetwork(Zone) string                             { return "string" }
 func (toy) DefaultStorage(Zone) string                             { return "top" }
 func (toy) validate(source.Place, *fault.Report)                   {}
+func (toy) validateZone(Zone, source.Place, *fault.Report)         {}
 func (toy) validateType(*MachineType, source.Place, *fault.Report) {}
 func (toy) places(site Site) []string                              { return []string{site.Settings["box"]} }
 func (toy) scope(Site) string                                      { return "" }

@@ -27,6 +27,7 @@ type Provider interface {
 	Site(zone Zone, machineType MachineType, image Image) Site
 
 	validate(at source.Place, report *fault.Report)
+	validateZone(zone Zone, at source.Place, report *fault.Report)
 	validateType(machineType *MachineType, at source.Place, report *fault.Report)
 
 	// These are behind the methods of Site, and go by the site alone.
@@ -43,12 +44,17 @@ type Traits struct {
 	// Server is what Rollcall signs in to, Required the fields that say how, and SecretValues what its Secret must have.
 	Server, Required string
 	SecretValues     []string
+	// OptionalValues are read from the Secret too, if it has them.
+	OptionalValues []string
 	// Network is what a card is plugged into, and Storage what holds a disk, which is also the attribute by which a storage pool names one.
 	Network, Storage string
 	// GuestAgent is what a guest needs to report its address.
 	GuestAgent string
 	// Tested lists what a test of the connection looks for.
 	Tested string
+
+	// FetchesImages says that a template may be a Download, and HasConsoles that the guests' serial consoles are recorded.
+	FetchesImages, HasConsoles bool
 
 	MostCPUs, MostDataDisks int
 	MostMemory, MostDisk    Quantity

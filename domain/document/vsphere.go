@@ -202,6 +202,12 @@ func (v vsphere) validate(at source.Place, report *fault.Report) {
 	}
 }
 
+func (vsphere) validateZone(zone Zone, at source.Place, report *fault.Report) {
+	if zone.Hypervisor != (Hypervisor{}) {
+		report.Errorf(at, "uri, hostKey, storagePool and network are for the zones of a cloud with libvirt.uri; remove them from zone %s", zone.Name)
+	}
+}
+
 func (vsphere) validateType(t *MachineType, at source.Place, report *fault.Report) {
 	t.CPUAllocation.validate(at.Field("cpuAllocation"), report)
 	t.MemoryAllocation.validate(at.Field("memoryAllocation"), report)

@@ -99,7 +99,7 @@ func Samples(name string, cloud *document.Cloud) []Class {
 		}
 		searched[site.Scope()] = true
 		for _, image := range cloud.Images {
-			class.Template = image.Template
+			class.Template = image.Source()
 			classes = append(classes, class)
 		}
 	}
@@ -124,7 +124,7 @@ func (r *resolver) machine(machineType document.MachineType, image document.Imag
 		CPUs:          machineType.CPUs,
 		MemoryMiB:     machineType.Memory.In(document.MiB),
 		DiskGiB:       cmp.Or(r.spec.Disk.In(document.GiB), machineType.Disk.In(document.GiB), DefaultDiskGiB),
-		Template:      image.Template,
+		Template:      image.Source(),
 		SSHPublicKeys: r.spec.SSHPublicKeys,
 		UserData:      r.spec.UserData,
 		Generation:    r.spec.Generation,

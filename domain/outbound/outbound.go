@@ -1,5 +1,5 @@
 // Package outbound guards the connections that Rollcall opens to addresses which
-// users supply: checks, webhooks, registries, image sources, Git and vCenters.
+// users supply: checks, webhooks, registries, image sources, Git and clouds.
 // It guards the paths on the server that they supply too.
 //
 // The decision is made on the address that is about to be connected to, so

@@ -2,8 +2,10 @@ package pool
 
 import (
 	"context"
+	"crypto/ed25519"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"rollcall/domain/document"
 	"rollcall/domain/machineclass"
@@ -50,7 +52,7 @@ type Login struct {
 // NewEndpoint returns the way into a cloud. secret gives the values of the Secret that its provider names.
 func NewEndpoint(cloud *document.Cloud, owner string, secret func(value string) string) Endpoint {
 	part, account := cloud.Provider(), map[string]string{}
-	for _, name := range part.Traits().SecretValues {
+	for _, name := range slices.Concat(part.Traits().SecretValues, part.Traits().OptionalValues) {
 		account[name] = secret(name)
 	}
 	return Endpoint{
@@ -97,6 +99,8 @@ type Spec struct {
 	// Disks holds the class's data disks. They outlive the VM unless DiscardDisks is set.
 	Disks        DiskSet
 	DiscardDisks bool
+	// HostKey is for the guest's SSH server, if the driver has a private way to pass it.
+	HostKey ed25519.PrivateKey
 }
 
 // VM is what a cloud shows of a VM.
@@ -109,4 +113,6 @@ type VM struct {
 	Trouble     Trouble `json:"trouble,omitempty"`
 	// Others are all of the guest's addresses, of which Address is the one that it puts first.
 	Others []string `json:"-"`
+	// HostKey is the public half of the key that the guest was given, as "type base64", or "".
+	HostKey string `json:"-"`
 }

@@ -54,6 +54,8 @@ type ImageQuery struct {
 	Source document.ImageSource `json:"source"`
 	Stream string               `json:"stream"`
 	Region string               `json:"region"`
+	// Downloads asks for images to fetch, if the source lists any, in place of the ids of images.
+	Downloads bool `json:"downloads,omitempty"`
 }
 
 // Listing is what a source answered. It is stored as JSON, so its tags are a format.
@@ -82,7 +84,10 @@ func (c *Cloud) Queries() []ImageQuery {
 	queries := make([]ImageQuery, len(c.ImageSources))
 	for i, source := range c.ImageSources {
 		source.Priority = cmp.Or(source.Priority, sourcePriority)
-		queries[i] = ImageQuery{Source: source, Stream: cmp.Or(c.Defaults.ImageStream, DefaultStream), Region: c.Region}
+		queries[i] = ImageQuery{
+			Source: source, Stream: cmp.Or(c.Defaults.ImageStream, DefaultStream), Region: c.Region,
+			Downloads: c.traits().FetchesImages,
+		}
 	}
 	return queries
 }
@@ -92,7 +97,7 @@ func (c *Cloud) OwnImages() []Image {
 	images := make([]Image, len(c.Images))
 	for i, image := range c.Images {
 		images[i] = Image{
-			ID: image.Template, Stream: cmp.Or(c.Defaults.ImageStream, DefaultStream), Region: c.Region, OS: image.Name, Version: image.Version,
+			ID: image.Source(), Stream: cmp.Or(c.Defaults.ImageStream, DefaultStream), Region: c.Region, OS: image.Name, Version: image.Version,
 			Series: constraints.Base{Name: image.Name, Version: image.Version}.Series(),
 			Arch:   cmp.Or(image.Arch, defaultArch), Source: ownSource, Priority: ownPriority,
 		}

@@ -11,6 +11,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/driver/ansible"
 	"rollcall/domain/driver/git"
+	"rollcall/domain/driver/libvirt"
 	"rollcall/domain/driver/oidc"
 	"rollcall/domain/driver/probe"
 	"rollcall/domain/driver/registry"
@@ -97,6 +98,7 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 func drivers(guard outbound.Guard) pool.Connectors {
 	return pool.Connectors{
 		document.ProviderVSphere: vsphere.Driver{Guard: guard},
+		document.ProviderLibvirt: libvirt.Driver{Guard: guard},
 	}
 }
 

@@ -2,11 +2,13 @@ package simplestreams
 
 import (
 	"cmp"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 
 	"rollcall/domain/constraints"
+	"rollcall/domain/document"
 	"rollcall/domain/provisioning"
 )
 
@@ -33,6 +35,13 @@ type cloud struct {
 
 // productFiles returns the paths of the entries that can hold an answer.
 func (f *indexFile) productFiles(query provisioning.ImageQuery) []string {
+	if downloads := f.filesOf("image-downloads", query); query.Downloads && query.Source.URL != "" && len(downloads) > 0 {
+		return downloads
+	}
+	return f.filesOf("image-ids", query)
+}
+
+func (f *indexFile) filesOf(datatype string, query provisioning.ImageQuery) []string {
 	squeezed := func(region string) string { return strings.ToLower(strings.ReplaceAll(region, " ", "")) }
 	isOurs := func(c cloud) bool {
 		return (query.Region == "" || squeezed(c.Region) == squeezed(query.Region)) && servesEndpoint(query, c.Endpoint)
@@ -40,7 +49,7 @@ func (f *indexFile) productFiles(query provisioning.ImageQuery) []string {
 	inStream := func(product string) bool { return parseProduct(product).stream == query.Stream }
 	var paths []string
 	for _, entry := range f.Index {
-		if entry.Datatype == "image-ids" && slices.ContainsFunc(entry.Products, inStream) && (len(entry.Clouds) == 0 || slices.ContainsFunc(entry.Clouds, isOurs)) {
+		if entry.Datatype == datatype && slices.ContainsFunc(entry.Products, inStream) && (len(entry.Clouds) == 0 || slices.ContainsFunc(entry.Clouds, isOurs)) {
 			paths = append(paths, entry.Path)
 		}
 	}
@@ -131,12 +140,29 @@ func (n newest) add(file *productsFile, query provisioning.ImageQuery) {
 		for serial, version := range entry.Versions {
 			for _, written := range version.Items {
 				item := file.attributesOf(written).or(version.attributes).or(inherited)
+				if template := downloadOf(written, query); template != "" {
+					item.ID, item.Region = template, query.Region
+				}
 				if item.ID != "" && (query.Region == "" || item.Region == query.Region) && servesEndpoint(query, item.Endpoint) {
 					n.keep(item.kind(query.Stream), build{serial, item.ID})
 				}
 			}
 		}
 	}
+}
+
+// downloadOf returns the template for an item that is a disk to boot from, or "".
+func downloadOf(item map[string]any, query provisioning.ImageQuery) string {
+	path, _ := item["path"].(string)
+	checksum, _ := item["sha256"].(string)
+	if !query.Downloads || item["ftype"] != "disk1.img" || checksum == "" || !fs.ValidPath(path) {
+		return ""
+	}
+	address, err := addressOf(query.Source.URL, path)
+	if err != nil {
+		return ""
+	}
+	return document.Download{URL: address, SHA256: checksum}.Template()
 }
 
 func (n newest) keep(kind provisioning.Image, candidate build) {

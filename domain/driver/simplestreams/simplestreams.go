@@ -139,11 +139,15 @@ func (m *mirror) fetch(ctx context.Context, path string) ([]byte, error) {
 	return content, err
 }
 
+func addressOf(mirror, path string) (string, error) {
+	return url.JoinPath(mirror, (&url.URL{Path: path}).EscapedPath())
+}
+
 func (m *mirror) open(ctx context.Context, path string) (io.ReadCloser, error) {
 	if m.Source.Folder != "" {
 		return os.OpenInRoot(m.Source.Folder, path)
 	}
-	address, err := url.JoinPath(m.Source.URL, (&url.URL{Path: path}).EscapedPath())
+	address, err := addressOf(m.Source.URL, path)
 	if err != nil {
 		return nil, err
 	}

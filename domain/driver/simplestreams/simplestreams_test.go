@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"rollcall/domain/document"
 	"rollcall/domain/driver/simplestreams"
@@ -88,5 +89,28 @@ func TestARedirectToAnotherServerIsNotFollowed(t *testing.T) {
 	defer named.Close()
 	if _, err := read(t, document.ImageSource{URL: named.URL, Unsigned: true}, "daily", ""); err == nil || elsewhere.Requests.Load() > 0 {
 		t.Errorf("error = %v after %d requests to the other server", err, elsewhere.Requests.Load())
+	}
+}
+
+func TestAProviderThatFetchesGetsTheNewestDisk(t *testing.T) {
+	t.Parallel()
+	mirror := httptest.NewServer(http.FileServerFS(fstest.MapFS{
+		"streams/v1/index.json": {Data: []byte(`{"format": "index:1.0", "index": {
+			"ids": {"datatype": "image-ids", "path": "ids.json", "products": ["com.ubuntu.cloud:server:24.04:amd64"]},
+			"files": {"datatype": "image-downloads", "path": "files.json", "products": ["com.ubuntu.cloud:server:24.04:amd64"]}}}`)},
+		"ids.json": {Data: []byte(`{"format": "products:1.0", "products": {"com.ubuntu.cloud:server:24.04:amd64": {"versions": {
+			"3": {"items": {"a": {"id": "ami-1", "region": "home"}}}}}}}`)},
+		"files.json": {Data: []byte(`{"format": "products:1.0", "products": {"com.ubuntu.cloud:server:24.04:amd64": {"versions": {
+			"1": {"items": {"disk": {"ftype": "disk1.img", "path": "1/os.img", "sha256": "aa"}}},
+			"2": {"items": {"disk": {"ftype": "disk1.img", "path": "2/os.img", "sha256": "bb"}, "ova": {"ftype": "ova", "path": "2/os.ova", "sha256": "cc"}}},
+			"3": {"items": {"disk": {"ftype": "disk1.img", "path": "../os.img", "sha256": "dd"}}}}}}}`)},
+	}))
+	defer mirror.Close()
+	for downloads, want := range map[bool]string{false: "ami-1", true: mirror.URL + "/2/os.img#sha256=bb"} {
+		query := provisioning.ImageQuery{Source: document.ImageSource{URL: mirror.URL, Unsigned: true}, Stream: "released", Region: "home", Downloads: downloads}
+		images, err := simplestreams.New(&http.Client{}).Images(t.Context(), query)
+		if len(images) != 1 || images[0].ID != want || err != nil {
+			t.Errorf("got %+v and %v, want %s", images, err, want)
+		}
 	}
 }

@@ -4,15 +4,11 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
-	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/vmware/govmomi/vim25/types"
 
 	"rollcall/domain/cloudinit"
-	"rollcall/domain/machineclass"
 	"rollcall/domain/pool"
 )
 
@@ -32,7 +28,7 @@ var encode = base64.StdEncoding.EncodeToString
 func (m *machine) seed(ctx context.Context, spec pool.Spec) error {
 	data := metadata{InstanceID: spec.ID, HostName: spec.Machine, PublicKeys: strings.Join(spec.Class.SSHPublicKeys, "\n")}
 	if len(spec.Class.Cards) > 0 {
-		interfaces, err := m.interfaces(spec)
+		interfaces, err := spec.Interfaces(m.macs())
 		if err != nil {
 			return err
 		}
@@ -54,41 +50,9 @@ func (m *machine) seed(ctx context.Context, spec pool.Spec) error {
 	return finish(ctx)(m.Reconfigure(ctx, config))
 }
 
-func (m *machine) interfaces(spec pool.Spec) ([]cloudinit.Interface, error) {
-	devices, cards := m.cards(), spec.Class.Cards
-	if len(devices) != len(cards) {
-		return nil, fmt.Errorf("the VM has %d network cards instead of %d", len(devices), len(cards))
+func (m *machine) macs() (macs []string) {
+	for _, card := range m.cards() {
+		macs = append(macs, card.(types.BaseVirtualEthernetCard).GetVirtualEthernetCard().MacAddress)
 	}
-	interfaces := make([]cloudinit.Interface, len(cards))
-	for i, card := range cards {
-		wanted := &interfaces[i]
-		wanted.Device = devices[i].(types.BaseVirtualEthernetCard).GetVirtualEthernetCard().MacAddress
-		if !card.CIDR.IsValid() {
-			continue
-		}
-		lease := slices.IndexFunc(spec.Addresses, card.CIDR.Contains)
-		if lease < 0 {
-			return nil, fmt.Errorf("the machine has no lease in %s", card.CIDR)
-		}
-		wanted.Address, wanted.MTU, wanted.Nameservers = netip.PrefixFrom(spec.Addresses[lease], card.CIDR.Bits()), card.MTU, card.Nameservers
-		if card.Domain != "" {
-			wanted.Search = []string{card.Domain}
-		}
-		if card.DefaultRoute || i == impliedGateway(cards) {
-			wanted.Routes = []cloudinit.Route{{To: netip.PrefixFrom(card.Gateway, 0).Masked(), Via: card.Gateway}}
-		}
-		for _, route := range card.Routes {
-			wanted.Routes = append(wanted.Routes, cloudinit.Route{To: route.Destination, Via: route.Nexthop})
-		}
-	}
-	return interfaces, nil
-}
-
-// impliedGateway returns the first card with a gateway if neither a card nor DHCP
-// gives a default route, without which Ansible might never reach the VM. Otherwise it returns -1.
-func impliedGateway(cards []machineclass.Card) int {
-	if slices.ContainsFunc(cards, func(card machineclass.Card) bool { return card.DefaultRoute || !card.CIDR.IsValid() }) {
-		return -1
-	}
-	return slices.IndexFunc(cards, func(card machineclass.Card) bool { return card.Gateway.IsValid() })
+	return macs
 }
