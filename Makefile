@@ -5,7 +5,7 @@ PYTHON = $(shell git ls-files '*.py' ':!:*/testdata/*')
 SCRIPT_FOLDERS = $(dir $(shell git ls-files '*package.json'))
 GO_TEST = PLAYWRIGHT_DRIVER_PATH="$(CURDIR)/.tools/playwright" PLAYWRIGHT_NODEJS_PATH="$$(command -v node)" go test
 
-.PHONY: run build dist test chaos bench screenshots fuzz lint generate
+.PHONY: run build dist test vms chaos bench screenshots fuzz lint generate
 
 # Starts the demo, with its data in .data.
 run: build
@@ -30,6 +30,17 @@ dist:
 test:
 	@.ci/install test
 	$(GO_TEST) -vet=off -p 4 -timeout 30m $(TESTFLAGS) ./...
+
+# Runs the tests with the tag vms, which boot real guests. Without KVM that takes a while, so .ci/run leaves them out.
+GUEST_IMAGE = .tools/vms/guest.qcow2
+vms: build $(GUEST_IMAGE)
+	@.ci/install vms cluster
+	go test -v -count 1 -p 1 -timeout 3h -tags vms $(TESTFLAGS) \
+		$(sort $(dir $(addprefix ./,$(shell git grep -l '^//go:build.* vms' '*_test.go'))))
+
+$(GUEST_IMAGE): cmd/rollcall/vmtest/image.sh
+	@.ci/install vms
+	$< $@
 
 # Kills servers at work, on SQLite and on PostgreSQL. make test does it four times.
 KILLS = 200

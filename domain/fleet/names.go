@@ -100,6 +100,7 @@ type (
 	SubnetUsage        = machines.SubnetUsage
 	Unit               = machines.Unit
 	CloudTest          = clouds.CloudTest
+	CloudTrial         = clouds.CloudTrial
 	PoolMember         = clouds.PoolMember
 	PoolStatus         = clouds.PoolStatus
 	Decision           = decisions.Decision

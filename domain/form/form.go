@@ -30,6 +30,8 @@ type Section struct {
 	Rare bool
 	// If and Unless are paths, whose presence decides whether the section is shown.
 	If, Unless string
+	// Connects says that the fields are the way into a cloud, which can be tested.
+	Connects bool
 }
 
 // Field is one control, or a table of them.

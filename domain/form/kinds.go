@@ -91,25 +91,7 @@ var sectionsOf = map[document.Kind][]Section{
 			{Label: "Registry credentials", Path: "spec.credentials", Suggest: secrets},
 		}},
 	},
-	document.KindCloud: {
-		{Title: "vCenter", Fields: []Field{
-			{Label: "URL", Path: "spec.vsphere.url", Example: "https://vcenter/sdk"},
-			{Label: "Credentials", Path: "spec.vsphere.credentials", Suggest: secrets, Hint: "A secret with username and password."},
-			{Label: "Folder", Path: "spec.vsphere.folder"},
-			{Label: "Default network", Path: "spec.vsphere.network"},
-			{Label: "Region", Path: "spec.region"},
-		}},
-		{Title: "Zones", Fields: []Field{{Label: "Zones", Path: "spec.zones", Noun: "zone", Columns: []Field{
-			{Label: "Name", Path: "name"}, {Label: "Datacenter", Path: "datacenter"}, {Label: "Cluster", Path: "computeCluster"}, {Label: "Datastore", Path: "datastore"},
-		}}}},
-		{Title: "Machine types", Fields: []Field{{Label: "Machine types", Path: "spec.machineTypes", Noun: "machine type", Columns: []Field{
-			{Label: "Name", Path: "name"}, {Label: "CPUs", Path: "cpus", Type: Number}, {Label: "Memory", Path: "memory", Example: "4Gi"}, {Label: "Disk", Path: "disk"},
-		}}}},
-		{Title: "Images", Fields: []Field{{Label: "Images", Path: "spec.images", Noun: "image", Columns: []Field{
-			{Label: "Name", Path: "name"}, {Label: "Version", Path: "version"}, {Label: "Template", Path: "template"},
-		}}}},
-		cloudDefaultsSection,
-	},
+	document.KindCloud: cloudSections,
 }
 
 // Starter is what a new document begins as.
@@ -123,6 +105,10 @@ var starters = map[document.Kind][]Starter{
 		{"hosts", "Existing hosts", ""},
 		{"discovered", "Dynamic inventory", "  nodesFrom:\n    git:\n      url: \"\"\n"},
 		{"pool", "Pool of VMs", "  pool:\n    min: 1\n"},
+	},
+	document.KindCloud: {
+		{"vsphere", "vSphere", ""},
+		{"libvirt", "libvirt", "  libvirt:\n    uri: qemu:///system\n  zones:\n    - name: here\n"},
 	},
 	document.KindSecret: {
 		{"values", "Any values", "  values:\n    password: \"\"\n"},

@@ -15,6 +15,10 @@ type scaleRequest struct {
 	Replicas *int `json:"replicas" doc:"From the pool's min to its max, if it has one."`
 }
 
+type console struct {
+	Text string `json:"text"`
+}
+
 func (a *api) poolRoutes() {
 	answer(a, http.StatusOK, "GET /nodesets/{name}/pool", "Read a pool's VMs and their health", func(ctx context.Context, in *Named) (*fleet.PoolStatus, error) {
 		return a.Fleet.Pool(ctx, in.nodeSet())
@@ -34,6 +38,10 @@ func (a *api) poolRoutes() {
 		})
 	route(a, http.StatusCreated, "POST /machines/{name}/replace", "Replace one VM of a pool", func(ctx context.Context, in *Named) (*started, error) {
 		return startedOrNot(a.Fleet.ReplaceMachine(ctx, in.Environment, in.Name))
+	})
+	answer(a, http.StatusOK, "GET /machines/{name}/console", "Read the end of a VM's serial console", func(ctx context.Context, in *Named) (console, error) {
+		text, err := a.Fleet.Console(ctx, in.Environment, in.Name)
+		return console{text}, err
 	})
 	answer(a, http.StatusOK, "POST /clouds/{name}/test", "Sign in to a cloud, and look for all that its documents name", func(ctx context.Context, in *Named) (fleet.CloudTest, error) {
 		return a.Fleet.TestCloud(ctx, in.Name)

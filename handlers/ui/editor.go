@@ -22,6 +22,9 @@ func (d documents) editorRoutes(r chi.Router, path string) {
 	r.Post(path, d.save)
 	r.Post(path+"/preview", d.page(d.preview))
 	r.Post(path+"/reopen", d.page(d.reopen))
+	if d.kind == document.KindCloud {
+		r.Post(path+"/test", d.page(d.tryCloud))
+	}
 }
 
 func (d documents) newPage(r *http.Request) (templ.Component, error) {

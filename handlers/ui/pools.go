@@ -20,6 +20,7 @@ func (h *handler) poolRoutes(r chi.Router) {
 	r.Get("/nodesets/{name}/classes/download", h.file(h.downloadClasses))
 	h.starts(r, "/nodesets/{name}/scale", starter{h.readScale, h.scaleDialog})
 	h.starts(r, "/machines/{name}/replace", starter{h.readReplace, plainDialog})
+	r.Get("/machines/{name}/console", h.machineTab(web.OverviewTab, h.consoleTab))
 	r.Post("/clouds/{name}/test", h.page(h.testCloud))
 	r.Post("/clouds/{name}/unexplained/{id}/remove", h.action(h.removeUnexplainedVM))
 }
@@ -91,7 +92,11 @@ func (h *handler) vmPanel(r *http.Request, machine *fleet.Machine) (templ.Compon
 	if index < 0 {
 		return nil, nil
 	}
-	return web.VMPanel(machine, status.Members[index]), nil
+	member := status.Members[index]
+	if member.HasConsole && !member.Available() {
+		return templ.Join(web.VMPanel(machine, member), h.consolePanel(r, machine)), nil
+	}
+	return web.VMPanel(machine, member), nil
 }
 
 func (h *handler) readReplace(r *http.Request) ([]web.Proposal, error) {
@@ -110,6 +115,15 @@ func (h *handler) cloudPanels(r *http.Request, cloud web.Subject) (templ.Compone
 func (h *handler) testCloud(r *http.Request) (templ.Component, error) {
 	test, err := h.Fleet.TestCloud(r.Context(), param(r, "name"))
 	return web.CloudTested(test), err
+}
+
+func (d documents) tryCloud(r *http.Request) (templ.Component, error) {
+	editor, err := d.submitted(r)
+	if err != nil {
+		return nil, err
+	}
+	trial, err := d.Fleet.TryCloud(r.Context(), editor.Text)
+	return web.CloudTried(trial), err
 }
 
 func (h *handler) removeUnexplainedVM(r *http.Request) (done, error) {

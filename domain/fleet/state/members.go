@@ -42,6 +42,11 @@ func (m *Member) ClassIn(wanted *machineclass.Pool) *machineclass.Class {
 	return wanted.Credit(&m.Built, m.Disks.Disks)
 }
 
+// HasConsole reports whether the member has a VM whose serial console is recorded.
+func (m *Member) HasConsole() bool {
+	return m.Phase != pool.Vacant && m.Built.Provider.Traits().HasConsoles
+}
+
 // IsHeld reports whether the member, which may be nil, is on hold.
 func (m *Member) IsHeld() bool { return m != nil && m.Held }
 

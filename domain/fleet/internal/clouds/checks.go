@@ -3,6 +3,7 @@ package clouds
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
@@ -27,6 +28,19 @@ func (c *Core) CheckClass(ctx context.Context, class machineclass.Class) (proble
 		return nil, err
 	}
 	return problems, nil
+}
+
+// PrepareClass has a provider do what must come before the first VM of a class, and returns what stands in the way of that.
+func (c *Core) PrepareClass(ctx context.Context, class machineclass.Class, timeout document.Duration) (problems []string, err error) {
+	preparing, cancel := context.WithTimeoutCause(ctx, timeout.Duration, fmt.Errorf("the image was not fetched within the creationTimeout of %s", timeout))
+	defer cancel()
+	err = c.InCloud(ctx, class.Cloud, func(provider pool.Provider) (err error) {
+		if preparer, has := provider.(pool.Preparer); has {
+			problems, err = preparer.Prepare(preparing, class)
+		}
+		return err
+	})
+	return problems, err
 }
 
 // CloudTest is what a cloud lacks of what its documents name.

@@ -51,6 +51,8 @@ type PoolMember struct {
 	Replaces    string    `json:"replaces,omitempty"`
 	// Current says that the VM is of the class that its zone now has.
 	Current bool `json:"current"`
+	// HasConsole says that Console can read its serial console.
+	HasConsole bool `json:"-"`
 }
 
 // Pool returns how a pool stands. A node set of listed nodes is a NotFound fault.
@@ -77,6 +79,7 @@ func (s *Service) Pool(ctx context.Context, set document.Key) (*PoolStatus, erro
 			status.Members = append(status.Members, PoolMember{
 				Member: member.Member, MachineType: member.Built.MachineType, Image: member.Built.Image.String(),
 				CreatedAt: member.CreatedAt, Replaces: member.Replaces, Current: len(wanted.Outdated(member.ClassIn(wanted))) == 0,
+				HasConsole: member.HasConsole(),
 			})
 			if member.Available() {
 				status.Available++

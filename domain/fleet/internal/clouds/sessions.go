@@ -145,6 +145,10 @@ func (c *Core) endpointOf(ctx context.Context, tx state.Tx, cloud string) (pool.
 	if err != nil {
 		return pool.Endpoint{}, err
 	}
+	return c.endpointFor(ctx, tx, cloud, spec)
+}
+
+func (c *Core) endpointFor(ctx context.Context, tx state.Tx, cloud string, spec *document.Cloud) (_ pool.Endpoint, err error) {
 	provider := spec.Provider()
 	if !provider.Given() {
 		traits := provider.Traits()

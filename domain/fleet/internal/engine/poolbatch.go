@@ -129,7 +129,7 @@ func (b *poolBatch) preflight(ctx context.Context, batch []rollout.Machine) erro
 		}
 		checked[visit.Zone] = true
 		err := b.patiently(ctx, b.shipped.Pool.Cloud, func() error {
-			found, err := b.clouds.CheckClass(ctx, b.shipped.Pool.In(visit.Zone).Class)
+			found, err := b.readyClass(ctx, b.shipped.Pool.In(visit.Zone).Class)
 			problems = texts.AppendNew(problems, found...)
 			return err
 		})

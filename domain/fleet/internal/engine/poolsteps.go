@@ -150,7 +150,7 @@ func (b *poolBatch) specOf(member *state.Member) pool.Spec {
 	spec := pool.Spec{
 		ID: member.ID, Name: pools.VMName(b.set, member.Name), Machine: member.Name, Environment: b.set.Environment, NodeSet: b.set.Name,
 		Class: member.Built, Fingerprint: member.Class, Addresses: b.roster.AddressesOf(member.Name), Tags: b.tagsOf(member),
-		Disks: member.Disks, DiscardDisks: b.record.DeletesDisks,
+		Disks: member.Disks, DiscardDisks: b.record.DeletesDisks, HostKey: b.hostKeyOf(member),
 	}
 	return spec
 }
@@ -205,7 +205,7 @@ func (b *poolBatch) eachVM(ctx context.Context, names []string, timeout time.Dur
 // build destroys the VMs that do not come up, so that a retry clones afresh.
 func (b *poolBatch) build(ctx context.Context, names []string) error {
 	timeout := b.shipped.Pool.CreationTimeout
-	var addresses sync.Map
+	up := guests{byName: map[string]pool.VM{}}
 	failed, err := b.eachVM(ctx, names, timeout.Duration, func(ctx context.Context, provider pool.Provider, spec pool.Spec) error {
 		err := provider.Create(ctx, spec)
 		if err != nil && ctx.Err() != nil {
@@ -215,7 +215,7 @@ func (b *poolBatch) build(ctx context.Context, names []string) error {
 			return err
 		}
 		guest, err := provider.AwaitGuest(ctx, spec)
-		addresses.Store(spec.ID, guest.Address)
+		up.add(spec.Machine, guest)
 		if err != nil && ctx.Err() != nil {
 			return fmt.Errorf("the guest reported no address within the creationTimeout of %s; check that %s boots, has %s and gets an address",
 				timeout, spec.Class.Template, spec.Class.Provider.Traits().GuestAgent)
@@ -225,12 +225,10 @@ func (b *poolBatch) build(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
+	b.addConsoles(ctx, failed)
 	unbuilt := slices.Sorted(maps.Keys(failed))
 	err = b.commit(ctx, func(ctx context.Context, tx state.Tx, _ *state.Record) error {
-		return errors.Join(b.setPhase(ctx, tx, pool.Destroying, unbuilt...), b.amend(ctx, tx, failed.spared(names), func(member *state.Member) {
-			address, _ := addresses.Load(member.ID)
-			member.Phase, member.Address, member.Tagged = pool.Configuring, address.(string), b.digestOf(b.tagsOf(member))
-		}))
+		return errors.Join(b.setPhase(ctx, tx, pool.Destroying, unbuilt...), b.admit(ctx, tx, failed.spared(names), up.byName))
 	})
 	if err != nil || len(failed) == 0 {
 		return err

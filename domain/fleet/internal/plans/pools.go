@@ -25,6 +25,9 @@ func (d *drafter) gatherMembers(ctx context.Context, tx state.Tx) (err error) {
 		if err != nil {
 			return err
 		}
+		if err := d.refuseIfStranded(set); err != nil {
+			return err
+		}
 		if doc := d.Documents[set.Key]; doc != nil && doc.Spec.(*document.NodeSet).Pool != nil {
 			d.input.PoolMembers[set.Key] = set.roster.Those((*state.Member).Listed)
 		} else if err := d.refuseIfPoolInUse(ctx, tx, set); err != nil {

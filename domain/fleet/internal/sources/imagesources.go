@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -26,7 +27,8 @@ const ListingAge = 5 * time.Minute
 func (c *Core) ReadImageSources(ctx context.Context, queries []provisioning.ImageQuery, maxAge time.Duration) provisioning.Catalogue {
 	reads := map[provisioning.ImageQuery]<-chan singleflight.Result{}
 	for _, query := range queries {
-		key := texts.Hash(fmt.Sprintf("%#v", query))
+		// Listings are stored under this key, so a field adds nothing to it while it is empty.
+		key := texts.Hash(strings.Replace(fmt.Sprintf("%#v", query), ", Downloads:false}", "}", 1))
 		// A read outlives the request that began it, since others may be waiting for it.
 		reads[query] = c.imageReads.DoChan(key+maxAge.String(), func() (any, error) {
 			return c.readImageSource(context.WithoutCancel(ctx), key, query, maxAge), nil
