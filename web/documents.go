@@ -42,6 +42,7 @@ func (s Subject) tabs(ctx context.Context) (tabs []Link) {
 	add(s.editable(ctx) && !s.IsReadOnly(), EditTab, "edit")
 	add(s.Key.Kind == document.KindRepository && !s.Deleted, RefTab, "plan")
 	add(isSet, "Rollouts", "rollouts")
+	add(isSet, RehearsalsTab, "rehearsals")
 	add(isSet, "Inventory", "inventory")
 	add(isSet && s.Revision.Pool != nil, "Classes", "classes")
 	add(isSet && s.Revision.Pool != nil || s.Deleted && s.Key.Kind == document.KindNodeSet, DisksTab, "disks") // spare disks outlast their pool

@@ -9,19 +9,20 @@ import (
 )
 
 var obstacleWords = map[rollout.Obstacle]string{
-	rollout.ForApproval: "Approval by a second person",
-	rollout.ForFreeze:   "The end of the freeze",
-	rollout.ForNodeSet:  "A node set that goes first",
-	rollout.ForWindow:   "The next maintenance window",
-	rollout.ForSoak:     "The end of the soak",
-	rollout.ForTurn:     "Its turn, after another rollout or job of the node set",
-	rollout.ForCloud:    "The cloud to answer, or else the rollout fails",
-	rollout.ForWorker:   "A free worker",
-	rollout.ForPause:    "The node set to be unpaused",
+	rollout.ForApproval:  "Approval by a second person",
+	rollout.ForRehearsal: "The end of its rehearsal",
+	rollout.ForFreeze:    "The end of the freeze",
+	rollout.ForNodeSet:   "A node set that goes first",
+	rollout.ForWindow:    "The next maintenance window",
+	rollout.ForSoak:      "The end of the soak",
+	rollout.ForTurn:      "Its turn, after another rollout or job of the node set",
+	rollout.ForCloud:     "The cloud to answer, or else the rollout fails",
+	rollout.ForWorker:    "A free worker",
+	rollout.ForPause:     "The node set to be unpaused",
 }
 
 func approvable(r *rollout.Rollout) bool {
-	return r.Phase.Active() && r.Ending == "" && r.AwaitsApproval()
+	return r.Phase.Active() && r.Ending == "" && r.AwaitsApproval() && !r.AwaitsRehearsal()
 }
 
 // whyNotApprove is empty if the reader may approve a rollout.

@@ -144,7 +144,7 @@ func GuardsPanel(r, turnedBack *rollout.Rollout) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<p>This is Ansible's check mode. Choose a machine to see in its log what would change, line by line.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<p>This is Ansible's check mode. Unlike a rehearsal, it marks the machines that have drifted.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -60,6 +60,7 @@ type MachineView struct {
 func machineTabs(ctx context.Context, machine *fleet.Machine) []Link {
 	return []Link{
 		{OverviewTab, URL(ctx, "machines", machine.Name)},
+		{HistoryTab, URL(ctx, "machines", machine.Name, "history")},
 		{ProvisioningTab, URL(ctx, "machines", machine.Name, "provisioning")},
 		{FactsTab, URL(ctx, "machines", machine.Name, "facts")},
 	}

@@ -13,6 +13,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
 	"rollcall/domain/paging"
+	"rollcall/domain/rehearsal"
 	"rollcall/domain/rollout"
 )
 
@@ -26,6 +27,9 @@ type RolloutView struct {
 	*rollout.Rollout
 	// Shipment is nil while a large rollout is running.
 	Shipment *fleet.Shipment
+	// Rehearsed is its rehearsal until it begins, and Effects what it has done since. Either may be nil.
+	Rehearsed *rehearsal.Rehearsal
+	Effects   *rehearsal.Report
 	// Listed is one page of the machines.
 	Listed paging.Page[rollout.Machine]
 	Log    Log
@@ -116,7 +120,9 @@ func policyInWords(policy document.Policy) string {
 			parts = append(parts, words)
 		}
 	}
-	add(policy.NeedsApproval(), "once approved")
+	add(policy.Rehearses(), "after a rehearsal")
+	add(policy.NeedsApproval() && !policy.WaivesApproval(), "once approved")
+	add(policy.WaivesApproval(), "once approved if it changes anything")
 	add(len(policy.Windows) > 0, "within a maintenance window")
 	add(policy.Canary.Number > 0, "a canary of "+policy.Canary.String()+" first")
 	switch {

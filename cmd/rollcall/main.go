@@ -40,6 +40,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.AddCommand(connectCommand(), repositoryCommand())
 	root.AddCommand(discoverCommand(), fetchSecretCommand())
 	root.AddCommand(runCommand(), promoteCommand(), promotionsCommand())
+	root.AddCommand(rehearseCommand())
 	root.AddCommand(schemaCommand(), inventoryScriptCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)

@@ -18,20 +18,32 @@ import (
 
 func planCommand() *cobra.Command {
 	var (
-		in                input
-		r                 remote
-		detailed, pending bool
+		in                          input
+		r                           remote
+		flags                       rehearsing
+		detailed, pending, rehearse bool
 	)
 	command := &cobra.Command{
 		Use:   "plan -f PATH",
 		Short: "Show what saving documents or an inventory would do to each machine",
 		Args:  cobra.NoArgs,
 		RunE: r.connected(func(c *call, _ []string) error {
-			plan, err := c.submit(&in, "plan", "")
+			_, err := flags.amount()
+			if err := errors.Join(err, c.checkFormat("text", "json", "markdown")); err != nil {
+				return err
+			}
+			if !rehearse && (flags.sample != "" || flags.timeout > 0) {
+				return errors.New("--sample and --timeout are for a rehearsal; add --rehearse")
+			}
+			plan, request, err := c.submit(&in, "plan", "")
+			var rehearsals []rehearsalAnswer
+			if err == nil && rehearse {
+				rehearsals, err = c.rehearseInput(request, &flags)
+			}
 			if err != nil {
 				return err
 			}
-			if err := c.show(plan, func() { c.out.Plan(&plan.Value, "Plan:") }); err != nil {
+			if err := errors.Join(c.showPlan(plan, rehearsals), statusOf(rehearsals, false)); err != nil {
 				return err
 			}
 			if (detailed || pending) && hasChanges(&plan.Value, pending) {
@@ -41,7 +53,9 @@ func planCommand() *cobra.Command {
 		}),
 	}
 	in.addFlags(command)
-	r.addFlags(command, "text or json")
+	r.addFlags(command, "text, json or markdown")
+	flags.addFlags(command)
+	command.Flags().BoolVar(&rehearse, "rehearse", false, "also run the playbooks in check mode, and show what would change on the machines")
 	command.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if a document would change, or a machine lacks a commit")
 	command.Flags().BoolVar(&pending, "pending", false, "like --detailed-exitcode, but also exit with 2 if any machine is out of date")
 	return command
@@ -78,7 +92,10 @@ func applyCommand() *cobra.Command {
 			if c.Flags().Changed("plan") && reviewed == "" {
 				return errors.New("--plan is empty; give the id from rollcall plan -o json")
 			}
-			plan, err := c.submit(&in, "apply", reviewed)
+			if err := c.checkFormat("text", "json"); err != nil {
+				return err
+			}
+			plan, _, err := c.submit(&in, "apply", reviewed)
 			if err != nil {
 				return err
 			}
@@ -96,28 +113,25 @@ func applyCommand() *cobra.Command {
 }
 
 // submit sends the input as it is, so that the server's problems name the user's own files and lines.
-func (c *call) submit(in *input, route, reviewed string) (plan client.Answer[fleet.Plan], err error) {
-	if err := c.checkFormat("text", "json"); err != nil {
-		return plan, err
-	}
+func (c *call) submit(in *input, route, reviewed string) (plan client.Answer[fleet.Plan], request client.Request, err error) {
 	files, err := in.load(c.InOrStdin())
 	if err != nil {
-		return plan, err
+		return plan, request, err
 	}
 	if err := c.showColumns(dialect.Tables(files)); err != nil {
-		return plan, err
+		return plan, request, err
 	}
-	request := client.Send(http.MethodPost, cmp.Or(in.Environment, c.environment), route).With("name", in.Name)
+	request = client.Send(http.MethodPost, cmp.Or(in.Environment, c.environment), route).With("name", in.Name)
 	contentType, body, err := upload.Upload{Files: files, VaultPassword: in.VaultPassword}.Encode()
 	if err != nil {
-		return plan, err
+		return plan, request, err
 	}
 	request.Body = body
 	request.Header.Set("Content-Type", contentType)
 	request.Header.Set("If-Match", cmp.Or(reviewed, "*"))
 	plan, err = client.Call[fleet.Plan](c.Context(), c.server, request)
 	c.warn(plan.Value.Warnings)
-	return plan, err
+	return plan, request, err
 }
 
 func (c *call) showColumns(tables []dialect.Table) error {

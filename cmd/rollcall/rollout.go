@@ -35,7 +35,7 @@ func rolloutCommand() *cobra.Command {
 		r.onRollout("status NODESET [VERSION]", "Show how a rollout stands; by default what is under way, or else the last that was no job", func(_ *call, found rolloutAnswer) (rolloutAnswer, error) { return found, nil }),
 		r.action("pause", "Start no further batch"), r.action("resume", "Go on after a pause"), r.action("cancel", "Stop Ansible, and end the rollout"),
 		r.action("retry", "Run the unfinished machines again"), r.action("approve", "Approve someone else's rollout"),
-		r.rollback(), r.log(), r.baseline(),
+		r.rollback(), r.log(), r.effects(), r.baseline(),
 	)
 	return root
 }

@@ -43,6 +43,8 @@ func EventOf(before, after *rollout.Rollout) (event Event, happened bool) {
 		return Started, changed && (before.StartedAt.IsZero() || !before.Phase.Active())
 	case rollout.Waiting:
 		return Waiting, changed || before.Wait != nil && after.Wait != nil && before.Wait.For != after.Wait.For
+	case rollout.Paused: // by a surprise, and not by a person
+		return Waiting, changed && before.Rehearsal != nil && before.Rehearsal.Heeded != after.Rehearsal.Heeded
 	case rollout.Failed:
 		return Failed, changed
 	case rollout.Succeeded:

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Pattern is a line of a file whose middle differs on every run. It is stored as JSON, so its tags are a format.
@@ -123,13 +124,21 @@ func driftOf(step Step, live []Step) (drift Drift) {
 // token matches a word that may be random.
 var token = regexp.MustCompile(`[0-9A-Za-z]{6,}`)
 
+// looksRandom holds for a word with a digit, or with too even a mix of capitals and small letters for a name such as PermitRootLogin.
+func looksRandom(word string) bool {
+	capitals := 0
+	for _, letter := range word {
+		if unicode.IsUpper(letter) {
+			capitals++
+		}
+	}
+	return strings.ContainsAny(word, "0123456789") || len(word) >= 12 && 4*capitals > len(word) && capitals < len(word)
+}
+
 // MayVary reports whether it is worth looking again, to see which lines differ on every run: a
 // file would change with the live revision too but in another way, or gets a word that may be random.
 func (o *Observation) MayVary() bool {
 	own := o.ownValues()
-	looksRandom := func(word string) bool {
-		return strings.ContainsAny(word, "0123456789") || word[1:] != strings.ToLower(word[1:]) && len(word) >= 12
-	}
 	for _, step := range o.Steps {
 		for line := range strings.Lines(step.Diff) {
 			if line[0] != '+' {

@@ -2,6 +2,7 @@ package rehearsal
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf16"
 )
@@ -127,6 +128,28 @@ func fenceFor(text, fence string) string {
 		fence += "`"
 	}
 	return fence
+}
+
+// Block returns any text as a block of code in at most limit characters. It cuts before the last lines, which tend to sum up.
+func Block(text string, limit int) string {
+	const keptAtEnd = 3
+	fence, lines := fenceFor(text, "```"), strings.Split(strings.TrimSuffix(Visible(text), "\n"), "\n")
+	room := limit - 2*len(fence) - length(cutNote(len(lines))) - len("text\n\n\n")
+	take := func(line string) bool {
+		room -= length(line) + 1
+		return room >= 0
+	}
+	head, tail := 0, len(lines)
+	for tail > max(len(lines)-keptAtEnd, 0) && take(lines[tail-1]) {
+		tail--
+	}
+	for head < tail && take(lines[head]) {
+		head++
+	}
+	if head < tail {
+		lines = slices.Replace(lines, head, tail, cutNote(tail-head))
+	}
+	return fence + "text\n" + strings.Join(lines, "\n") + "\n" + fence + "\n"
 }
 
 // Code returns any text as a span of code.

@@ -177,7 +177,8 @@ func (r Report) Summarize() string {
 func (r *Rehearsal) Headline() string {
 	switch r.Phase {
 	case rollout.Running:
-		return fmt.Sprintf("Rehearsing %s: %d of %s answered.", r.NodeSet, r.Progress.Answered, count(r.Progress.Machines, "machine"))
+		answered := fmt.Sprintf("Rehearsing %s: %d of %s answered.", r.NodeSet, r.Progress.Answered, count(r.Progress.Machines, "machine"))
+		return strings.TrimSpace(answered + " " + oneLine(r.Reason))
 	case rollout.Succeeded:
 	case rollout.Waiting:
 		return fmt.Sprintf("The rehearsal of %s has not begun. %s", r.NodeSet, oneLine(r.Reason))

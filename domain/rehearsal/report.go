@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"rollcall/domain/document"
 	"rollcall/domain/rollout"
 )
 
@@ -14,7 +15,7 @@ type Rehearsal struct {
 	Environment string        `json:"environment"`
 	NodeSet     string        `json:"nodeSet"`
 	Phase       rollout.Phase `json:"phase"`
-	// Reason says what it waits for, or why it did not succeed.
+	// Reason says what it waits for or is doing, or why it did not succeed.
 	Reason   string `json:"reason,omitempty"`
 	Author   string `json:"author"`
 	Revision string `json:"revision"`
@@ -31,6 +32,9 @@ type Rehearsal struct {
 	Summary string `json:"summary,omitempty"`
 	Report
 }
+
+// Key returns that of its node set.
+func (r *Rehearsal) Key() document.Key { return document.KindNodeSet.Key(r.Environment, r.NodeSet) }
 
 // Progress is how far a rehearsal has come.
 type Progress struct {

@@ -43,6 +43,10 @@ func oneLine(text string) string {
 
 func shortName(module string) string { return module[strings.LastIndexByte(module, '.')+1:] }
 
+func isCommand(module string) bool {
+	return slices.Contains([]string{"command", "shell", "raw", "script"}, shortName(module))
+}
+
 func isPackager(module string) bool {
 	return slices.Contains([]string{"package", "apt", "dnf", "dnf5", "yum", "zypper", "apk", "pacman", "pip", "snap", "npm", "gem"}, shortName(module))
 }
@@ -60,6 +64,8 @@ func describe(d *rollout.Detail, check bool) (says, diff string) {
 		words, diff = packageWords(d), ""
 	case slices.Contains([]string{"service", "systemd", "systemd_service", "sysvinit"}, module) && d.Name != "":
 		words = serviceWords(d)
+	case isCommand(module):
+		words = []string{"run the command"}
 	case (module == "user" || module == "group") && d.Name != "":
 		words = []string{fmt.Sprintf("%s the %s %s", either(d.State == "absent", "remove", "add or change"), module, d.Name)}
 	case (module == "cron" || module == "sysctl" || module == "hostname" || module == "timezone") && d.Name != "":
@@ -166,7 +172,7 @@ func reasonFor(event rollout.Event, stumbled bool) string {
 	d, changed := event.Detail, event.Status == rollout.StatusChanged
 	switch d.Doubt {
 	case rollout.DoubtSkipped:
-		if slices.Contains([]string{"command", "shell", "raw", "script"}, shortName(d.Module)) {
+		if isCommand(d.Module) {
 			return "It is a command, which check mode skips."
 		}
 		return "Check mode skips it."

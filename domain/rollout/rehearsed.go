@@ -55,7 +55,8 @@ func (r *Rollout) PauseIfSurprised() {
 	}
 	r.Phase, r.Wait = Paused, nil
 	r.Reason = fmt.Sprintf("Paused by a surprise: %s. Compare them, and then resume or cancel.", r.surprises(r.Rehearsal.Surprised-r.Rehearsal.Heeded))
-	r.Rehearsal.Heeded = r.Rehearsal.Surprised
+	heeded := *r.Rehearsal // a copy, so that whoever compares the rollout with how it was sees the change
+	heeded.Heeded, r.Rehearsal = heeded.Surprised, &heeded
 }
 
 func (r *Rollout) surprises(machines int) string {

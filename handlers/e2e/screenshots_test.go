@@ -24,6 +24,9 @@ func TestScreenshots(t *testing.T) {
 		s.Await(set, 1, rollout.Succeeded)
 	}
 
+	s.Await("proxy", 1, rollout.Waiting)
+	p.open("/nodesets/proxy/rollouts/1")
+	shoot("rehearsal")
 	p.open("/nodesets/web/edit")
 	p.fill("Value of workers", "8")
 	p.fill("Value of greeting", "Welcome to the winter sale")

@@ -21,6 +21,7 @@ const mostSuggestions = 200
 func (d documents) editorRoutes(r chi.Router, path string) {
 	r.Post(path, d.save)
 	r.Post(path+"/preview", d.page(d.preview))
+	r.Post(path+"/rehearse", d.page(d.rehearse))
 	r.Post(path+"/reopen", d.page(d.reopen))
 	if d.kind == document.KindCloud {
 		r.Post(path+"/test", d.page(d.tryCloud))

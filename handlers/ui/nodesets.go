@@ -51,6 +51,9 @@ func (h *handler) nodeSetOverview(r *http.Request, subject web.Subject) (_ templ
 	if set.Queued, err = h.queuedBehind(ctx, set.Status.Latest); err != nil {
 		return nil, err
 	}
+	if set.Rehearsal, err = h.rehearsalPanel(r, subject, set.Pending); err != nil {
+		return nil, err
+	}
 	set.Panels, err = h.panels(r, subject)
 	set.Panels = append(set.Panels, web.BaselineOffer(set))
 	return web.NodeSetOverview(set), err

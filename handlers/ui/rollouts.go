@@ -100,8 +100,12 @@ func (h *handler) queuedBehind(ctx context.Context, latest *rollout.Rollout) ([]
 }
 
 func (h *handler) rolloutsTab(r *http.Request, subject web.Subject) (templ.Component, error) {
+	if path := strings.TrimSpace(r.FormValue("path")); path != "" {
+		rollouts, err := h.Fleet.RolloutsChanging(r.Context(), subject.Key, path, pageOf(r))
+		return web.RolloutsOfSet(subject.Key, rollouts), err
+	}
 	rollouts, err := h.Fleet.RolloutSummaries(r.Context(), subject.Key, pageOf(r))
-	return web.Rollouts(rollouts, false), err
+	return web.RolloutsOfSet(subject.Key, rollouts), err
 }
 
 func (h *handler) rolloutPage(r *http.Request) (templ.Component, error) {
@@ -118,6 +122,9 @@ func (h *handler) rolloutPage(r *http.Request) (templ.Component, error) {
 		if view.Shipment = &shipment; err != nil {
 			return nil, err
 		}
+	}
+	if err := h.addEffects(r, &view); err != nil {
+		return nil, err
 	}
 	if view.Listed, err = listedMachines(r, view.Machines); err != nil {
 		return nil, err

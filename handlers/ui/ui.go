@@ -62,6 +62,7 @@ func (h *handler) routes(r chi.Router) {
 	h.poolRoutes(r)
 	h.provisioningRoutes(r)
 	h.rolloutRoutes(r)
+	h.rehearsalRoutes(r)
 	h.triggerRoutes(r)
 	h.jobRoutes(r)
 	h.templateRoutes(r)

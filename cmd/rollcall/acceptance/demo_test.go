@@ -22,6 +22,10 @@ func TestTheDemoKeepsItsHostsAndEditsAcrossARestart(t *testing.T) {
 	s.Await("checkout", 1, rollout.Succeeded)
 	wantStates(t, s.Await("checkout", 2, rollout.Failed), "checkout-1=failed checkout-2=pending checkout-3=pending")
 	wantStates(t, s.Await("checkout", 3, rollout.Succeeded), "checkout-1=done")
+	waiting := s.Await("proxy", 1, rollout.Waiting)
+	if got := waiting.Rehearsal.Summary; got != "5 machines would change, 1 machine has drifted, 1 task cannot be foreseen." {
+		t.Errorf("the rehearsal of proxy says: %s", got)
+	}
 	set := s.Do("GET /nodesets/web", "").Want(http.StatusOK).Body
 	s.Do("PUT /nodesets/web", strings.Replace(set, `"workers":16`, `"workers":32`, 1)).Want(http.StatusOK)
 

@@ -150,11 +150,13 @@ func testRehearsal(t *testing.T, path string) {
 	_, c := startProcess(t, data, "PATH="+path)
 	passwordFile := filepath.Join(t.TempDir(), "password")
 	check(os.WriteFile(passwordFile, []byte("open sesame"), 0o600))
-	vaulted := must(exec.Command("ansible-vault", "encrypt_string", "--vault-password-file", passwordFile, "zq7vault").Output())
-	site := withFiles("site", rehearsedPlaybook, map[string]string{"app/tasks/main.yml": rehearsedRole, "app/templates/app.j2": rehearsedTemplate})
+	encrypt := exec.Command("ansible-vault", "encrypt", "--vault-password-file", passwordFile, "--output", "-")
+	encrypt.Stdin = strings.NewReader("token: zq7vault")
+	site := withFiles("site", rehearsedPlaybook, map[string]string{
+		"app/tasks/main.yml": rehearsedRole, "app/templates/app.j2": rehearsedTemplate, "app/vars/main.yml": string(must(encrypt.Output())),
+	})
 	web := func(workers int) string {
-		return fmt.Sprintf("---\napiVersion: rollcall/v1\nkind: NodeSet\nmetadata: {name: web}\nspec:\n  playbooks: [site]\n  nodes: %s\n  rollout: {batchSize: 2}\n"+
-			"  template:\n    varsFrom: [{secret: db}]\n    vars:\n      workers: %d\n      token: %s\n", hosts.NodesYAML(), workers, vaulted)
+		return nodeSet("web", fmt.Sprintf("playbooks: [site], rollout: {batchSize: 2}, template: {varsFrom: [{secret: db}], vars: {workers: %d}}, nodes: %s", workers, hosts.NodesYAML()))
 	}
 	c.Apply(hosts.SecretYAML(), secret("db", "password", "zq7old"), secret("vault", "password", "open sesame"), web(4),
 		strings.Replace(site, "files: [", "vaultSecret: vault, files: [", 1))

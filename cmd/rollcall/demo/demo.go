@@ -44,6 +44,8 @@ type Demo struct {
 	// unapplied are the sample files that the server has not had yet.
 	unapplied []source.File
 	rollOut   []string
+	// baselines has the node set that starts out up to date once a sample file is applied, by that file.
+	baselines map[string]string
 
 	rollouts     sync.WaitGroup
 	stopRollouts context.CancelFunc
@@ -58,7 +60,7 @@ func Start(data string) (*Demo, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Demo{folder: folder, stopRollouts: func() {}}
+	d := &Demo{folder: folder, baselines: map[string]string{}, stopRollouts: func() {}}
 	if d.hosts, err = sshhost.Start(d.HostsFolder()); err != nil {
 		return nil, err
 	}
@@ -88,7 +90,7 @@ func (d *Demo) Close() {
 }
 
 // functions are what sample files can call. They are called at every start.
-func (d *Demo) functions(isNew bool) template.FuncMap {
+func (d *Demo) functions(file string, isNew bool) template.FuncMap {
 	return template.FuncMap{
 		// port starts a host, and returns its port on 127.0.0.1.
 		"port": func(name string) (int, error) {
@@ -103,6 +105,12 @@ func (d *Demo) functions(isNew bool) template.FuncMap {
 		"password":    func() string { return strconv.Quote(rand.Text()) },
 		"mirror":      d.writeMirror,
 		"vcenter":     func() *vcenter { return d.vcenter },
+		"proxy":       func(name, permitRootLogin string) (int, error) { return d.startProxy(name, permitRootLogin, isNew) },
+		// baseline has a node set start out up to date, without a history.
+		"baseline": func(set string) string {
+			d.baselines[file] = set
+			return set
+		},
 		// rollOut has a node set start out up to date, with a history.
 		"rollOut": func(set string) string {
 			if isNew {
@@ -116,7 +124,7 @@ func (d *Demo) functions(isNew bool) template.FuncMap {
 func (d *Demo) expand(name string) error {
 	_, err := os.Stat(d.marker(name))
 	isNew := errors.Is(err, fs.ErrNotExist)
-	parsed, err := template.New(path.Base(name)).Delims("[[", "]]").Funcs(d.functions(isNew)).ParseFS(samples, name)
+	parsed, err := template.New(path.Base(name)).Delims("[[", "]]").Funcs(d.functions(path.Base(name), isNew)).ParseFS(samples, name)
 	if err != nil {
 		return err
 	}
@@ -151,6 +159,11 @@ func (d *Demo) Populate(ctx context.Context, service *fleet.Service) error {
 	for _, file := range d.unapplied {
 		if _, err := service.Apply(ctx, fleet.Import([]source.File{file}, dialect.Options{})); err != nil {
 			return fmt.Errorf("apply the sample fleet: %w", err)
+		}
+		if set := d.baselines[file.Name]; set != "" {
+			if _, err := service.Baseline(ctx, document.KindNodeSet.Key("", set)); err != nil {
+				return fmt.Errorf("record the baseline of %s: %w", set, err)
+			}
 		}
 		if err := os.WriteFile(d.marker(file.Name), nil, 0o600); err != nil {
 			return err

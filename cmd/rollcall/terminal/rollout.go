@@ -37,6 +37,10 @@ func (t *Terminal) Progress(r *rollout.Rollout) {
 	if r.Reason != "" && r.Phase.Active() {
 		line += ": " + Plain(r.Reason)
 	}
+	t.showProgress(line)
+}
+
+func (t *Terminal) showProgress(line string) {
 	switch runes := []rune(line); {
 	case line == t.progress:
 	case t.live:
@@ -70,6 +74,9 @@ func (t *Terminal) Rollout(r *rollout.Rollout) {
 		fmt.Fprintln(t.out, Plain(r.Reason))
 	}
 	t.commits(r.Commits)
+	if r.Rehearsal != nil && r.Rehearsal.Summary != "" {
+		fmt.Fprintf(t.out, "Rehearsal %s: %s\n", Plain(r.Rehearsal.ID), Plain(r.Rehearsal.Summary))
+	}
 	if r.Plan != "" {
 		fmt.Fprintf(t.out, "Bound to the reviewed plan %s.\n", Plain(r.Plan))
 	}

@@ -91,8 +91,8 @@ def lines_of(content: object) -> list[str]:
 
 
 def unified(before: list[str], after: list[str]) -> Iterator[str]:
-    head = len(os.path.commonprefix([before, after]))  # type: ignore[arg-type,unused-ignore]
-    tail = len(os.path.commonprefix([before[head:][::-1], after[head:][::-1]]))  # type: ignore[arg-type,unused-ignore]
+    head = len(os.path.commonprefix([before, after]))
+    tail = len(os.path.commonprefix([before[head:][::-1], after[head:][::-1]]))
     head, tail = max(head - CONTEXT, 0), max(tail - CONTEXT, 0)
     before, after = before[head:len(before) - tail], after[head:len(after) - tail]
     if len(before) + len(after) > MOST_LINES_MATCHED:
@@ -145,7 +145,7 @@ def add_changes(detail: Detail, task: Any, data: Mapping[str, Any]) -> None:
     detail["target"] = argument("src") if is_file else ""
     if task.args.get("enabled") is not None:
         detail["enabled"] = text_of(boolean(task.args["enabled"], strict=False))
-    diffs = data.get("diff") or []
+    diffs = task.diff and data.get("diff") or []  # some modules give one unasked
     for diff in diffs if isinstance(diffs, list) else [diffs]:
         if isinstance(diff, Mapping):
             add_diff(detail, diff)

@@ -93,7 +93,8 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         self.looped: set[tuple[str, str]] = set()  # the hosts and tasks whose items have been read
 
     def emit(self, detail: effects.Detail | None = None, **texts: str) -> None:
-        event = {"detail": detail, **{name: shortened(text) for name, text in texts.items()}}
+        event: dict[str, object] = {name: shortened(text) for name, text in texts.items()}
+        event["detail"] = detail
         with open(EVENTS_DESCRIPTOR, "w", encoding="utf-8", errors="replace", closefd=False) as events:
             events.write(json.dumps(event, ensure_ascii=False) + "\n")
 
@@ -133,7 +134,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         try:
             status, detail = self.reader.read(host.get_name(), task, data, status)
         except Exception:  # a module can return anything, and its effect must not go unreported
-            detail = effects.Detail(place=effects.place_of(task), module=task.action, unshown="its result is unreadable")
+            detail = effects.Detail(place=effects.place_of(task), module=task.action, unshown="an unreadable result")
         self.emit(detail, type="detail", machine=host.get_name(), task=task.get_name(), status=status, text=text)
 
     def emit_item(self, result: Any, status: str) -> None:

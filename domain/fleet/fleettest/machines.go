@@ -155,13 +155,13 @@ func (r runner) Run(ctx context.Context, run rollout.Run, report func(rollout.Ev
 		well := true
 		for i := 0; well && i < len(run.Playbooks); i++ {
 			playbook := run.Playbooks[i].Name
-			had := r.Files()[name]
+			had := r.Releases(name)[0]
 			status := r.play(ctx, Call{Playbook: playbook, Machine: name, DryRun: run.Check, Given: given})
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 			if run.Effects && status != rollout.StatusUnreachable {
-				detail := &rollout.Detail{Place: playbook, Module: "copy", Path: Path, Diff: "-" + had.Release + "\n+" + given.Release + "\n"}
+				detail := &rollout.Detail{Place: playbook, Module: "copy", Path: Path, Diff: "-" + had + "\n+" + given.Release + "\n"}
 				report(rollout.Event{Type: rollout.EventDetail, Machine: name, Task: playbook, Status: status, Detail: detail})
 			}
 			report(rollout.Event{Type: rollout.EventResult, Machine: name, Task: playbook, Status: status, Text: string(status)})

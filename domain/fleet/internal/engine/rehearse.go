@@ -21,6 +21,9 @@ import (
 
 // rehearse looks at a batch in check mode, and then closer at a few of its machines. It records all at once, so a restart repeats it whole.
 func (w *worker) rehearse(ctx context.Context, batch []rollout.Machine, run play.Prepared) error {
+	if err := w.say(ctx, ""); err != nil { // and not which batch this is
+		return err
+	}
 	watcher, tally, _ := w.watch(ctx, run) // the tally has the error, masked
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -54,6 +57,16 @@ func (w *worker) rehearse(ctx context.Context, batch []rollout.Machine, run play
 			return err
 		}
 		return tx.PutRolloutMachines(ctx, &record.Rollout, batch)
+	})
+}
+
+// say tells those who wait what the rehearsal is doing.
+func (w *worker) say(ctx context.Context, reason string) error {
+	return w.Write(ctx, func(_ context.Context, _ state.Tx, record *state.Record) error {
+		if record.Ending == "" {
+			record.Reason = reason
+		}
+		return nil
 	})
 }
 
@@ -170,7 +183,9 @@ func (w *worker) lookAt(ctx context.Context, cohorts []*cohort, frozen state.Fro
 	for _, c := range cohorts {
 		asked.Machines, acted = append(asked.Machines, c.members[0].Machine), acted || c.members[0].Acted()
 	}
-	w.Log(rollout.Line{At: w.config.Now(), Text: fmt.Sprintf("Looking at %s %s.", english.Plural(len(cohorts), "machine", ""), why)})
+	if err := w.say(ctx, fmt.Sprintf("Looking at %s %s.", english.Plural(len(cohorts), "machine", ""), why)); err != nil {
+		return nil, err
+	}
 	own := w.player.Frozen
 	w.player.Frozen = frozen
 	run, err := w.player.Prepare(ctx, asked)

@@ -261,3 +261,12 @@ func TestAPoolsRehearsalCoversTheVMsThatStay(t *testing.T) {
 		Equal(f, "the VMs", len(f.Built), 2)
 	})
 }
+
+func TestARehearsalOfAWaitingRolloutBindsIt(t *testing.T) {
+	Run(t, func(f *Fleet) {
+		change(f, "approval: required")
+		Equal(f, "the rehearsal at first", f.RollOut(Web).Rehearsal, nil)
+		rehearsed(f)
+		Equal(f, "the rehearsal", f.Newest(Web).Rehearsal, &rollout.Rehearsed{ID: "1", Summary: "4 machines would change."})
+	})
+}

@@ -100,7 +100,7 @@ func (p *Player) Prepare(ctx context.Context, asked Play) (Prepared, error) {
 	if err := p.addParameters(asked.Job, &run); err != nil {
 		return Prepared{}, err
 	}
-	var vaultPasswords []string
+	var vaultPasswords, withVaults []string
 	secrets, err := permit.View(ctx, p.config.Store, "prepare a run", p.set, func(tx state.Tx) ([]string, error) {
 		st, err := p.readStage(ctx, tx, asked)
 		if err != nil {
@@ -115,12 +115,18 @@ func (p *Player) Prepare(ctx context.Context, asked Play) (Prepared, error) {
 			}
 		}
 		vaultPasswords = st.vaultPasswords
+		if withVaults, err = furtherVaults(ctx, tx, st, asked, &run); err != nil {
+			return nil, err
+		}
 		return slices.Concat(st.frozen.All(), st.current.All()), nil
 	})
 	if err != nil {
 		return Prepared{}, err
 	}
 	secrets = append(secrets, p.openVaults(&run, vaultPasswords, asked.Revision.Exact)...)
+	for _, text := range withVaults {
+		secrets = append(secrets, p.secretsInText(text, vaultPasswords)...)
+	}
 	if secrets, err = p.allSecrets(ctx, p.set, asked.Machines, secrets...); err != nil {
 		return Prepared{}, err
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/revisions"
+	"rollcall/domain/fleet/state"
 	"rollcall/domain/rollout"
 	"rollcall/domain/source"
 	"rollcall/domain/value"
@@ -53,17 +55,52 @@ func (p *Player) secretsIn(repository fs.FS, passwords []string) (secrets []stri
 			return err
 		}
 		content, err := fs.ReadFile(repository, name)
-		for _, place := range vaultText.FindAllIndex(content, -1) {
-			text := p.openVault(vaulted{ciphertext: string(content[place[0]:place[1]])}, passwords, false).text
-			if place[0] == 0 {
-				secrets = append(secrets, secretsOfFile(text)...)
-			} else {
-				secrets = append(secrets, text)
-			}
-		}
+		secrets = append(secrets, p.secretsInText(string(content), passwords)...)
 		return err
 	})
 	return secrets, err
+}
+
+func (p *Player) secretsInText(content string, passwords []string) (secrets []string) {
+	for _, place := range vaultText.FindAllStringIndex(content, -1) {
+		text := p.openVault(vaulted{ciphertext: content[place[0]:place[1]]}, passwords, false).text
+		if place[0] == 0 {
+			secrets = append(secrets, secretsOfFile(text)...)
+		} else {
+			secrets = append(secrets, text)
+		}
+	}
+	return secrets
+}
+
+// furtherVaults returns the texts that can hold a vault, beside the inventory and the repositories: the playbooks' own
+// files, and the values that the machines had before. A diff shows those even if no run has ever used them.
+func furtherVaults(ctx context.Context, tx state.Tx, st *stage, asked Play, run *rollout.Run) (texts []string, err error) {
+	if len(st.vaultPasswords) == 0 {
+		return nil, nil
+	}
+	texts = slices.Collect(maps.Values(run.InventoryFiles))
+	for _, playbook := range asked.Playbooks {
+		texts = slices.AppendSeq(append(texts, playbook.Text), maps.Values(run.Supplies[playbook.Name].SecretFiles))
+		for _, file := range playbook.Files {
+			texts = append(texts, file.Content)
+		}
+	}
+	var snapshots []state.Snapshot
+	for _, name := range asked.Machines {
+		if machine := st.machines[name]; machine != nil && machine.Applied.Host != "" {
+			snapshots = append(snapshots, machine.Applied)
+		}
+	}
+	earlier, err := revisions.ReadSnapshots(ctx, tx, snapshots...)
+	for _, machine := range earlier {
+		for _, variable := range machine.Inventory.Vars(machine.Host) {
+			for _, ciphertext := range variable.Value.Vaults() {
+				texts = append(texts, " "+ciphertext) // as a value, and not a whole file
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(texts))), err
 }
 
 // secretsOfFile returns the texts of a file of variables, or else all of the file.

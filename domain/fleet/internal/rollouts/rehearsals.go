@@ -91,12 +91,9 @@ func (s *Service) savedDigest(ctx context.Context, tx state.Tx, set document.Key
 // present leaves the report empty.
 func present(ctx context.Context, tx state.Tx, r *state.Record, savedDigest string) (*rehearsal.Rehearsal, error) {
 	shown := &rehearsal.Rehearsal{
-		ID: r.RehearsalID(), Environment: r.Environment, NodeSet: r.NodeSet, Phase: r.Phase, Author: r.Author,
+		ID: r.RehearsalID(), Environment: r.Environment, NodeSet: r.NodeSet, Phase: r.Phase, Reason: r.Reason, Author: r.Author,
 		Revision: r.Revision, Unsaved: r.Frozen.Unsaved, Current: r.Digest == savedDigest,
 		CreatedAt: r.CreatedAt, StartedAt: r.StartedAt, FinishedAt: r.FinishedAt, Report: rehearsal.NewReport(),
-	}
-	if r.Phase != rollout.Running {
-		shown.Reason = r.Reason
 	}
 	if r.Rehearsal != nil {
 		shown.Summary = r.Rehearsal.Summary

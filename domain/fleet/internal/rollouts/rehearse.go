@@ -1,6 +1,7 @@
 package rollouts
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -154,7 +155,7 @@ func (c *Core) afterRehearsal(ctx context.Context, tx state.Tx, ended *state.Rec
 	turns, err := tx.Turns(ctx, ended.Key())
 	i := slices.IndexFunc(turns, func(r *state.Record) bool { return r.AwaitsRehearsal() && r.Rehearsal.ID == ended.RehearsalID() })
 	if i < 0 {
-		return err
+		return cmp.Or(err, c.bindWaiting(ctx, tx, turns, ended))
 	}
 	waiting := turns[i]
 	return c.Change(ctx, tx, waiting, func() error {
@@ -169,6 +170,21 @@ func (c *Core) afterRehearsal(ctx context.Context, tx state.Tx, ended *state.Rec
 		}
 		return c.release(ctx, tx, waiting)
 	})
+}
+
+// bindWaiting ties a rollout that has been neither approved nor begun to a rehearsal that someone has made of it meanwhile.
+func (c *Core) bindWaiting(ctx context.Context, tx state.Tx, turns []*state.Record, ended *state.Record) error {
+	i := slices.IndexFunc(turns, func(r *state.Record) bool {
+		return r.Rehearsable() && r.Digest == ended.Digest && len(r.Frozen.Live) == 0 && !r.Begun() && r.Approval == nil && !r.AwaitsRehearsal()
+	})
+	if i < 0 || ended.Phase != rollout.Succeeded || ended.Count(rollout.StateDone) == 0 {
+		return nil
+	}
+	waiting := turns[i]
+	if err := tx.LoadMachines(ctx, &waiting.Rollout); err != nil || waiting.Rehearsal != nil && !covers(ended, waiting) {
+		return err
+	}
+	return c.Change(ctx, tx, waiting, func() error { return c.takeVerdict(ctx, tx, waiting, ended) })
 }
 
 // stopRehearsal cancels the one of a node set that matches, if there is one.
