@@ -74,22 +74,24 @@ linters:
           &decisions {pkg: rollcall/domain/fleet/internal/decisions},
           &rollouts {pkg: rollcall/domain/fleet/internal/rollouts},
           &edits {pkg: rollcall/domain/fleet/internal/edits},
+          &repositories {pkg: rollcall/domain/fleet/internal/repositories},
           &actions {pkg: rollcall/domain/fleet/internal/actions},
           &engine {pkg: rollcall/domain/fleet/internal/engine},
           &watch {pkg: rollcall/domain/fleet/internal/watch}]}
-        inputs: {files: ["**/internal/inputs/**", "!$test"], deny: [*permit, *library, *sources, *webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
-        permit: {files: ["**/internal/permit/**", "!$test"], deny: [*library, *sources, *webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
-        library: {files: ["**/internal/library/**", "!$test"], deny: [*sources, *webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
-        sources: {files: ["**/internal/sources/**", "!$test"], deny: [*webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
-        webhooks: {files: ["**/internal/webhooks/**", "!$test"], deny: [*pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
-        pools: {files: ["**/internal/pools/**", "!$test"], deny: [*plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
-        plans: {files: ["**/internal/plans/**", "!$test"], deny: [*machines, *clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
-        machines: {files: ["**/internal/machines/**", "!$test"], deny: [*clouds, *play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
-        clouds: {files: ["**/internal/clouds/**", "!$test"], deny: [*play, *decisions, *rollouts, *edits, *actions, *engine, *watch]}
-        play: {files: ["**/internal/play/**", "!$test"], deny: [*decisions, *rollouts, *edits, *actions, *engine, *watch]}
-        decisions: {files: ["**/internal/decisions/**", "!$test"], deny: [*rollouts, *edits, *actions, *engine, *watch]}
-        rollouts: {files: ["**/internal/rollouts/**", "!$test"], deny: [*edits, *actions, *engine, *watch]}
-        edits: {files: ["**/internal/edits/**", "!$test"], deny: [*actions, *engine, *watch]}
+        inputs: {files: ["**/internal/inputs/**", "!$test"], deny: [*permit, *library, *sources, *webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *repositories, *actions, *engine, *watch]}
+        permit: {files: ["**/internal/permit/**", "!$test"], deny: [*library, *sources, *webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *repositories, *actions, *engine, *watch]}
+        library: {files: ["**/internal/library/**", "!$test"], deny: [*sources, *webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *repositories, *actions, *engine, *watch]}
+        sources: {files: ["**/internal/sources/**", "!$test"], deny: [*webhooks, *pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *repositories, *actions, *engine, *watch]}
+        webhooks: {files: ["**/internal/webhooks/**", "!$test"], deny: [*pools, *plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *repositories, *actions, *engine, *watch]}
+        pools: {files: ["**/internal/pools/**", "!$test"], deny: [*plans, *machines, *clouds, *play, *decisions, *rollouts, *edits, *repositories, *actions, *engine, *watch]}
+        plans: {files: ["**/internal/plans/**", "!$test"], deny: [*machines, *clouds, *play, *decisions, *rollouts, *edits, *repositories, *actions, *engine, *watch]}
+        machines: {files: ["**/internal/machines/**", "!$test"], deny: [*clouds, *play, *decisions, *rollouts, *edits, *repositories, *actions, *engine, *watch]}
+        clouds: {files: ["**/internal/clouds/**", "!$test"], deny: [*play, *decisions, *rollouts, *edits, *repositories, *actions, *engine, *watch]}
+        play: {files: ["**/internal/play/**", "!$test"], deny: [*decisions, *rollouts, *edits, *repositories, *actions, *engine, *watch]}
+        decisions: {files: ["**/internal/decisions/**", "!$test"], deny: [*rollouts, *edits, *repositories, *actions, *engine, *watch]}
+        rollouts: {files: ["**/internal/rollouts/**", "!$test"], deny: [*edits, *repositories, *actions, *engine, *watch]}
+        edits: {files: ["**/internal/edits/**", "!$test"], deny: [*repositories, *actions, *engine, *watch]}
+        repositories: {files: ["**/fleet/internal/repositories/**", "!$test"], deny: [*actions, *engine, *watch]}
         actions: {files: ["**/internal/actions/**", "!$test"], deny: [*engine, *watch]}
         engine: {files: ["**/internal/engine/**", "!$test"], deny: [*watch]}
     gocritic:

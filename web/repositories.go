@@ -46,7 +46,9 @@ func holdingAdvice(holding fleet.Holding) string {
 	case holding.File == "":
 		return "It stays until it is pruned or released."
 	case holding.OnlyHosts:
-		return "Change them there, and the other settings here."
+		return "Change them there or in its host_vars, and the other settings here."
+	case holding.Kind == document.KindGroup:
+		return "Change it there, or in its group_vars."
 	}
 	return "Change it there."
 }

@@ -21,9 +21,9 @@ import (
 // connecting is the flags of connect.
 type connecting struct {
 	fleet.Connection
-	gitKey, gitUser, sshKey string
-	vault                   input
-	dryRun, yes             bool
+	gitKey, gitUser, authority, sshKey string
+	vault                              input
+	dryRun, yes                        bool
 }
 
 func connectCommand() *cobra.Command {
@@ -44,6 +44,8 @@ func connectCommand() *cobra.Command {
 	flags.StringVar(&n.Playbook, "playbook", "", "the path of the playbook that rollouts run, if not site.yml")
 	flags.StringVar(&n.gitKey, "key", "", "a file with the private key, or for HTTPS the token, that reads the repository")
 	flags.StringVar(&n.gitUser, "git-user", "", "the user name that goes with the token")
+	flags.StringVar(&n.authority, "ca-file", "", "the certificate of a private authority, for HTTPS")
+	flags.BoolVar(&n.SkipSubmodules, "skip-submodules", false, "leave the repository's submodules out")
 	flags.StringVar(&n.sshKey, "ssh-key", "", "a file with the private key that signs in to the hosts")
 	flags.StringVar(&n.User, "ssh-user", "", "who signs in to the hosts, if the repository does not say")
 	flags.StringVar(&n.Git.Secret, "git-secret", "", "a saved Secret, in place of --key")
@@ -88,11 +90,9 @@ func (n *connecting) run(c *call, prompt *terminal.Prompt) error {
 
 // propose has the repository read until nothing is missing.
 func (n *connecting) propose(c *call, prompt *terminal.Prompt) (proposal client.Answer[fleet.Proposal], err error) {
-	gitKey, passphrase, err := readKey(n.gitKey, prompt)
-	if err != nil {
+	if err := n.takeGitKey(prompt); err != nil {
 		return proposal, err
 	}
-	n.Git.Values = fleet.GitCredentials(n.URL, gitKey, n.gitUser, passphrase).Values
 	if err := n.takeSSHKey(prompt); err != nil {
 		return proposal, err
 	}
@@ -131,6 +131,17 @@ func (n *connecting) supply(need fleet.Need, layout document.Layout, prompt *ter
 		return cmp.Or(err, n.takeSSHKey(prompt))
 	}
 	return errors.New("the hosts' SSH key is missing; give --ssh-key FILE, --ssh-secret NAME or --no-ssh-key")
+}
+
+func (n *connecting) takeGitKey(prompt *terminal.Prompt) error {
+	key, passphrase, err := readKey(n.gitKey, prompt)
+	n.Git.Values = fleet.GitCredentials(n.URL, key, n.gitUser, passphrase).Values
+	if err != nil || n.authority == "" {
+		return err
+	}
+	certificate, err := os.ReadFile(n.authority)
+	n.Git.Values[document.GitAuthorityValue] = string(certificate)
+	return err
 }
 
 func (n *connecting) takeSSHKey(prompt *terminal.Prompt) error {

@@ -13,6 +13,9 @@ import (
 	"rollcall/domain/source"
 )
 
+// GitAuthorityValue is the name under which a repository's Secret holds the certificate of a private authority.
+const GitAuthorityValue = "caCertificate"
+
 // Repository is a branch in Git whose inventories and documents Rollcall saves.
 type Repository struct {
 	Git  Branch          `json:"git"`

@@ -30,7 +30,8 @@ func connectionOf(r *http.Request) (fleet.Connection, error) {
 	field := func(name string) string { return strings.TrimSpace(r.PostFormValue(name)) }
 	asked := fleet.Connection{URL: field("url"), Ref: field("ref"), Name: field("name"), User: field("sshUser")}
 	asked.Git = fleet.GitCredentials(asked.URL, r.PostFormValue("gitKey"), field("gitUser"), r.PostFormValue("gitPassphrase"))
-	asked.Git.Secret = field("gitSecret")
+	asked.Git.Secret, asked.Git.Values[document.GitAuthorityValue] = field("gitSecret"), field("gitAuthority")
+	asked.SkipSubmodules = r.PostForm.Has("skipSubmodules")
 	asked.SSH = fleet.Credentials{Secret: field("sshSecret"), None: r.PostForm.Has("noKey"), Values: map[string]string{
 		document.PrivateKeyValue: r.PostFormValue("sshKey"), document.PassphraseValue: r.PostFormValue("sshPassphrase"),
 	}}

@@ -55,7 +55,7 @@ func (h *handler) firstStepsPanel(r *http.Request, subject web.Subject) (templ.C
 			continue
 		}
 		status, err := h.Fleet.Status(r.Context(), holding.Key)
-		if err != nil {
+		if err != nil && !fault.Is(err, fault.NotFound) { // one that was deleted while released
 			return nil, err
 		}
 		if census := status.Machines; census.Total > 0 && census.ByState[fleet.Fresh] == census.Total {

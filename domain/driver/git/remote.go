@@ -133,7 +133,7 @@ func advise(complaint string) string {
 	case mentions("Host key verification failed"):
 		return "its host key is not the one that was pinned; if the change is expected, put the new key in the value knownHosts of git.secret"
 	case mentions("Authentication failed", "could not read Username", "could not read Password", "Permission denied (", "error: 403"):
-		return "signing in failed; name a Secret in git.secret, with username and password for HTTPS, or privateKey for SSH"
+		return "signing in failed; give a key or token that may read it (in the Secret of git.secret: privateKey for SSH, or username and password for HTTPS)"
 	case mentions("certificate"):
 		return cause + "; to trust a private authority, put its certificate in the value caCertificate of git.secret"
 	case mentions("PATH"):

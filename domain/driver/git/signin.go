@@ -16,8 +16,7 @@ import (
 
 // The values of a repository's Secret, besides the credentials that package document names.
 const (
-	certificateValue = "caCertificate"
-	knownHostsValue  = "knownHosts"
+	knownHostsValue = "knownHosts"
 )
 
 // SignIn writes a repository's credentials into a private folder. It returns the environment
@@ -58,7 +57,7 @@ func signIn(address *url.URL, credentials map[string]string, folder, knownHosts 
 		username := cmp.Or(strings.TrimSpace(credentials[document.UsernameValue]), address.User.Username(), "git")
 		set("ROLLCALL_CREDENTIALS", write("credentials", "username="+username+"\npassword="+password))
 	}
-	if certificate := credentials[certificateValue]; certificate != "" {
+	if certificate := credentials[document.GitAuthorityValue]; certificate != "" {
 		// An address in plain HTTP may redirect to HTTPS.
 		for _, site := range []string{site, "https://" + address.Hostname()} {
 			config += fmt.Sprintf("[http %q]\nsslCAInfo = %q\n", site, write("certificate", certificate))

@@ -50,7 +50,7 @@ func Compile(ctx context.Context, door *Service, edit Edit) (*Draft, error) {
 		for _, step := range []func(context.Context, state.Tx) error{
 			// What changes, and whom it reaches.
 			edit.checkVersion, d.findChange, d.reimport, d.reimportOrigins, d.draftHoldings, d.fillSecrets, d.draftVersions,
-			d.checkHoldings, d.attribute, d.confineSync, d.readCarried, d.findSubjects,
+			d.checkHoldings, d.attribute, d.explainRepositories, d.confineSync, d.readCarried, d.findSubjects,
 			d.draftCommits, d.draftDiscoveries, d.hastenFeeds, d.findAffected, d.mayPreview, d.checkChains,
 			// All that compiling those depends on.
 			d.gatherDocuments, d.gatherFound, d.gatherTags, d.gatherPromotions, d.gatherTriggers, d.gatherOrder, d.gatherMachines,

@@ -22,10 +22,7 @@ func (d *drafter) draftHoldings(ctx context.Context, tx state.Tx) error {
 	if err != nil {
 		return err
 	}
-	inCommit, released := map[document.Key]bool{}, map[document.Key]bool{}
-	for _, holding := range sync.Holdings {
-		inCommit[holding.Key] = true
-	}
+	inCommit, released := sync.keys(), map[document.Key]bool{}
 	for _, holding := range stored {
 		released[holding.Key] = holding.Released
 		if !inCommit[holding.Key] && (sync.Only == "" || holding.Environment == sync.Only) {
@@ -106,7 +103,7 @@ func (d *drafter) refuseByHand(ctx context.Context, tx state.Tx, holding state.H
 	subject := holding.Key.String() + " comes"
 	if holding.OnlyHosts && doc != nil {
 		stored, err := d.library.Current(ctx, tx, holding.Key)
-		if err != nil || document.SameHosts(stored.Document, doc) {
+		if err != nil || stored.Document != nil && document.SameHosts(stored.Document, doc) {
 			return err
 		}
 		subject = "The hosts of " + holding.Key.String() + " come"
@@ -117,28 +114,40 @@ func (d *drafter) refuseByHand(ctx context.Context, tx state.Tx, holding state.H
 	return nil
 }
 
-// attribute notes the commit on the versions that come from it, and warns whoever takes a repository over.
-func (d *drafter) attribute(ctx context.Context, tx state.Tx) error {
-	sync, held := d.edit.sync, map[document.Key]bool{}
-	if sync != nil {
-		d.Writers = sync.Writers
-		for _, holding := range sync.Holdings {
-			held[holding.Key] = true
-		}
+// attribute notes the commit on the versions that come from it.
+func (d *drafter) attribute(_ context.Context, _ state.Tx) error {
+	sync := d.edit.sync
+	if sync == nil {
+		return nil
 	}
+	d.Writers = sync.Writers
+	inCommit := sync.keys()
 	for i, version := range d.Versions {
-		if held[version.Key] || sync != nil && version.Deleted {
+		if inCommit[version.Key] || version.Deleted {
 			d.Versions[i].Commit = &sync.Commit
 		}
-		if version.Key.Kind != document.KindRepository || d.Plan.Documents[i].Action != Updated {
+	}
+	return nil
+}
+
+// explainRepositories says what follows from a change to a Repository, which by itself touches no machine.
+func (d *drafter) explainRepositories(ctx context.Context, tx state.Tx) error {
+	for _, change := range d.Plan.Documents {
+		if change.Kind != document.KindRepository || change.Action == Created {
 			continue
 		}
-		before, err := tx.Repository(ctx, version.Key.Name)
+		at := d.placeOf(change.Key)
+		if change.Action == Deleted {
+			d.report.Warnf(at, "the documents of %s stay, and can then be edited by hand; its playbooks follow their branch by themselves", change.Key)
+			continue
+		}
+		before, err := tx.Repository(ctx, change.Name)
 		if err != nil {
 			return err
 		}
+		d.report.Warnf(at, "the branch is read again seconds after this is saved, which may change or prune its documents")
 		if permit.TakesOver(ctx, before) && before.Owner.User != access.ActorOf(ctx).Name {
-			d.report.Warnf(d.placeOf(version.Key), "saving this makes you the repository's owner in place of %s, so its commits get your rights", before.Owner.User)
+			d.report.Warnf(at, "saving this makes you the repository's owner in place of %s, so its commits get your rights", before.Owner.User)
 		}
 	}
 	return nil

@@ -46,6 +46,15 @@ func Creating(edit Edit, key document.Key) Edit {
 	return edit.From(0)
 }
 
+// keys returns those of the commit's documents.
+func (s *Sync) keys() map[document.Key]bool {
+	keys := make(map[document.Key]bool, len(s.Holdings))
+	for _, holding := range s.Holdings {
+		keys[holding.Key] = true
+	}
+	return keys
+}
+
 func (s *Sync) concerns(environment string) bool {
 	return environment == s.Only || s.Only == "" && slices.Contains(s.Spec.Environments(), environment)
 }

@@ -23,12 +23,14 @@ type Connection struct {
 	URL  string `json:"url"`
 	Ref  string `json:"ref,omitempty"`
 	Name string `json:"name,omitempty" doc:"By default the end of the URL."`
+	// SkipSubmodules is for a repository with one that cannot be fetched.
+	SkipSubmodules bool `json:"skipSubmodules,omitempty"`
 	// Environments, if there are any, are the only ones to take of those that are found.
 	Environments []string `json:"environments,omitempty"`
 	Playbook     string   `json:"playbook,omitempty" doc:"The path of the one that rollouts run."`
 	User         string   `json:"user,omitempty" doc:"Who signs in to hosts, if the repository does not say."`
 
-	Git   Credentials `json:"git,omitzero" doc:"privateKey and passphrase, or username and password."`
+	Git   Credentials `json:"git,omitzero" doc:"privateKey and passphrase, or username and password. It may add caCertificate and knownHosts."`
 	SSH   Credentials `json:"ssh,omitzero" doc:"privateKey and passphrase, for the hosts."`
 	Vault Credentials `json:"vault,omitzero" doc:"Passwords, by vault ID."`
 }
@@ -135,7 +137,10 @@ func nameAt(place string) string {
 
 // begin checks all that can be checked before the repository is contacted.
 func (c *connecting) begin(ctx context.Context) error {
-	spec := &document.Repository{Git: document.Branch{URL: c.asked.URL, Ref: c.asked.Ref}, Sets: []document.RepositorySet{{Paths: []string{"."}}}}
+	spec := &document.Repository{
+		Git:  document.Branch{URL: c.asked.URL, Ref: c.asked.Ref, SkipSubmodules: c.asked.SkipSubmodules},
+		Sets: []document.RepositorySet{{Paths: []string{"."}}}, // until the survey has found them
+	}
 	c.followed = &followed{Repository: state.Repository{Name: c.Name}, spec: spec, secrets: map[string]*document.Secret{}}
 	c.followed.doc = c.add(Key(c.Name), spec)
 	if err := c.report.Err(); err != nil {
