@@ -24,6 +24,14 @@ func mayInAll(ctx context.Context, role access.Role, environments []string) bool
 	return !slices.ContainsFunc(environments, func(environment string) bool { return access.RequireIn(ctx, role, environment) != nil })
 }
 
+// plannedIn returns the environments that the page's plan of a ref is for.
+func plannedIn(ctx context.Context, status fleet.RepositoryStatus) []string {
+	if only := query(ctx, "only"); only != "" {
+		return []string{only}
+	}
+	return status.Environments
+}
+
 // IsReadOnly reports whether all of the document is written in a repository.
 func (s Subject) IsReadOnly() bool { return s.Holding.Binds() && !s.Holding.OnlyHosts }
 

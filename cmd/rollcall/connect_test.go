@@ -75,6 +75,8 @@ func TestAConnectedRepositoryLeavesTheSameFilesAsAnsible(t *testing.T) {
 	s.compare("Connect", wholeShop)
 	s.release("r1", "r2")
 	s.losesNothing(overSSH)
+	s.says(0, []string{"repository", "plan", "shop", "proposal", "--rehearse", "-o", "markdown"}, "### Plan", "Rehearsed", "workers: 16")
+	s.compare("Rehearse", "")
 	s.api.Do("DELETE /repositories/shop", "").Want(http.StatusNoContent)
 
 	overHTTP := httpForge(t, root)

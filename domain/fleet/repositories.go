@@ -1,6 +1,9 @@
 package fleet
 
 import (
+	"context"
+
+	"rollcall/domain/access"
 	"rollcall/domain/fleet/internal/repositories"
 	"rollcall/domain/fleet/state"
 )
@@ -32,4 +35,14 @@ const (
 // GitCredentials takes a private key or, for an address over HTTP, a token or password.
 func GitCredentials(url, key, username, passphrase string) Credentials {
 	return repositories.GitCredentials(url, key, username, passphrase)
+}
+
+// RehearseRef starts a rehearsal of every node set whose machines a ref would change, and saves
+// nothing. A ref's playbooks are code, so it takes an operator of the environments that are read.
+func (s *Service) RehearseRef(ctx context.Context, repository string, ref Ref, request RehearsalRequest) ([]StartedRehearsal, error) {
+	proposed, err := s.ReadRef(ctx, repository, ref, access.Operator)
+	if err != nil {
+		return nil, err
+	}
+	return s.RehearseEdit(ctx, proposed.Edit, request)
 }

@@ -23,6 +23,11 @@ type refRequest struct {
 	fields[fleet.Ref]
 }
 
+type refRehearsal struct {
+	fleet.Ref
+	Sample document.Amount `json:"sample,omitzero" doc:"How many machines of each node set to take: a count or a percentage."`
+}
+
 type connection struct {
 	IfMatch string `header:"If-Match" doc:"The id of the plan that was reviewed. Any other plan is refused with 412."`
 	fields[fleet.Connection]
@@ -48,6 +53,13 @@ func (a *api) repositoryRoutes() {
 	})
 	answer(a, http.StatusOK, "POST "+one+"/plan", "Show what a branch, a commit or a pull request would do", func(ctx context.Context, in *refRequest) (fleet.RefPlan, error) {
 		return a.Fleet.PlanRef(ctx, in.Name, in.body)
+	})
+	answer(a, http.StatusCreated, "POST "+one+"/rehearse", "Rehearse one on the machines that it would change", func(ctx context.Context, in *struct {
+		InRepository
+		fields[refRehearsal]
+	}) (startedRehearsals, error) {
+		started, err := a.Fleet.RehearseRef(ctx, in.Name, in.body.Ref, fleet.RehearsalRequest{Sample: in.body.Sample})
+		return startedRehearsals{started}, err
 	})
 	answer(a, http.StatusOK, "GET "+one+"/documents", "List the documents that come from it, with their files", func(ctx context.Context, in *Named) (paging.Page[fleet.Holding], error) {
 		return whole(a.Fleet.Holdings(ctx, in.Name))

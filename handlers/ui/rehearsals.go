@@ -61,9 +61,13 @@ func (d documents) rehearse(r *http.Request) (templ.Component, error) {
 	if err != nil {
 		return nil, err
 	}
+	return d.followRehearsals(r, started)
+}
+
+func (h *handler) followRehearsals(r *http.Request, started []fleet.StartedRehearsal) (_ templ.Component, err error) {
 	rehearsals := make([]*rehearsal.Rehearsal, len(started))
 	for i, one := range started {
-		if rehearsals[i], err = d.Fleet.Rehearsal(r.Context(), one.Key(), one.ID); err != nil {
+		if rehearsals[i], err = h.Fleet.Rehearsal(r.Context(), one.Key(), one.ID); err != nil {
 			return nil, err
 		}
 	}

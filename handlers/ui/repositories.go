@@ -20,6 +20,7 @@ func (h *handler) repositoryRoutes(r chi.Router) {
 	const one = "/repositories/{name}"
 	r.Post(one+"/sync", h.action(h.syncRepository))
 	r.Get(one+"/plan", h.tab(document.KindRepository, web.RefTab, h.refTab))
+	r.Post(one+"/rehearse", h.page(h.rehearseRef))
 	r.Get(one+"/owner", h.page(h.handOverDialog))
 	r.Post(one+"/owner", h.action(h.handOver))
 	r.Post(one+"/release", h.action(h.releasing(true, " is released, and can be edited here.")))
@@ -104,6 +105,14 @@ func (h *handler) refTab(r *http.Request, subject web.Subject) (templ.Component,
 		err = nil
 	}
 	return web.RefPlan(status, planned.Commit, preview), err
+}
+
+func (h *handler) rehearseRef(r *http.Request) (templ.Component, error) {
+	started, err := h.Fleet.RehearseRef(r.Context(), param(r, "name"), refOf(r), fleet.RehearsalRequest{})
+	if err != nil {
+		return nil, err
+	}
+	return h.followRehearsals(r, started)
 }
 
 func (h *handler) handOverDialog(r *http.Request) (templ.Component, error) {

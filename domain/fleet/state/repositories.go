@@ -31,6 +31,8 @@ type Repository struct {
 	Line     Line            `json:"line,omitzero"`
 	SavedAt  time.Time       `json:"savedAt,omitzero"`
 	Warnings []fault.Problem `json:"warnings,omitempty"`
+	// Writers has, for each user, when the last saved commit that they had a hand in was read.
+	Writers map[string]time.Time `json:"writers,omitempty"`
 
 	CheckedAt time.Time    `json:"checkedAt,omitzero"`
 	Failure   *SyncFailure `json:"failure,omitempty"`
@@ -39,6 +41,16 @@ type Repository struct {
 // Unsettle has the repository read again from a moment on, even if it has no new commit.
 func (r *Repository) Unsettle(due time.Time) {
 	r.Epoch, r.Settled, r.Due = rand.Text(), false, due
+}
+
+// NoteWriters records that some users had a hand in a commit.
+func (r *Repository) NoteWriters(names []string, at time.Time) {
+	if r.Writers == nil {
+		r.Writers = map[string]time.Time{}
+	}
+	for _, name := range names {
+		r.Writers[name] = at
+	}
 }
 
 // Commit is a commit of a Repository.

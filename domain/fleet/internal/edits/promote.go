@@ -99,11 +99,16 @@ func notePromotion(ctx context.Context, tx state.Tx, d *plans.Draft, set documen
 
 // authorsOf returns the people who saved an input, or moved it, between its two versions.
 func authorsOf(ctx context.Context, tx state.Tx, input plans.PromotedInput) ([]string, error) {
-	var authors []string
+	authors, err := committersOf(ctx, tx, input)
+	if err != nil {
+		return nil, err
+	}
 	if input.After.Text != input.Before.Text || input.After.Image != "" {
 		authors = append(authors, input.After.Author)
 	}
-	versions, err := paging.All(func(page paging.Request) (paging.Page[state.Version], error) { return tx.Versions(ctx, input.Key, page) })
+	versions, err := paging.All(func(page paging.Request) (paging.Page[state.Version], error) {
+		return tx.Versions(ctx, input.Key, page)
+	})
 	for _, version := range versions {
 		if version.Number > input.Before.Number && version.Number <= input.After.Number {
 			authors = append(authors, version.Author)

@@ -7,8 +7,10 @@ import (
 	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/library"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/plans"
+	"rollcall/domain/fleet/internal/sources"
 	"rollcall/domain/fleet/state"
 )
 
@@ -49,4 +51,33 @@ func (s *Service) saveRepository(ctx context.Context, tx state.Tx, name string, 
 	repository.Name, repository.Environments = name, doc.Spec.(*document.Repository).Environments()
 	repository.Unsettle(s.config.Now().Add(firstSyncAfter))
 	return tx.PutRepository(ctx, repository)
+}
+
+// committersOf returns who has pushed to the repository that a promoted input comes from, since the version that it replaces.
+func committersOf(ctx context.Context, tx state.Tx, input plans.PromotedInput) (names []string, _ error) {
+	repository, err := originOf(ctx, tx, input)
+	for name, at := range repository.Writers {
+		if at.After(input.Before.Since) {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// originOf returns a zero repository for an input that comes from none.
+func originOf(ctx context.Context, tx state.Tx, input plans.PromotedInput) (none state.Repository, _ error) {
+	holding, err := tx.Holding(ctx, input.Key)
+	switch {
+	case err != nil:
+		return none, err
+	case holding.Binds():
+		return tx.Repository(ctx, holding.Repository)
+	case input.After.Commit == "":
+		return none, nil
+	}
+	playbook, err := library.ParseMasked(ctx, tx, state.Version{Key: input.Key, Text: input.After.Text})
+	if err != nil {
+		return none, err
+	}
+	return sources.CarrierOf(ctx, tx, playbook.Document.Spec.(*document.Playbook).Git)
 }

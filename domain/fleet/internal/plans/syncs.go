@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
@@ -24,6 +25,7 @@ type Sync struct {
 	Only string
 	// Writers are the users who wrote the commits since the saved one.
 	Writers []string
+	ReadAt  time.Time
 
 	// Documents are the commit's, and any that are saved along with them. Holdings has one for each of the first.
 	Documents []*document.Document

@@ -80,7 +80,7 @@ func (c *Core) describe(ctx context.Context, f *followed, commit string) (*plans
 	return &plans.Sync{
 		Commit: state.Commit{Repository: f.Name, ID: commit, Author: push.Author, Subject: push.Subject},
 		Line:   state.Line{URL: f.spec.Git.URL, Ref: f.spec.Git.Ref, DefaultBranch: push.DefaultBranch},
-		Spec:   f.spec, Writers: writers,
+		Spec:   f.spec, Writers: writers, ReadAt: c.config.Now(),
 	}, err
 }
 

@@ -134,3 +134,24 @@ func TestTwoRepositoriesDoNotFightOverADocument(t *testing.T) {
 	_, err := l.SyncRepository(l.Ctx, "second")
 	l.Refused(err, fault.Invalid, "other.yaml:", "belongs to Repository infra")
 }
+
+func TestACommitsAuthorCannotApproveItsPromotion(t *testing.T) {
+	l := newLab(t)
+	anna, bert := l.user("anna", "approver"), l.user("bert", "approver")
+	l.push("production.yaml", l.documents("promotion: {from: staging/inventory}, rollout: {approval: required}"))
+	l.follow(strings.Replace(bothSets, "production, rollcall.yaml", "production, production.yaml", 1))
+	l.Pass(time.Minute)
+	l.Must(os.WriteFile(filepath.Join(l.origin.Folder, "roles/web/tasks/main.yml"), []byte("- setup:\n"), 0o600))
+	l.origin.Git("commit", "--all", "--author", "anna <a@example.test>", "--message", "Change the role")
+	l.sync()
+	l.Finish(l.Instantiate(l.Ctx, staging, fleet.Request{Force: true}))
+	_, err := l.Promote(l.Ctx, production)
+	l.Must(err)
+
+	waiting, err := l.Instantiate(l.Ctx, production, fleet.Request{Force: true})
+	l.Must(err)
+	_, err = l.Approve(anna, production, waiting.Version, "")
+	l.Refused(err, fault.Forbidden, "You wrote part")
+	_, err = l.Approve(bert, production, waiting.Version, "")
+	l.Must(err)
+}

@@ -86,6 +86,7 @@ func (c *Core) noteSaved(ctx context.Context, tx state.Tx, repository state.Repo
 			return err
 		}
 		repository.SavedAt = now
+		repository.NoteWriters(append(sync.Writers, sync.Owner.Name), sync.ReadAt)
 	}
 	repository.Saved, repository.Line, repository.Warnings = sync.Commit, sync.Line, plan.Remarks[:min(len(plan.Remarks), warningsKept)]
 	repository.Epoch, repository.Settled, repository.CheckedAt, repository.Failure = rand.Text(), true, now, nil

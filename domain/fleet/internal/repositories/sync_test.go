@@ -191,6 +191,12 @@ func TestARefIsPlannedAndNeverSaved(t *testing.T) {
 	_, err = l.PlanRef(l.Ctx, infra, fleet.Ref{Ref: "--upload-pack=x"})
 	l.Refused(err, fault.Invalid, "cannot name a branch")
 
+	_, err = l.RehearseRef(stan, infra, fleet.Ref{Ref: "pull/7/head", Environment: "staging"}, fleet.RehearsalRequest{})
+	l.Refused(err, fault.Forbidden, "operator")
+	started, err := l.RehearseRef(l.user("sam", "operator:staging"), infra, fleet.Ref{Ref: "pull/7/head", Environment: "staging"}, fleet.RehearsalRequest{})
+	l.Must(err)
+	Equal(l.Fleet, "the rehearsals", started, []fleet.StartedRehearsal{{NodeSet: "inventory", Environment: "staging", ID: "1"}})
+
 	proposed, err := l.ReadRef(l.Ctx, infra, fleet.Ref{Ref: "pull/7/head"}, "operator")
 	l.Must(err)
 	_, err = l.Apply(l.Ctx, proposed.Edit)
