@@ -8,6 +8,7 @@ import (
 
 	"rollcall/cmd/rollcall/demo/sshhost/sshtest"
 	"rollcall/cmd/rollcall/servertest"
+	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/document/documenttest"
 	"rollcall/domain/rollout"
@@ -27,7 +28,10 @@ func TestARunnerRestartsAServiceOnOneHost(t *testing.T) {
 			{name: reason, type: text}, {name: key, type: password}]`))
 	s.RollOut("web", rollout.Succeeded)
 	s.Apply(web("unreviewed"))
-	runner := s.As(servertest.Decode[struct{ Token string }](s.Do("POST /tokens", "{name: on-call, scope: ['runner:default/web']}")).Token)
+	s.Do("POST /users", "{name: oncall, password: not-a-real-password, grants: ['runner:default/web']}").Want(http.StatusCreated)
+	_, token, err := s.Access.CreateToken(access.WithActor(t.Context(), access.Actor{Name: "oncall"}), access.TokenRequest{Name: "pager"})
+	check(err)
+	runner := s.As(token)
 
 	runner.Do("POST /nodesets/web/runs", `{"template": "restart", "parameters": {"service": "sshd"}}`).Want(http.StatusUnprocessableEntity, "one of nginx, shop")
 	runner.Do("POST /nodesets/web/runs", `{"template": "restart", "limit": ["web-2"],

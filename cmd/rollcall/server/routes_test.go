@@ -73,7 +73,7 @@ func documentNamed(kind document.Kind, name string) string {
 	return doc(kind, name, map[document.Kind]string{
 		document.KindNodeSet: "nodes: {" + name + ": {}}, rollout: {after: [gate]}", document.KindPlaybook: "inline: '- hosts: all'",
 		document.KindRepository: "git: {url: 'https://git.example.test/x'}, sets: [{environment: elsewhere, paths: [hosts]}]",
-		document.KindJobTemplate: "playbook: x",
+		document.KindJobTemplate: "playbook: templated",
 	}[kind])
 }
 
@@ -128,7 +128,7 @@ func TestEveryRouteWithEveryRole(t *testing.T) {
 			t.Errorf("%s has no rule; add it to testdata/routes.txt", route)
 		}
 	}
-	var fleet string
+	fleet := documentNamed(document.KindPlaybook, "templated") // not x, which must stay free to be deleted
 	for _, kind := range document.Kinds() {
 		fleet += documentNamed(kind, "x")
 	}

@@ -148,19 +148,22 @@ func (p *Promotion) compare(own, upstream stage, shared inputs.Names) {
 	switch {
 	case p.Ready:
 		p.Rollout = upstream.End().Last.Version
-		p.Reason = fmt.Sprintf("Rollout %d of %s has proved what %s lacks.", p.Rollout, p.From, p.NodeSet.Name)
+		p.Reason = fmt.Sprintf("Rollout %d of %s has proved what %s lacks.", p.Rollout, pathOf(p.From), pathOf(p.NodeSet))
 	case len(p.Inputs) == 0:
-		p.Reason = fmt.Sprintf("It shares no playbook, VarSet or tag with %s.", p.From)
+		p.Reason = fmt.Sprintf("It shares no playbook, VarSet or tag with %s.", pathOf(p.From))
 	case goingBack:
-		p.Reason = fmt.Sprintf("%s is being rolled back; wait until that has ended.", p.From)
+		p.Reason = fmt.Sprintf("%s is being rolled back; wait until that has ended.", pathOf(p.From))
 	case waiting || upstream.End() == nil:
-		p.Reason = upstream.whyUnproven(p.From)
+		p.Reason = upstream.whyUnproven(pathOf(p.From))
 	default:
-		p.Reason = fmt.Sprintf("It has all that %s has proved.", p.From)
+		p.Reason = fmt.Sprintf("It has all that %s has proved.", pathOf(p.From))
 	}
 }
 
-func (st stage) whyUnproven(set document.Key) string {
+// pathOf tells apart the node sets of a chain, which mostly have one name.
+func pathOf(set document.Key) string { return set.Environment + "/" + set.Name }
+
+func (st stage) whyUnproven(set string) string {
 	for _, r := range slices.Backward(st.records) {
 		switch {
 		case r.Rollback != nil && st.RolledBack:
@@ -218,7 +221,7 @@ func (p *Promotion) schedule() {
 	goesBack := slices.ContainsFunc(p.Inputs, func(input SharedInput) bool { return input.Ready && input.Proven.Before(input.Promoted) })
 	switch {
 	case goesBack:
-		p.Reason = fmt.Sprintf("Rollout %d has left %s at an earlier version than %s has. Only a person promotes that.", p.Rollout, p.From, p.NodeSet.Name)
+		p.Reason = fmt.Sprintf("Rollout %d has left %s at an earlier version than %s has. Only a person promotes that.", p.Rollout, pathOf(p.From), pathOf(p.NodeSet))
 	case p.Automatic:
 		p.Due = p.Since.Add(p.Soak.Duration)
 	}
