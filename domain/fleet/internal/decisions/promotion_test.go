@@ -336,19 +336,14 @@ func TestACommitIsPromoted(t *testing.T) {
 	f.Save(documenttest.YAML(document.KindPlaybook, Site, "git: {url: "+repository.Folder+"}, path: site.yml"))
 	c := newChain(f, fromStaging)
 	second := push("second")
-	_, err := f.Apply(f.As("dev", access.Admin), Edit(strings.Replace(stage("staging"), "template: {", "template: {vars: {a: b}, ", 1)))
-	f.Must(err)
-	f.Pass(time.Minute)
 	c.act(staging, RollOut)
 	push("third")
-	_, err = f.FetchPlaybook(f.Ctx, Site)
+	_, err := f.FetchPlaybook(f.Ctx, Site)
 	f.Must(err)
 	Equal(f, "a rollout's commit", c.act(production, RollOut).Commits, first)
 	Equal(f, "a job's commit", c.act(production, RunSite).Commits, first)
 	c.promote()
-	promoted := c.act(production, RollOut)
-	Equal(f, "the promoted commit", promoted.Commits, second)
-	Equal(f, "whether those who had a part in it upstream may approve", promoted.MayApprove("dev"), false)
+	Equal(f, "the promoted commit", c.act(production, RollOut).Commits, second)
 }
 
 func TestAPlaybookIsPromotedWithWhatItNames(t *testing.T) {

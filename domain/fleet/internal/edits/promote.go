@@ -90,11 +90,7 @@ func notePromotion(ctx context.Context, tx state.Tx, d *plans.Draft, set documen
 		if err != nil {
 			return err
 		}
-		committers, err := committersOf(ctx, tx, triggers.Promotion.Upstream(set.Environment), input)
-		if err != nil {
-			return err
-		}
-		for _, author := range append(authors, committers...) {
+		for _, author := range authors {
 			triggers.Writers[author] = after
 		}
 	}
@@ -119,27 +115,4 @@ func authorsOf(ctx context.Context, tx state.Tx, input plans.PromotedInput) ([]s
 		}
 	}
 	return slices.DeleteFunc(authors, func(name string) bool { return name == "" || name == permit.SystemName }), err
-}
-
-// committersOf returns the writers of the upstream's rollouts since a playbook's earlier commit. Only those know who pushed.
-func committersOf(ctx context.Context, tx state.Tx, upstream document.Key, input plans.PromotedInput) (writers []string, _ error) {
-	if input.After.Commit == input.Before.Commit {
-		return nil, nil
-	}
-	records, err := tx.PastRollouts(ctx, upstream)
-	reached := false
-	for _, record := range slices.Backward(records) {
-		shipped, err := inputs.Read(ctx, tx, record.Frozen.Inputs)
-		if err != nil {
-			return nil, err
-		}
-		reached = reached || shipped[input.Key].Same(input.After)
-		if reached && !input.Before.Before(shipped[input.Key]) {
-			break
-		}
-		if reached && record.Decision != nil {
-			writers = append(writers, record.Decision.Writers...)
-		}
-	}
-	return writers, err
 }
