@@ -70,7 +70,8 @@ func (n *connecting) run(c *call, prompt *terminal.Prompt) error {
 	if n.dryRun {
 		return c.show(proposal, func() { c.out.Plan(plan, "Plan:") })
 	}
-	if prompt != nil && !n.yes {
+	confirms := prompt != nil && !n.yes
+	if confirms {
 		c.log.Plan(plan, "Plan:")
 		if answer, err := prompt.Line("Connect it? [y/N]"); err != nil || !strings.HasPrefix(strings.ToLower(answer), "y") {
 			return cmp.Or(err, errors.New("nothing was saved"))
@@ -83,7 +84,9 @@ func (n *connecting) run(c *call, prompt *terminal.Prompt) error {
 		return err
 	}
 	return c.show(saved, func() {
-		c.out.Plan(saved.Value.Plan, "Saved")
+		if !confirms {
+			c.out.Plan(saved.Value.Plan, "Saved")
+		}
 		c.offerFirstSteps(saved.Value)
 	})
 }

@@ -49,6 +49,7 @@ func TestEightClicksLeadFromAnEmptyServerToARehearsal(t *testing.T) {
 	s, hosts, forge := startServer(t), sshtest.Start(t, "web-1", "stage-1"), sshtest.Start(t, "git")
 	repository := ansibleRepository(t, hosts)
 	p := signIn(t, s, "admin")
+	p.tolerate(`\[DOM\] Multiple forms`) // Chromium takes passphrases and vault passwords for several sign-in forms
 	clicks := 0
 	click := func(what playwright.Locator) {
 		t.Helper()
