@@ -24,8 +24,9 @@ type refRequest struct {
 }
 
 type refRehearsal struct {
-	fleet.Ref
-	Sample document.Amount `json:"sample,omitzero" doc:"How many machines of each node set to take: a count or a percentage."`
+	Ref         string          `json:"ref,omitempty"`
+	Environment string          `json:"environment,omitempty"`
+	Sample      document.Amount `json:"sample,omitzero" doc:"How many machines of each node set to take: a count or a percentage."`
 }
 
 type connection struct {
@@ -58,7 +59,8 @@ func (a *api) repositoryRoutes() {
 		InRepository
 		fields[refRehearsal]
 	}) (startedRehearsals, error) {
-		started, err := a.Fleet.RehearseRef(ctx, in.Name, in.body.Ref, fleet.RehearsalRequest{Sample: in.body.Sample})
+		ref := fleet.Ref{Ref: in.body.Ref, Environment: in.body.Environment}
+		started, err := a.Fleet.RehearseRef(ctx, in.Name, ref, fleet.RehearsalRequest{Sample: in.body.Sample})
 		return startedRehearsals{started}, err
 	})
 	answer(a, http.StatusOK, "GET "+one+"/documents", "List the documents that come from it, with their files", func(ctx context.Context, in *Named) (paging.Page[fleet.Holding], error) {
