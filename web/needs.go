@@ -23,6 +23,7 @@ var needLooks = map[fleet.ConcernKind]Look{
 	fleet.ConcernDrift:       {Warn, "activity", "See machines"},
 	fleet.ConcernNotBuilt:    {Warn, "circle-dashed", "Review"},
 	fleet.ConcernOutOfDate:   {Warn, "circle-arrow-up", "Review"},
+	fleet.ConcernPromotion:   {Warn, "arrow-right", "Review"},
 	fleet.ConcernWait:        {Warn, "clock", "Open"},
 	fleet.ConcernRunning:     {Busy, "loader-circle", "Open"},
 }

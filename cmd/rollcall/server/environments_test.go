@@ -41,7 +41,7 @@ func TestAPlanNamesTheDefaultEnvironmentToo(t *testing.T) {
 	t.Parallel()
 	s := scopedFleet(t)
 	newUser(s, "wide", "operator")
-	s.Apply(doc(document.KindVarSet, "own", "vars: {a: 1}"))
+	s.Apply(doc(document.KindVarSet, "own", "vars: {port: 80}"))
 	if _, dialog := newBrowser(s).signIn("wide").do("GET /varsets/own/versions/1/restore?environment=hushed"); !strings.Contains(dialog, "web in default") {
 		t.Errorf("the plan is %s", dialog)
 	}

@@ -25,6 +25,8 @@ func TestAFreezeHoldsOnlyTheEnvironmentsThatItNames(t *testing.T) {
 				r := f.Finish(f.Instantiate(f.Ctx, document.KindNodeSet.Key(name, "web"), fleet.Request{Force: true, Selection: fleet.Selection{All: true}}))
 				if r.Wait != nil && r.Wait.For == rollout.ForFreeze {
 					frozen = append(frozen, name)
+					_, err := f.Cancel(f.Ctx, r.Key(), r.Version)
+					f.Must(err)
 				}
 			}
 			Equal(f, "what is frozen", frozen, want)
