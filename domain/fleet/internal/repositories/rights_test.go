@@ -95,6 +95,23 @@ func TestARepositoryStopsWithItsOwner(t *testing.T) {
 	l.RunUntil(func() bool { return l.status().Commit == commit })
 }
 
+func TestADisabledOwnersRepositoryWaitsToBeHandedOver(t *testing.T) {
+	l := newLab(t)
+	_, err := l.Apply(l.user("olga", "operator"), Edit(l.repository(bothSets)))
+	l.Must(err)
+	l.sync()
+	l.user("sam", "operator:staging")
+	l.user("heir", "operator")
+	l.Must(l.users.DisableUser(l.Ctx, "olga"))
+	_, err = l.SyncRepository(l.Ctx, infra)
+	l.Refused(err, fault.Conflict, "olga is disabled")
+
+	l.Refused(l.HandOver(l.Ctx, "olga", "sam"), fault.Invalid, "no operator")
+	l.Must(l.HandOver(l.Ctx, "olga", "heir"))
+	l.sync()
+	Equal(l.Fleet, "its owner", l.status().Owner, "heir")
+}
+
 func TestACommitGetsRoundNoApproval(t *testing.T) {
 	l := newLab(t)
 	guarded := l.documents("rollout: {approval: required}, triggers: {configChange: true}")
