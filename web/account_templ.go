@@ -48,7 +48,7 @@ func OwnAccountPage(account Account, tokens paging.Page[access.Token]) templ.Com
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = mailPanel(account).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = mailPanel(account, URL(ctx, "account", "mail")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -113,7 +113,7 @@ func MailPage(server string, log paging.Page[notification.Delivery]) templ.Compo
 	})
 }
 
-func mailPanel(account Account) templ.Component {
+func mailPanel(account Account, action string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -219,7 +219,7 @@ func mailPanel(account Account) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Form(URL(ctx, "users", account.Name, "mail")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Form(action).Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -579,7 +579,7 @@ func UserPage(account Account, choices GrantChoices) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = mailPanel(account).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = mailPanel(account, URL(ctx, "users", account.Name, "mail")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -14,6 +14,7 @@ import (
 func (h *handler) accountRoutes(r chi.Router) {
 	r.Get("/account", h.page(h.accountPage))
 	r.Post("/account/password", h.action(h.changePassword))
+	r.Post("/account/mail", h.action(h.setOwnMail))
 	r.Get("/account/tokens", h.page(h.accountPage)) // where the pager under a new token leads
 	r.Post("/account/tokens", h.page(h.createToken))
 	r.Post("/account/tokens/{id}/revoke", h.action(h.revokeToken))
@@ -26,6 +27,11 @@ func (h *handler) accountPage(r *http.Request) (templ.Component, error) {
 	}
 	tokens, err := h.Access.Tokens(r.Context(), pageOf(r))
 	return web.OwnAccountPage(account, tokens), err
+}
+
+func (h *handler) setOwnMail(r *http.Request) (done, error) {
+	_, err := h.Access.SetMail(r.Context(), access.ActorOf(r.Context()).Name, mailSettingsOf(r))
+	return done{web.URL(r.Context(), "account"), "Saved."}, err
 }
 
 func (h *handler) createToken(r *http.Request) (templ.Component, error) {

@@ -31,6 +31,9 @@ func (v *visitor) crawl(visit func(path string, page answer)) {
 	seen := map[string]bool{"/": true}
 	for queue := []string{"/"}; len(queue) > 0; queue = queue[1:] {
 		page := v.get(queue[0])
+		if queue[0] == "/" && page.status == http.StatusSeeOther { // to an environment in which they have rights
+			page = v.get(page.header.Get("Location"))
+		}
 		if page.header.Get("Content-Disposition") != "" {
 			continue
 		}

@@ -165,10 +165,10 @@ func (h *handler) issueResetLink(r *http.Request) (templ.Component, error) {
 }
 
 func (h *handler) setMail(r *http.Request) (done, error) {
-	name, result := param(r, "name"), done{userURL(r), "Saved."}
-	if name == access.ActorOf(r.Context()).Name {
-		result.to = web.URL(r.Context(), "account")
-	}
-	_, err := h.Access.SetMail(r.Context(), name, access.MailSettings{Email: new(r.PostFormValue("email")), Off: new(!r.PostForm.Has("on"))})
-	return result, err
+	_, err := h.Access.SetMail(r.Context(), param(r, "name"), mailSettingsOf(r))
+	return done{userURL(r), "Saved."}, err
+}
+
+func mailSettingsOf(r *http.Request) access.MailSettings {
+	return access.MailSettings{Email: new(r.PostFormValue("email")), Off: new(!r.PostForm.Has("on"))}
 }
