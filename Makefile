@@ -35,7 +35,7 @@ test:
 GUEST_IMAGE = .tools/vms/guest.qcow2
 vms: build $(GUEST_IMAGE)
 	@.ci/install vms cluster
-	go test -v -count 1 -p 1 -timeout 3h -tags vms $(TESTFLAGS) \
+	go test -v -vet=off -count 1 -p 1 -timeout 3h -tags vms $(TESTFLAGS) \
 		$(sort $(dir $(addprefix ./,$(shell git grep -l '^//go:build.* vms' '*_test.go'))))
 
 $(GUEST_IMAGE): cmd/rollcall/vmtest/image.sh

@@ -28,7 +28,10 @@ func Offered(offers pool.Offers) []Offer {
 	}
 }
 
-const libvirt = "spec.libvirt"
+const (
+	libvirt = "spec.libvirt"
+	uriHint = "This server is qemu:///system. Another is qemu+ssh://USER@HOST/system, or qemu+tls://HOST/system."
+)
 
 var cloudSections = []Section{
 	{Title: "vCenter", Unless: libvirt, Connects: true, Fields: []Field{
@@ -39,8 +42,8 @@ var cloudSections = []Section{
 		{Label: "Default network", Path: "spec.vsphere.network", Suggest: foundNetworks},
 		{Label: "Region", Path: "spec.region"},
 	}},
-	{Title: "Hypervisor", If: libvirt, Connects: true, Fields: []Field{
-		{Label: "URI", Path: "spec.libvirt.uri", Example: "qemu:///system", Hint: "Or qemu+ssh://USER@HOST/system, or qemu+tls://HOST/system."},
+	{Title: "Hypervisor", If: libvirt, Connects: true, Hint: uriHint, Fields: []Field{
+		{Label: "URI", Path: "spec.libvirt.uri", Example: "qemu:///system"},
 		{Label: "Credentials", Path: "spec.libvirt.credentials", Suggest: secrets, Hint: "A secret with privateKey, and for TLS certificate."},
 		{Label: "Storage pool", Path: "spec.libvirt.storagePool", Example: "default", Suggest: foundStorage},
 		{Label: "Default network", Path: "spec.libvirt.network", Example: "default", Suggest: foundNetworks},

@@ -169,6 +169,15 @@ func TestWhatIsWrongInACloudIsShown(t *testing.T) {
 	s.Apply(strings.NewReplacer("LocalDS_0", "lost-datastore", "VM Network", "lost-network", "ubuntu-24.04", "lost-template").Replace(vcenter.CloudYAML()))
 	p.press("Test connection")
 	p.sees(p.panel("Connection"), "lost-datastore", "lost-network", "lost-template")
+
+	p.open("/clouds/lab/edit")
+	p.fill("Default network", "typed-network")
+	p.press("Test connection")
+	p.reads(`no network "typed-network"`, "LocalDS_0", vcsim.Template)
+	p.audit()
+	if offered := p.evaluate(`[...document.querySelector('[name="spec.vsphere.network"]').list.options].map(o => o.value).join()`); !strings.Contains(offered, "VM Network") {
+		t.Errorf("the field of the network offers %q", offered)
+	}
 }
 
 // cloneWithoutRecord leaves what restoring an older backup would: a VM with the server's marks.

@@ -92,7 +92,11 @@ func (t *Terminal) Rollout(r *rollout.Rollout) {
 			fmt.Fprintf(t.out, "  %s would change\n", Plain(machine.Name))
 		}
 		if machine.State.Failure() {
-			fmt.Fprintf(t.out, "  %s %s: %s\n", Plain(machine.Name), t.paint(color.FgRed, string(machine.State)), Plain(machine.Message))
+			lines := strings.Split(machine.Message, "\n")
+			fmt.Fprintf(t.out, "  %s %s: %s\n", Plain(machine.Name), t.paint(color.FgRed, string(machine.State)), Plain(lines[0]))
+			for _, line := range lines[1:] { // marked, so that a host's words cannot pass for Rollcall's
+				fmt.Fprintf(t.out, "    | %s\n", Plain(line))
+			}
 		}
 	}
 }

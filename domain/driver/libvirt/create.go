@@ -177,7 +177,8 @@ func (d *draft) marshal() (string, error) {
 	if err := xml.NewEncoder(&metadata).EncodeElement(d.marks, xml.StartElement{Name: xml.Name{Space: namespace, Local: "vm"}}); err != nil {
 		return "", err
 	}
-	d.devices.RNGs = []libvirtxml.DomainRNG{{Model: "virtio", Backend: &libvirtxml.DomainRNGBackend{Random: &libvirtxml.DomainRNGBackendRandom{Device: "/dev/urandom"}}}}
+	random := &libvirtxml.DomainRNGBackend{Random: &libvirtxml.DomainRNGBackendRandom{Device: "/dev/urandom"}}
+	d.devices.RNGs = []libvirtxml.DomainRNG{{Model: "virtio", Backend: random}}
 	// Nobody looks at it, but the boot loader of some images stops without a display.
 	d.devices.Videos = []libvirtxml.DomainVideo{{Model: libvirtxml.DomainVideoModel{Type: "vga"}}}
 	d.devices.Controllers = []libvirtxml.DomainController{{Type: "usb", Model: "none"}}

@@ -15,29 +15,38 @@ import (
 // shutdownGrace is how long a guest has to stop by itself.
 const shutdownGrace = 2 * time.Minute
 
-// Destroy implements pool.Provider. The domain goes last, so that it shows for as long as anything of it is left.
+// Destroy implements pool.Provider. It looks everywhere, since someone may have migrated the VM.
 func (p *provider) Destroy(ctx context.Context, spec pool.Spec) error {
-	return p.atVM(ctx, spec, func(s *session) error {
+	var foundOn *hypervisor
+	err := p.everywhere(ctx, func(s *session) error {
 		m, err := s.find(spec.ID)
-		if err != nil {
+		if m == nil || err != nil {
 			return err
 		}
-		home := spec.Class.Settings[document.LibvirtStoragePool]
-		if m == nil {
-			return s.deleteVolumes(spec.ID, "", home)
-		}
-		if err := s.spareSnapshots(m, spec); err != nil {
-			return err
-		}
-		if err := s.stop(ctx, m); err != nil {
-			return fmt.Errorf("powering off: %w", err)
-		}
-		if err := s.deleteVolumes(spec.ID, m.Name, home); err != nil {
-			return err
-		}
-		const withAllItsState = virt.DomainUndefineManagedSave | virt.DomainUndefineSnapshotsMetadata | virt.DomainUndefineCheckpointsMetadata
-		return unless(s.DomainUndefineFlags(m.Domain, withAllItsState), virt.ErrNoDomain)
+		foundOn = s.hypervisor
+		return s.destroy(ctx, m, spec)
 	})
+	if err != nil || foundOn != nil && foundOn == p.zones[spec.Class.Settings[document.LibvirtZone]] {
+		return err
+	}
+	return p.atVM(ctx, spec, func(s *session) error {
+		return s.deleteVolumes(spec.ID, "", spec.Class.Settings[document.LibvirtStoragePool])
+	})
+}
+
+// destroy leaves the domain until last, so that it shows for as long as anything of it is left.
+func (s *session) destroy(ctx context.Context, m *machine, spec pool.Spec) error {
+	if err := s.spareSnapshots(m, spec); err != nil {
+		return err
+	}
+	if err := s.stop(ctx, m); err != nil {
+		return fmt.Errorf("powering off: %w", err)
+	}
+	if err := s.deleteVolumes(spec.ID, m.Name, spec.Class.Settings[document.LibvirtStoragePool]); err != nil {
+		return err
+	}
+	const withAllItsState = virt.DomainUndefineManagedSave | virt.DomainUndefineSnapshotsMetadata | virt.DomainUndefineCheckpointsMetadata
+	return unless(s.DomainUndefineFlags(m.Domain, withAllItsState), virt.ErrNoDomain)
 }
 
 // CheckDestroy implements pool.DestroyChecker.

@@ -47,7 +47,9 @@ var ownVolume = regexp.MustCompile(`^rollcall-[0-9a-f-]{36}-`)
 
 const fetchedPrefix = "rollcall-image-"
 
-func fetchedVolume(download document.Download) string { return fetchedPrefix + download.SHA256 + ".img" }
+func fetchedVolume(download document.Download) string {
+	return fetchedPrefix + download.SHA256 + ".img"
+}
 
 func isImage(volume string) bool {
 	return !ownVolume.MatchString(volume) && !strings.HasPrefix(volume, fetchedPrefix) && !slices.Contains([]string{".iso", ".log"}, path.Ext(volume))

@@ -219,7 +219,7 @@ func TestWhatCannotBeBuiltNamesItsCause(t *testing.T) {
 		"is full, with 8.0 MiB free":   {in(l.AddStore("8M"))},
 		"is not active":                {in(stopped)},
 		"cannot shrink to 1 GiB":       {func(class *machineclass.Class) { class.Template = "large.qcow2" }},
-		`did you mean "back"`:          {func(class *machineclass.Class) { class.Cards = []machineclass.Card{{PortGroup: "bakc"}} }},
+		"use one of back, default":     {func(class *machineclass.Class) { class.Cards = []machineclass.Card{{PortGroup: "bakc"}} }},
 	} {
 		class := l.Class()
 		for _, step := range spoil {

@@ -101,7 +101,8 @@ func (s *session) mark(m *machine) error {
 	if trouble != pool.PoweredOff {
 		impact |= virt.DomainAffectLive
 	}
-	return s.DomainSetMetadata(m.Domain, int32(virt.DomainMetadataElement), virt.OptString{string(text)}, virt.OptString{"rollcall"}, virt.OptString{namespace}, impact)
+	element, prefix := virt.OptString{string(text)}, virt.OptString{"rollcall"}
+	return s.DomainSetMetadata(m.Domain, int32(virt.DomainMetadataElement), element, prefix, virt.OptString{namespace}, impact)
 }
 
 func (s *session) troubleOf(m *machine) (pool.Trouble, error) {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	virt "github.com/digitalocean/go-libvirt"
 	"github.com/dustin/go-humanize"
 	"libvirt.org/go/libvirtxml"
 
 	"rollcall/domain/document"
-	"rollcall/domain/fault"
 	"rollcall/domain/machineclass"
 	"rollcall/domain/pool"
 )
@@ -108,7 +108,7 @@ func (s *site) locateStores() error {
 		switch {
 		case is(err, virt.ErrNoStoragePool):
 			offers, _ := s.offers() // they only improve the message
-			s.problemf("there is no storage pool %q; %s.", name, fault.Suggest(name, offers.Storage))
+			s.problemf("there is no storage pool %q; %s.", name, choices(offers.Storage))
 		case err != nil:
 			return err
 		case !found.active:
@@ -129,7 +129,7 @@ func (s *site) locateNetworks() error {
 		network, err := s.NetworkLookupByName(card.PortGroup)
 		if is(err, virt.ErrNoNetwork) {
 			offers, _ := s.offers() // they only improve the message
-			s.problemf("there is no network %q; %s.", card.PortGroup, fault.Suggest(card.PortGroup, offers.Networks))
+			s.problemf("there is no network %q; %s.", card.PortGroup, choices(offers.Networks))
 			continue
 		}
 		if err != nil {
@@ -144,6 +144,13 @@ func (s *site) locateNetworks() error {
 		}
 	}
 	return nil
+}
+
+func choices(names []string) string {
+	if len(names) == 0 {
+		return "create it with virsh"
+	}
+	return "create it with virsh, or use one of " + strings.Join(slices.Sorted(slices.Values(names)), ", ")
 }
 
 // Offers implements pool.Browser.
