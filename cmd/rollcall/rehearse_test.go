@@ -21,7 +21,7 @@ func TestRehearsingFromTheCommandLine(t *testing.T) {
 		`inline: "- {hosts: all, gather_facts: false, tasks: [{name: Greet, replace: {path: motd, regexp: '^.*all$', replace: hello}}]}"`))
 	s.write("web.yaml", documenttest.YAML(document.KindNodeSet, "web", "playbooks: [site], nodes: "+hosts.NodesYAML()))
 
-	s.rollcall("plan -f web.yaml --rehearse --detailed-exitcode -o markdown", exitChanges,
+	s.rollcall("plan -f ~/web.yaml --rehearse --detailed-exitcode -o markdown", exitChanges,
 		"### Plan", "+ create web-1", "**1 machine would change.**", "  ````diff\n  -␛[2J``` <b>@all\n  +hello\n  ````")
 	s.Do("GET /nodesets/web", "").Want(http.StatusNotFound)
 	if text := s.rollcall("rehearse web 1 --detailed-exitcode", exitChanges, "Nothing was changed.", "Greet  motd", "+ hello"); strings.Contains(text, "\x1b") {
@@ -29,7 +29,7 @@ func TestRehearsingFromTheCommandLine(t *testing.T) {
 	}
 	s.rollcall("rehearse web --sample some", 1, "--sample")
 
-	s.rollcall("apply -f web.yaml", 0)
+	s.rollcall("apply -f ~/web.yaml", 0)
 	s.rollcall("rollout baseline web", 0)
 	var idle rehearsal.Rehearsal
 	if err := json.Unmarshal([]byte(s.rollcall("rehearse web --detailed-exitcode -o json", 0)), &idle); err != nil || idle.Summary != "No machine is out of date." {
@@ -49,7 +49,7 @@ func TestALongPlanFitsAComment(t *testing.T) {
 		documents.WriteString(documenttest.YAML(document.KindVarSet, fmt.Sprintf("%s-%d", strings.Repeat("w", 55), i), "vars: {a: 1}"))
 	}
 	s.write("many.yaml", documents.String())
-	if comment := s.rollcall("plan -f many.yaml -o markdown", 0, "more lines cut", "Plan: 1400 documents"); len([]rune(comment)) > rehearsal.LongestComment {
+	if comment := s.rollcall("plan -f ~/many.yaml -o markdown", 0, "more lines cut", "Plan: 1400 documents"); len([]rune(comment)) > rehearsal.LongestComment {
 		t.Errorf("the comment has %d characters", len(comment))
 	}
 }
