@@ -49,7 +49,7 @@ func TestALongPlanFitsAComment(t *testing.T) {
 		documents.WriteString(documenttest.YAML(document.KindVarSet, fmt.Sprintf("%s-%d", strings.Repeat("w", 55), i), "vars: {a: 1}"))
 	}
 	s.write("many.yaml", documents.String())
-	if comment := s.rollcall("plan -f ~/many.yaml -o markdown", 0, "more lines cut", "Plan: 1400 documents"); len([]rune(comment)) > rehearsal.LongestComment {
+	if comment := s.rollcall("plan -f ~/many.yaml -o markdown", 0, "more lines cut", "Plan: 1,400 documents"); len([]rune(comment)) > rehearsal.LongestComment {
 		t.Errorf("the comment has %d characters", len(comment))
 	}
 }
