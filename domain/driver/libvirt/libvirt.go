@@ -96,7 +96,7 @@ func (p *provider) on(ctx context.Context, h *hypervisor, act func(*session) err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	s := &session{Libvirt: virt.NewWithDialer(dialers.NewAlreadyConnected(&streamEnder{Conn: conn})), provider: p, hypervisor: h}
+	s := &session{Libvirt: virt.NewWithDialer(dialers.NewAlreadyConnected(&orderly{Conn: conn})), provider: p, hypervisor: h}
 	if err = s.ConnectToURI(virt.ConnectURI("qemu:///" + h.uri.Daemon)); err == nil {
 		err = act(s)
 		if s.answers() {

@@ -15,16 +15,18 @@ const (
 	downloadProcedure          = 209
 )
 
-// streamEnder has each upload and download end in exactly one packet. The daemon sends an empty one when its file
-// is closed, which go-libvirt takes for the end. It then deadlocks on the real end of an upload, and never ends a download.
-type streamEnder struct {
+// orderly gives go-libvirt an upload or a download as it expects one: the call's reply, the data, and exactly one end. On anything
+// else it loses data and deadlocks. But the daemon may send data ahead of the reply, and sends an empty packet before the end.
+// It is for a connection that makes one call at a time.
+type orderly struct {
 	net.Conn
-	unread []byte
-	// ended is the serial number of the last stream that did.
-	ended int32
+	// early is what waits for its reply.
+	unread, early []byte
+	// replied and ended are the serial numbers of the last calls that were.
+	replied, ended int32
 }
 
-func (c *streamEnder) Read(into []byte) (int, error) {
+func (c *orderly) Read(into []byte) (int, error) {
 	for len(c.unread) == 0 {
 		if err := c.readPacket(); err != nil {
 			return 0, err
@@ -35,7 +37,7 @@ func (c *streamEnder) Read(into []byte) (int, error) {
 	return count, nil
 }
 
-func (c *streamEnder) readPacket() error {
+func (c *orderly) readPacket() error {
 	packet := make([]byte, emptyPacket)
 	if _, err := io.ReadFull(c.Conn, packet); err != nil {
 		return err
@@ -53,17 +55,31 @@ func (c *streamEnder) readPacket() error {
 		return err
 	}
 	switch {
-	case header.Type != socket.Stream:
-		c.unread = packet
-	case header.Serial == c.ended:
+	case header.Type == socket.Reply:
+		if header.Status == socket.StatusOK {
+			packet = append(packet, c.early...)
+		} else {
+			c.ended = header.Serial
+		}
+		c.unread, c.early, c.replied = packet, nil, header.Serial
+	case header.Type != socket.Stream, header.Serial <= c.ended: // nobody waits for these
 	case header.Status != socket.StatusContinue:
-		c.unread, c.ended = packet, header.Serial
+		c.ended = header.Serial
+		c.pass(header, packet)
 	case length > emptyPacket:
-		c.unread = packet
-	case header.Procedure == downloadProcedure:
+		c.pass(header, packet)
+	case header.Procedure == downloadProcedure: // which the daemon keeps open until it is told to end it
 		binary.BigEndian.PutUint32(packet[emptyPacket-4:], socket.StatusOK)
 		_, err := c.Write(packet)
 		return err
 	}
 	return nil
+}
+
+func (c *orderly) pass(header socket.Header, packet []byte) {
+	if header.Serial == c.replied {
+		c.unread = packet
+	} else {
+		c.early = append(c.early, packet...)
+	}
 }
