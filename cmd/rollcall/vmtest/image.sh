@@ -5,7 +5,8 @@ set -euo pipefail
 
 # An emulated processor is slow, so the system has little to start and a tiny initrd.
 bootstrap() {
-	local packages=(linux-image-cloud-amd64 tiny-initramfs grub-pc-bin systemd-sysv dbus udev ifupdown iproute2 cloud-init cloud-guest-utils openssh-server python3 sudo)
+	local packages=(linux-image-cloud-amd64 tiny-initramfs grub-pc-bin systemd-sysv dbus udev cloud-init cloud-guest-utils openssh-server python3 sudo)
+	packages+=(ifupdown iproute2 net-tools) # for ifupdown, cloud-init adds routes with the last, and says nothing if it is missing
 	# shellcheck disable=SC2016 # the hooks' shells expand these
 	mmdebstrap --quiet --variant=minbase --include="${packages[*]}" \
 		--dpkgopt='path-exclude=/usr/share/'{doc,man,locale}'/*' \
