@@ -64,7 +64,7 @@ func rehearseCommand() *cobra.Command {
 				return err
 			}
 			if c.format == "markdown" {
-				fmt.Fprint(c.OutOrStdout(), rehearsal.Markdown(rehearsal.LongestComment, found.Value))
+				fmt.Fprint(c.OutOrStdout(), terminal.RehearsalMarkdown(found.Value))
 			} else if err := c.show(found, func() { c.out.Rehearsal(found.Value) }); err != nil {
 				return err
 			}

@@ -27,6 +27,7 @@ func TestRehearsingFromTheCommandLine(t *testing.T) {
 	if text := s.rollcall("rehearse web 1 --detailed-exitcode", exitChanges, "Nothing was changed.", "Greet  motd", "+ hello"); strings.Contains(text, "\x1b") {
 		t.Errorf("a host's control code reached the terminal: %q", text)
 	}
+	s.rollcall("rehearse web 1 -o markdown", 0, "of an edit that is not saved")
 	s.rollcall("rehearse web --sample some", 1, "--sample")
 
 	s.rollcall("apply -f ~/web.yaml", 0)

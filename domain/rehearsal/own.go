@@ -159,13 +159,19 @@ func fill(text string, values []string, put func(name, value string) string) (st
 }
 
 const (
-	clockPattern = `\d\d:\d\d:\d\d([.,]\d+)?( ?(Z|[+-]\d\d:?\d\d|[AP]M)\b)?`
-	dayPattern   = `((Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +)?(\d\d? +)?(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +\d{1,4} +`
+	zonePattern    = `( ?(Z|[+-]\d\d:?\d\d|[AP]M)\b)?`
+	clockPattern   = `\d\d:\d\d:\d\d([.,]\d+)?` + zonePattern
+	weekdayPattern = `((Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? +)?`
+	monthPattern   = `(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*`
+	datePattern    = `(\d{4}[-/]\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.]20\d\d\b|` + weekdayPattern + `(\d\d?[ -]` + monthPattern + `[ -]|` + monthPattern + ` +\d\d?,? )20\d\d\b)`
+	compactPattern = `20\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([T_-]?\d{4,12}Z?)?\b`
+	// macPattern is matched only so that no part of such an address is taken for a clock.
+	macPattern = `[[:xdigit:]]{2}(:[[:xdigit:]]{2}){5,}`
 )
 
-// timePattern matches dates and times as ISO 8601, date(1) and mail write them, and seconds since 1970.
-var timePattern = regexp.MustCompile(`\b(\d{4}[-/]\d\d[-/]\d\d([T _@]` + clockPattern + `|[T _@]\d\d:\d\d)?|(` + dayPattern + `)?` + clockPattern +
-	`|20\d{6}(T?\d{6,12}Z?)?\b|1[6-9]\d{8}(\d{3}){0,3}(\.\d+)?\b)`)
+// timePattern matches dates and times as ISO 8601, date(1), mail and people write them, and seconds since 1970.
+var timePattern = regexp.MustCompile(`\b(` + macPattern + `|` + datePattern + `(([T _@]|, | at )(` + clockPattern + `|\d\d?:\d\d` + zonePattern + `))?` +
+	`|(` + weekdayPattern + monthPattern + ` +\d\d? +)?` + clockPattern + `|` + compactPattern + `|1[6-9]\d{8}(\d{3}){0,3}(\.\d+)?\b)`)
 
 // timesIn first looks for the digits that every time has, since that is many times quicker than the pattern.
 func timesIn(line string) [][]int {
@@ -174,7 +180,7 @@ func timesIn(line string) [][]int {
 		switch char := line[i]; {
 		case isDigit(char):
 			digits++
-			if digits < 8 {
+			if isYear := digits == 4 && line[i-3:i-1] == "20"; digits < 8 && !isYear {
 				continue
 			}
 		case digits >= 2 && char == ':' && i+3 < len(line) && line[i+3] == ':':
@@ -183,7 +189,7 @@ func timesIn(line string) [][]int {
 			digits = 0
 			continue
 		}
-		return timePattern.FindAllStringIndex(line, -1)
+		return slices.DeleteFunc(timePattern.FindAllStringIndex(line, -1), func(at []int) bool { return strings.Count(line[at[0]:at[1]], ":") >= 5 })
 	}
 	return nil
 }

@@ -165,22 +165,77 @@ func TestSurprises(t *testing.T) {
 		real      string
 		want      int
 	}{
-		"as foreseen":              {check().writes("a", "-4\n+8"), " other context\n-4\n+8", 0},
-		"another diff":             {check().writes("a", "-4\n+8"), "-6\n+8", 1},
-		"seen unchanged":           {unchanged(""), "-4\n+8", 1},
-		"listed as not foreseen":   {unchanged(rollout.DoubtDepends), "-4\n+8", 0},
-		"never reached":            {check().task("a", "Earlier", rollout.StatusOK, rollout.Detail{}), "-4\n+8", 0},
-		"beyond the cut":           {check().writes("a", longDiff("8")), longDiff("9"), 1},
-		"a time stamp":             {check().writes("a", "+# 2030-01-07T12:00:01Z\n+8"), "+# 2030-01-08T09:30:00Z\n+8", 0},
-		"the output of date":       {check().writes("a", "+# Mon Jan  7 12:00:01 UTC 2030"), "+# Tue Jan  8 09:30:00 UTC 2030", 0},
-		"seconds since 1970":       {check().writes("a", "+at=1893974401"), "+at=1893974999", 0},
-		"a date that has moved on": {unchanged(""), "-# 2030-01-07\n+# 2030-01-08", 0},
-		"a stamp and more":         {check().writes("a", "+# 12:00:01\n+8"), "+# 12:00:09\n+9", 1},
-		"a random value":           {random, "-nonce 1;\n+nonce 00c3;\n-4\n+8", 0},
-		"a random value and more":  {random, "-nonce 1;\n+nonce 00c3;\n-5\n+8", 1},
+		"as foreseen":               {check().writes("a", "-4\n+8"), " other context\n-4\n+8", 0},
+		"another diff":              {check().writes("a", "-4\n+8"), "-6\n+8", 1},
+		"seen unchanged":            {unchanged(""), "-4\n+8", 1},
+		"listed as not foreseen":    {unchanged(rollout.DoubtDepends), "-4\n+8", 0},
+		"never reached":             {check().task("a", "Earlier", rollout.StatusOK, rollout.Detail{}), "-4\n+8", 0},
+		"beyond the cut":            {check().writes("a", longDiff("8")), longDiff("9"), 1},
+		"a time stamp":              {check().writes("a", "+# 2030-01-07T12:00:01Z\n+8"), "+# 2030-01-08T09:30:00Z\n+8", 0},
+		"the output of date":        {check().writes("a", "+# Mon Jan  7 12:00:01 UTC 2030"), "+# Tue Jan  8 09:30:00 UTC 2030", 0},
+		"seconds since 1970":        {check().writes("a", "+at=1893974401"), "+at=1893974999", 0},
+		"a date with the day first": {check().writes("a", "+# 07.01.2030 12:00"), "+# 08.01.2030 09:30", 0},
+		"a date in words":           {check().writes("a", "+# Monday, January 7, 2030 at 1:05 PM"), "+# Tuesday, January 8, 2030 at 9:30 AM", 0},
+		"a date as in mail":         {check().writes("a", "+# Mon, 07 Jan 2030 12:00:01 +0000"), "+# Tue, 08 Jan 2030 09:30:00 +0000", 0},
+		"a date in digits alone":    {check().writes("a", "+# 20300107-1200"), "+# 20300108-0930", 0},
+		"a hardware address":        {unchanged(""), "-52:54:00:12:34:56\n+52:54:00:12:34:57", 1},
+		"a large number":            {unchanged(""), "-max 20000000\n+max 20480000", 1},
+		"unchanged under no_log":    {unchanged(rollout.DoubtNoLog), "-4\n+8", 1},
+		"a date that has moved on":  {unchanged(""), "-# 2030-01-07\n+# 2030-01-08", 0},
+		"a stamp and more":          {check().writes("a", "+# 12:00:01\n+8"), "+# 12:00:09\n+9", 1},
+		"a random value":            {random, "-nonce 1;\n+nonce 00c3;\n-4\n+8", 0},
+		"a random value and more":   {random, "-nonce 1;\n+nonce 00c3;\n-5\n+8", 1},
 	} {
 		ledger := test.rehearsed.ledger()
 		if got := ledger.Surprises(ledger.Looks[0], new(run).writes("a", test.real).Of("a")); len(got) != test.want {
+			t.Errorf("%s: got %+v, want %d surprises", name, got, test.want)
+		}
+	}
+}
+
+func TestSurprisesAmongSeveralTasks(t *testing.T) {
+	type tasks = func(*run) *run
+	edits := func(first, second string) tasks {
+		return func(r *run) *run {
+			status := rollout.StatusChanged
+			if second == "" {
+				status = rollout.StatusOK
+			}
+			return r.writes("a", first).task("a", "Edit", status, rollout.Detail{Path: "/conf", Diff: second})
+		}
+	}
+	changes := func(detail rollout.Detail) tasks {
+		detail.Path = "/conf"
+		return func(r *run) *run { return r.task("a", "Set", rollout.StatusChanged, detail) }
+	}
+	sets := func(attributes ...rollout.Attribute) tasks { return changes(rollout.Detail{Attributes: attributes}) }
+	mode := func(before string) rollout.Attribute {
+		return rollout.Attribute{Name: "mode", Before: before, After: "0600"}
+	}
+	turns := func(module string, status rollout.Status, doubt rollout.Doubt) tasks {
+		return func(r *run) *run { return r.task("a", "Turn", status, rollout.Detail{Module: module, Doubt: doubt}) }
+	}
+	thenWrites := func(first tasks) tasks { return func(r *run) *run { return first(r).writes("a", "+8") } }
+	included := thenWrites(turns("include_tasks", rollout.StatusOK, ""))
+	for name, test := range map[string]struct {
+		rehearsed, real tasks
+		want            int
+	}{
+		"another line of a file that changes": {edits("-a 1\n+a 2", ""), edits("-a 1\n+a 2", "-b yes\n+b no"), 1},
+		"that line in another way":            {edits("-a 1\n+a 2", "-b 1\n+b 2"), edits("-a 1\n+a 2", "-b 7\n+b 2"), 1},
+		"a line that is put back":             {edits("-a 1\n-b no\n+a 2", ""), edits("-a 1\n-b no\n+a 2", "+b no"), 0},
+		"a section that is there by then":     {edits("+[s]\n+a", "+[s]\n+b"), edits("+[s]\n+a", "+b\n+"), 0},
+		"the foreseen mode":                   {sets(mode("0644")), sets(mode("0644")), 0},
+		"another mode":                        {sets(mode("0644")), sets(mode("0777")), 1},
+		"an owner who is there by then":       {sets(mode("0644")), sets(mode("0644"), rollout.Attribute{Name: "owner", Before: "0", After: "7"}), 0},
+		"content in place of a mode":          {sets(mode("0644")), changes(rollout.Detail{Unshown: "a binary file"}), 1},
+		"an include that was skipped":         {turns("include_tasks", rollout.StatusSkipped, ""), included, 1},
+		"an include that was not foreseen":    {turns("include_tasks", rollout.StatusSkipped, rollout.DoubtDepends), included, 0},
+		"an include that was entered":         {turns("include_tasks", rollout.StatusOK, ""), included, 0},
+		"a rescue":                            {turns("ping", rollout.StatusOK, ""), thenWrites(turns("ping", rollout.StatusFailed, "")), 1},
+	} {
+		ledger := test.rehearsed(check()).ledger()
+		if got := ledger.Surprises(ledger.Looks[0], test.real(new(run)).Of("a")); len(got) != test.want {
 			t.Errorf("%s: got %+v, want %d surprises", name, got, test.want)
 		}
 	}

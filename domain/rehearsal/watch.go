@@ -62,9 +62,20 @@ type Observation struct {
 	Own []Value
 	// seen has the place of every task that it came to.
 	seen []string
+	// turns are where it went on to tasks that a run may pass by.
+	turns []turn
 	// stumbled says that its last task failed for want of what earlier ones would have done.
 	stumbled bool
 }
+
+// turn is an include that was entered, or a failure that may lead to a rescue, after some steps.
+type turn struct {
+	place string
+	steps int
+}
+
+// turnedHere follows the place of a turn among those that were seen.
+const turnedHere = " turned"
 
 // Watcher gathers the observations of one run, from masked events.
 type Watcher struct {
@@ -120,6 +131,9 @@ func (o *Observation) add(event rollout.Event, check bool) {
 	}
 	task := Shape{Place: detail.Place, Task: event.Task, Module: detail.Module, Handler: detail.Handler}
 	failed := event.Status == rollout.StatusFailed || event.Status == rollout.StatusIgnored
+	if failed || isInclude(detail.Module) && event.Status != rollout.StatusSkipped {
+		o.seen, o.turns = append(o.seen, detail.Place+turnedHere), append(o.turns, turn{detail.Place, len(o.Steps)})
+	}
 	if check && failed {
 		o.stumbled = detail.Needs != "" || o.hasPending() && lacksSomething(event.Text)
 		detail.Doubt = rollout.DoubtFailed

@@ -16,6 +16,8 @@ const (
 	longestPhrase = 400
 	// mostPackages is how many are named in one effect.
 	mostPackages = 12
+	// becomes stands between an attribute as it was and as it is to be.
+	becomes = " → "
 )
 
 // Visible replaces what a terminal or a page would obey or not show: control codes, the marks that turn
@@ -45,6 +47,10 @@ func shortName(module string) string { return module[strings.LastIndexByte(modul
 
 func isCommand(module string) bool {
 	return slices.Contains([]string{"command", "shell", "raw", "script"}, shortName(module))
+}
+
+func isInclude(module string) bool {
+	return slices.Contains([]string{"include", "include_tasks", "include_role"}, shortName(module))
 }
 
 func isPackager(module string) bool {
@@ -106,7 +112,7 @@ func fileWords(d *rollout.Detail) (words []string) {
 		case attribute.Name == "src":
 			words = append(words, "link to "+attribute.After)
 		case attribute.Name != "state":
-			words = append(words, fmt.Sprintf("%s %s → %s", attribute.Name, cmp.Or(attribute.Before, "none"), attribute.After))
+			words = append(words, attribute.Name+" "+cmp.Or(attribute.Before, "none")+becomes+attribute.After)
 		case attribute.After == "absent":
 			return []string{"delete the " + attribute.Before}
 		case attribute.After == "touch":
@@ -174,6 +180,9 @@ func reasonFor(event rollout.Event, stumbled bool) string {
 	case rollout.DoubtSkipped:
 		if isCommand(d.Module) {
 			return "It is a command, which check mode skips."
+		}
+		if shortName(d.Module) == "meta" {
+			return "It asks about check mode, so the tasks after it may not run as rehearsed."
 		}
 		return "Check mode skips it."
 	case rollout.DoubtDepends:

@@ -282,3 +282,30 @@ func TestAwkwardFilesGiveShortTrueEntries(t *testing.T) {
 		}
 	}
 }
+
+const evasivePlaybook = `
+- hosts: all
+  gather_facts: false
+  vars: {greeting: "{{ said.stdout | default('') }}", dry: "{{ ansible_check_mode }}"}
+  tasks:
+    - {name: Say, raw: echo hello, register: said}
+    - {name: Greet, ping: , when: greeting == "hello"}
+    - {name: Wet, ping: , when: not dry}
+    - {name: Leave, meta: end_play, when: ansible_check_mode}
+    - {name: Afterwards, ping: }
+`
+
+func TestWhatCheckModeSteersAroundIsNotForeseen(t *testing.T) {
+	t.Parallel()
+	for _, path := range searchPaths() {
+		hosts := sshtest.Start(t, "a", "b")
+		_, c := startProcess(t, t.TempDir(), "PATH="+path)
+		c.Apply(hosts.SecretYAML(), nodeSet("web", "playbooks: [site], nodes: "+hosts.NodesYAML()), playbook("site", evasivePlaybook))
+		wantText(t, rehearse(c, "web"), `
+2 machines     a, b
+  Not foreseen: “Say”. It is a command, which check mode skips.
+  Not foreseen: “Greet”. It uses the result of “Say”, which check mode cannot give.
+  Not foreseen: “Wet”. Check mode skips it.
+  Not foreseen: “Leave”. It asks about check mode, so the tasks after it may not run as rehearsed.`)
+	}
+}

@@ -14,10 +14,28 @@ import (
 // Rehearsal writes what one has found.
 func (t *Terminal) Rehearsal(r *rehearsal.Rehearsal) {
 	fmt.Fprintln(t.out, t.paint(color.Bold, r.Headline()))
-	if !r.Current && !r.Unsaved {
-		fmt.Fprintf(t.out, "It was made %s, of another revision than the one that is saved now.\n", humanize.Time(r.CreatedAt))
-	}
+	fmt.Fprint(t.out, caveat(r))
 	t.Effects(r.Report)
+}
+
+// caveat is a line about a rehearsal that is not of what is saved, or empty.
+func caveat(r *rehearsal.Rehearsal) string {
+	switch {
+	case r.Current:
+		return ""
+	case r.Unsaved:
+		return fmt.Sprintf("This rehearsal was made %s, of an edit that is not saved.\n", humanize.Time(r.CreatedAt))
+	}
+	return fmt.Sprintf("This rehearsal was made %s, of another revision than the one that is saved now.\n", humanize.Time(r.CreatedAt))
+}
+
+// RehearsalMarkdown returns one as a pull request's comment.
+func RehearsalMarkdown(r *rehearsal.Rehearsal) string {
+	note := caveat(r)
+	if note != "" {
+		note = "> " + note + "\n"
+	}
+	return note + rehearsal.Markdown(rehearsal.LongestComment-len(note), r)
 }
 
 // RehearsalProgress is Progress for a rehearsal.

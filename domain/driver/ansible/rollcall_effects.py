@@ -7,13 +7,14 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
 from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.playbook.handler import Handler
+from ansible.plugins.strategy import StrategyBase
 
 import rollcall_guards as guards
 
@@ -27,6 +28,7 @@ CONTEXT = 3
 COMMANDS = {"command", "shell", "raw", "script"}
 READS_ONLY = re.compile(r"(stat|slurp|find|setup|getent|ping|wait_for\w*|\w+_(facts|info))$")
 PACKAGE_LINE = re.compile(r"(Inst|Remv|Purg|Unpacking|Removing|Installed:|Removed:) ")
+JINJA = re.compile(r"\{[{%].*?[}%]\}", re.DOTALL)
 ATTRIBUTES = ("state", "src", "mode", "owner", "group", "secontext", "attributes")
 
 
@@ -65,12 +67,17 @@ def text_of(value: object) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def written(task: Any, keyword: str) -> Any:
-    """Returns a keyword as the nearest task, block or play has it, and not as the command line does."""
+def owners_of(task: Any) -> list[Any]:
+    """Returns a task, the blocks and includes around it, and its play."""
     owners = [task]
     while owners[-1]._parent is not None:
         owners.append(owners[-1]._parent)
-    for owner in [*owners, getattr(owners[-1], "_play", None)]:
+    return [*owners, getattr(owners[-1], "_play", None)]
+
+
+def written(task: Any, keyword: str) -> Any:
+    """Returns a keyword as the nearest task, block or play has it, and not as the command line does."""
+    for owner in owners_of(task):
         source = getattr(owner, "_ds", None)
         if isinstance(source, Mapping) and keyword in source:
             return source[keyword]
@@ -140,7 +147,8 @@ def add_changes(detail: Detail, task: Any, data: Mapping[str, Any]) -> None:
 
     is_file = guards.short(task.action) in ("file", "lineinfile", "blockinfile", "replace")
     if path := argument("dest", "path", "destfile", *(["name"] if is_file else [])):
-        detail["path"] = path
+        is_into_folder = path.endswith("/") and guards.short(task.action) in ("copy", "template")
+        detail["path"] = path + os.path.basename(argument("src")) if is_into_folder else path
     detail["name"], detail["state"] = argument("name", "pkg", "package", "service", "unit", "user"), argument("state")
     detail["target"] = argument("src") if is_file else ""
     if task.args.get("enabled") is not None:
@@ -173,6 +181,8 @@ class Reader:
             add_changes(detail, task, data)
             if detail.get("diff") or detail.get("attributes") or detail.get("unshown"):
                 status = "changed"
+            elif status == "changed" and task.diff and guards.short(task.action) == "copy":
+                detail["unshown"] = "Ansible gives no diff of this copy"  # that of a folder, or of a remote source
             detail["item"] = text_of(data.get("_ansible_item_label"))
             detail["delegate"] = text_of(task.delegate_to) if task.delegate_to != host else ""
         if guards.ORDERS["check"]:
@@ -187,7 +197,7 @@ class Reader:
         untrue = {**self.untrue.get("", {}), **self.untrue.get(host, {})}
         if not untrue:
             return ""
-        words = set(re.findall(r"\w+", " ".join(expressions_in(task))))
+        words = names_in(task, expressions_in(task))
         own = task.register if task.loop or task.loop_with else None  # which an earlier item has set
         return next((source for name, source in untrue.items() if name in words and name != own), "")
 
@@ -196,6 +206,7 @@ class Reader:
         untrue = self.untrue.setdefault("" if task.run_once else host, {})
         unrun = detail["doubt"] in ("skipped", "withheld") or status in ("failed", "ignored")
         unrun = unrun or action in COMMANDS and status == "changed" and task.check_mode
+        unrun = unrun or status == "skipped" and asks_about_check_mode(task)
         source = detail["needs"] or (task.get_name() if unrun else "")
         for name in [task.register, *(task.args if action == "set_fact" else [])]:
             if name and source:
@@ -215,7 +226,47 @@ def expressions_in(task: Any) -> Iterator[str]:
             source += Path(file).read_text(errors="replace")
         except (AnsibleError, OSError, TypeError, AttributeError):
             pass  # the task has said so itself
-    yield from re.findall(r"\{[{%].*?[}%]\}", source, re.DOTALL)
+    yield from JINJA.findall(source)
+
+
+def jinja_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield from JINJA.findall(value)
+    elif isinstance(value, (Mapping, list)):
+        for member in value.values() if isinstance(value, Mapping) else value:
+            yield from jinja_in(member)
+
+
+def names_in(task: Any, expressions: Iterable[str]) -> set[str]:
+    """Returns the words in some expressions, and in the task, role and play variables that they lead to."""
+    scopes = [task.get_vars(), getattr(owners_of(task)[-1], "vars", {})]
+    if task._role:
+        scopes += [task._role._role_vars, task._role._default_vars]
+    names: set[str] = set()
+    while found := set(re.findall(r"\w+", " ".join(expressions))) - names:
+        names |= found
+        expressions = [text for scope in scopes for name in found for text in jinja_in(scope.get(name))]
+    return names
+
+
+def asks_about_check_mode(task: Any) -> bool:
+    return bool(task.when) and "ansible_check_mode" in names_in(task, map(str, task.when))
+
+
+def watch_endings(report: Callable[[str, Any], None]) -> None:
+    """Reports each host that comes to a meta task which may end its play. Ansible tells a callback only of a skip."""
+    original = StrategyBase._execute_meta
+
+    def watched(strategy: Any, task: Any, play_context: Any, iterator: Any, target_host: Any) -> Any:
+        action = str(task.args.get("_raw_params"))
+        hosts = strategy.get_hosts_left(iterator) if action in ("end_play", "end_batch") else [target_host]
+        results = original(strategy, task, play_context, iterator, target_host)
+        if task.when and action.startswith("end_"):
+            for host in hosts:
+                report(host.get_name(), task)
+        return results
+
+    StrategyBase._execute_meta = watched
 
 
 def doubt_about(task: Any, data: Mapping[str, Any], status: str, needs: str) -> str:
@@ -225,7 +276,7 @@ def doubt_about(task: Any, data: Mapping[str, Any], status: str, needs: str) -> 
     if needs:
         return "depends"
     if status == "skipped":
-        if task.check_mode and "ansible_check_mode" in str(task.when):
+        if task.check_mode and asks_about_check_mode(task):
             return "skipped"
         if hidden and task.when:  # whether that or check mode skipped it is hidden too
             return "skipped" if action in COMMANDS else ""

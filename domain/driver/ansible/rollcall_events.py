@@ -137,6 +137,10 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
             detail = effects.Detail(place=effects.place_of(task), module=task.action, unshown="an unreadable result")
         self.emit(detail, type="detail", machine=host.get_name(), task=task.get_name(), status=status, text=text)
 
+    def emit_ending(self, host: str, task: Any) -> None:
+        status, detail = self.reader.read(host, task, {"skip_reason": ""}, "skipped")
+        self.emit(detail, type="detail", machine=host, task=task.get_name(), status=status)
+
     def emit_item(self, result: Any, status: str) -> None:
         host, task, _ = parts(result)
         self.looped.add((host.get_name(), task._uuid))
@@ -159,6 +163,8 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         guards.guard_tasks(plays[0].get_variable_manager().extra_vars)
         if guards.ORDERS["restrained"]:
             guards.restrain_tasks()
+        if guards.ORDERS["effects"] and guards.ORDERS["check"]:
+            effects.watch_endings(self.emit_ending)
         for play in plays:
             problem = self.unanswered[play._uuid] = guards.answer_prompts(play)
             if guards.hosts_of(play) or (problem and guards.is_template(play.hosts)):
