@@ -35,6 +35,11 @@ func (c *Core) loadPlaybook(ctx context.Context, tx state.Tx, st *standing, o Or
 		if err := c.pinPlaybook(ctx, tx, st, &own, o); err != nil {
 			return err
 		}
+		if o.byRunner() && !hasPlaybook(load.revision, o.Job.Playbook) {
+			if err := refuseIfEdited(ctx, tx, st, load.revision, o.Job.Playbook); err != nil {
+				return err
+			}
+		}
 	}
 	withSecrets := func(frozen *state.Frozen) {
 		secrets := map[string]int{}

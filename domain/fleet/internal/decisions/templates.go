@@ -10,6 +10,7 @@ import (
 	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/fleet/internal/inputs"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/revisions"
 	"rollcall/domain/fleet/state"
@@ -106,13 +107,41 @@ func (d *decider) checkTemplate() error {
 	return nil
 }
 
+func hasPlaybook(compiled *revision.Revision, name string) bool {
+	return slices.ContainsFunc(revisions.PlaybooksOf(compiled, nil), func(playbook revision.Playbook) bool { return playbook.Name == name })
+}
+
+// refuseIfEdited is for a playbook that the live revision lacks. A runner gets it only as it was first written, and in no other's
+// place. So a new template works at once, and no edit reaches a runner before a rollout.
+func refuseIfEdited(ctx context.Context, tx state.Tx, st *standing, live *revision.Revision, name string) error {
+	key := document.KindPlaybook.Key("", name)
+	named, err := tx.References(ctx, key)
+	if err != nil {
+		return err
+	}
+	versions, err := inputs.Read(ctx, tx, st.triggers.Inputs)
+	if err != nil {
+		return err
+	}
+	isEdited := func(input document.Key) bool {
+		_, isNamed := named[input]
+		return (input == key || isNamed) && (versions[input].Number > 1 || versions[input].Commit != "")
+	}
+	isReplaced := func(had revision.Playbook) bool { return !hasPlaybook(st.saved, had.Name) }
+	if slices.ContainsFunc(versions.Keys(), isEdited) || slices.ContainsFunc(live.TemplatePlaybooks, isReplaced) {
+		return fault.New(fault.Conflict,
+			"Playbook %s is not live on %s yet; ask an operator to roll the node set out, which need not run any machine.", name, st.set)
+	}
+	return nil
+}
+
 // explainLivePlaybook says if a runner's playbook is other than the saved one, or has been part of no rollout.
 func (c *cargo) explainLivePlaybook(saved *revision.Revision) string {
 	runs := c.frozen.Playbook
 	isIt := func(playbook revision.Playbook) bool { return playbook.Name == runs.Name }
 	newest := revisions.PlaybooksOf(saved, runs)
 	switch {
-	case !slices.ContainsFunc(revisions.PlaybooksOf(c.revision, nil), isIt):
+	case !hasPlaybook(c.revision, runs.Name):
 		return fmt.Sprintf(" Playbook %s has been part of no rollout yet, and runs as it is saved.", runs.Name)
 	case newest[slices.IndexFunc(newest, isIt)].Digest != runs.Digest:
 		return fmt.Sprintf(" Playbook %s has been edited, which takes effect with the next rollout.", runs.Name)

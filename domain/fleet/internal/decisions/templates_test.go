@@ -57,6 +57,24 @@ func TestARunnerRunsWhatIsLiveAndAnOperatorWhatIsSaved(t *testing.T) {
 	})
 }
 
+func TestARunnerGetsNoEditOfAPlaybookThatIsNotLive(t *testing.T) {
+	Run(t, func(f *Fleet) {
+		f.Ship("one")
+		f.Save(Playbook("restart"), restartTemplate(), Hosts(Web, "one", "h1 h2", listsRestart))
+		runner := with(f, "oncall", "runner:default/web")
+		waitsForRollout := func(edits ...string) {
+			f.T.Helper()
+			f.Save(edits...)
+			_, err := f.Act(runner, Key(Web), restart(f, "{}"))
+			f.Refused(err, fault.Conflict, "is not live")
+			f.RollOut(Web)
+			Equal(f, "the job after a rollout", f.Finish(f.Act(runner, Key(Web), restart(f, "{}"))).Phase, rollout.Succeeded)
+		}
+		waitsForRollout(strings.Replace(Playbook("restart"), "ping: ", "raw: reboot", 1))
+		waitsForRollout(Playbook("wipe"), documenttest.YAML(document.KindJobTemplate, "restart", "playbook: wipe"))
+	})
+}
+
 func TestARunnerKeepsToItsNodeSetsAndTheirTemplates(t *testing.T) {
 	Run(t, func(f *Fleet) {
 		runner := onCall(f, "maxMachines: 1")
