@@ -35,7 +35,7 @@ type Overview struct {
 	// Has says which kinds there are documents of, while there is no node set yet.
 	Has    map[document.Kind]bool
 	Panels []templ.Component
-	// Stuck are the repositories whose newest commit is not saved.
+	// Stuck are the repositories whose newest commit is not saved, and that Needs lacks. They show only while there is no node set.
 	Stuck []fleet.RepositoryStatus
 }
 

@@ -119,7 +119,7 @@ func (f *concernFinder) promotions(ctx context.Context) error {
 		case p.NodeSet.Environment != f.environment:
 		case p.Problem != "":
 			f.add(Concern{Kind: ConcernStopped, Subject: p.NodeSet, Title: "Promotion to " + p.NodeSet.Name + " has failed", Reason: p.Problem})
-		case p.Ready && !p.Automatic:
+		case p.Ready && p.Due.IsZero():
 			f.add(Concern{Kind: ConcernPromotion, Subject: p.NodeSet, Title: "A change is ready to be promoted to " + p.NodeSet.Name, Reason: p.Reason})
 		}
 	}
@@ -157,6 +157,7 @@ func (f *concernFinder) repositories(ctx context.Context) error {
 			f.found = append(f.found, Concern{
 				Kind: ConcernSource, Yours: access.RequireIn(ctx, access.Operator, f.environment) == nil,
 				Subject: document.KindRepository.Key("", status.Name), Title: "Repository " + status.Name + " is not in sync", Reason: status.Failure.Message,
+				Sync: status.Failure,
 			})
 		}
 	}

@@ -48,6 +48,8 @@ type Concern struct {
 	Reason  string `json:"reason"`
 	// Pool is set for a ConcernPool.
 	Pool *PoolStatus `json:"-"`
+	// Sync is set for a repository.
+	Sync *SyncFailure `json:"-"`
 }
 
 // Concerns answers "what needs me?" for an environment, with the approvals that the actor can give in any other.

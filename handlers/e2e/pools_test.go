@@ -157,7 +157,7 @@ func TestWhatIsWrongInACloudIsShown(t *testing.T) {
 	p.sees(p.panel("Connection"), "The vCenter answers")
 
 	p.open("/")
-	p.sees(p.panel("Pools that need you"), "web-east-b-1", "not powered on", "no record of 1 VM")
+	p.sees(p.panel("Needs you"), "web-east-b-1", "not powered on", "no record of 1 VM")
 	p.follow("Review and remove")
 	p.sees(p.panel("VMs without a record"), "web-east-a-7")
 	p.audit()

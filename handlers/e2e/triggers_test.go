@@ -89,7 +89,7 @@ func TestRollingAnImageBack(t *testing.T) {
 	s.Await("shop", 3, rollout.Succeeded)
 
 	p.open("/")
-	p.click(within(p.panel("Triggers that are off"), "link", "shop"))
+	p.click(within(p.panel("Needs you"), "link", "The triggers of shop are off"))
 	p.sees(p.panel("Triggers and jobs"), "The triggers are suspended", "Kept back")
 	p.audit()
 	p.press("Resume triggers")

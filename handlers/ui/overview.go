@@ -19,20 +19,17 @@ func (h *handler) overviewPage(r *http.Request) (_ templ.Component, err error) {
 	if o.Sets, err = h.Fleet.Statuses(ctx, environmentOf(r)); err != nil {
 		return nil, err
 	}
-	if o.Stuck, err = h.stuckRepositories(r, len(o.Sets) == 0); err != nil {
-		return nil, err
-	}
 	if o.Needs, err = h.Fleet.Concerns(ctx, environmentOf(r)); err != nil {
 		return nil, err
 	}
 	if len(o.Sets) == 0 {
+		if o.Stuck, err = h.stuckElsewhere(r); err != nil {
+			return nil, err
+		}
 		o.Has, err = h.has(ctx, document.KindSecret, document.KindPlaybook)
 		return web.OverviewPage(o), err
 	}
 	if o.Cells, err = h.cells(ctx, o.Sets); err != nil {
-		return nil, err
-	}
-	if o.Panels, err = gather(r, o.Needs, troubledPools, h.stalledTriggers); err != nil {
 		return nil, err
 	}
 	o.Changes, err = h.Fleet.FindVersions(ctx, fleet.VersionQuery{Environment: environmentOf(r)}, paging.Request{Limit: recentChanges})

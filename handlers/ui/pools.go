@@ -33,19 +33,6 @@ func (h *handler) poolPanel(r *http.Request, subject web.Subject) (templ.Compone
 	return web.PoolPanel(subject.Key, subject.Revision.Pool, status), err
 }
 
-func troubledPools(_ *http.Request, needs []fleet.Concern) (templ.Component, error) {
-	var troubled []*fleet.PoolStatus
-	for _, need := range needs {
-		if need.Pool != nil {
-			troubled = append(troubled, need.Pool)
-		}
-	}
-	if len(troubled) == 0 {
-		return nil, nil
-	}
-	return web.TroubledPools(troubled), nil
-}
-
 func (h *handler) readScale(r *http.Request) ([]web.Proposal, error) {
 	replicas, err := strconv.Atoi(r.FormValue("replicas"))
 	if err != nil && !opening(r) {

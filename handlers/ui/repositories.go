@@ -69,11 +69,11 @@ func (h *handler) firstStepsPanel(r *http.Request, subject web.Subject) (templ.C
 	return web.FirstSteps(fresh), err
 }
 
-// stuckRepositories returns those that cannot save for the page's environment. An empty one shows them all, since it may be empty for that reason.
-func (h *handler) stuckRepositories(r *http.Request, isEmpty bool) ([]fleet.RepositoryStatus, error) {
+// stuckElsewhere returns the repositories that cannot save, and have nothing in the page's environment, which may be empty for that reason.
+func (h *handler) stuckElsewhere(r *http.Request) ([]fleet.RepositoryStatus, error) {
 	statuses, err := h.Fleet.RepositoryStatuses(r.Context(), "")
 	return slices.DeleteFunc(statuses, func(status fleet.RepositoryStatus) bool {
-		return status.Failure == nil || !isEmpty && !slices.Contains(status.Environments, environmentOf(r))
+		return status.Failure == nil || slices.Contains(status.Environments, environmentOf(r))
 	}), err
 }
 

@@ -33,14 +33,6 @@ func (h *handler) triggersPanel(r *http.Request, subject web.Subject) (templ.Com
 	return web.TriggersPanel(subject.Key, triggers, status, target != nil), err
 }
 
-func (h *handler) stalledTriggers(r *http.Request, _ []fleet.Concern) (templ.Component, error) {
-	stalled, err := h.Fleet.StalledTriggers(r.Context(), environmentOf(r))
-	if len(stalled) == 0 {
-		return nil, err
-	}
-	return web.StalledTriggers(stalled), err
-}
-
 func (h *handler) pauseNodeSet(r *http.Request) (done, error) {
 	_, err := h.Fleet.Apply(r.Context(), fleet.Rewrite(setOf(r), func(editor *source.Editor) (string, error) {
 		return editor.With("true", "spec", "paused")

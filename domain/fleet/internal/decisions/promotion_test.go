@@ -252,6 +252,10 @@ func TestAnAutomaticPromotionSoaksAndNeverGoesBack(t *testing.T) {
 		f.Must(f.Advance(f.Ctx, production))
 		c.runs("one", "two")
 		f.Says(c.status().Reason, "Only a person")
+		needs, err := f.Concerns(f.Ctx, production.Environment)
+		f.Must(err)
+		Equal(f, "how much needs a person", len(needs), 1)
+		Equal(f, "what does", needs[0].Kind, fleet.ConcernPromotion)
 	})
 }
 
