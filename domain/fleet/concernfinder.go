@@ -96,6 +96,8 @@ func (f *concernFinder) schedules(ctx context.Context) error {
 		case a.Set.Environment != f.environment:
 		case a.Stopped != "":
 			f.add(Concern{Kind: ConcernStopped, Subject: a.Set, Title: "A schedule of " + a.Set.Name + " has stopped", Reason: a.Stopped})
+		case a.Skipped != "":
+			f.add(Concern{Kind: ConcernStopped, Subject: a.Set, Title: "A scheduled job of " + a.Set.Name + " could not start", Reason: a.Skipped})
 		case a.FailedRun != 0:
 			reason := fmt.Sprintf("Job %d, the last to end of those at %s, failed.", a.FailedRun, a.Schedule.Cron)
 			f.add(Concern{Kind: ConcernFailure, Subject: a.Set, Version: a.FailedRun, Title: "A scheduled job of " + a.Set.Name + " failed", Reason: reason})

@@ -9,6 +9,7 @@ import (
 	"rollcall/domain/access"
 	"rollcall/domain/audit"
 	"rollcall/domain/document"
+	"rollcall/domain/document/documenttest"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/fleet/fleettest"
@@ -118,6 +119,23 @@ func TestAScheduledJobThatKeepsFailingStaysListedAndIsMailedOnce(t *testing.T) {
 	f.Afflict("a", fleettest.Healthy)
 	team.nextMinute()
 	fleettest.Equal(f, "what needs an operator", concernsOf(f.Ctx, f), nil)
+}
+
+func TestAScheduledJobThatCannotStartIsListed(t *testing.T) {
+	fleettest.Run(t, func(f *fleettest.Fleet) {
+		team := newTeam(f)
+		template := func(most string) string {
+			return documenttest.YAML(document.KindJobTemplate, "check", "playbook: health, maxMachines: "+most)
+		}
+		f.Save(template("1"), fleettest.Hosts("web", "1", "a b", `jobTemplates: [check], schedules: [{cron: "* * * * *", template: check}]`))
+		f.RollOut("web")
+		team.nextMinute()
+		fleettest.Equal(f, "what needs an operator", concernsOf(f.Ctx, f), []string{"true A scheduled job of web could not start"})
+
+		f.Save(template("2"))
+		team.nextMinute()
+		fleettest.Equal(f, "what needs an operator", concernsOf(f.Ctx, f), nil)
+	})
 }
 
 func TestAnApprovalComesFirstForItsApprover(t *testing.T) {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"rollcall/domain/document"
@@ -22,6 +23,14 @@ type Appointment struct {
 	// LastRun is the version of its latest job. FailedRun is that of the latest to end, if that failed.
 	LastRun   int `json:"lastRun,omitempty"`
 	FailedRun int `json:"failedRun,omitempty"`
+	// Skipped says why its job could not start the last time. The node set's TriggerState stores it.
+	Skipped string `json:"skipped,omitempty"`
+}
+
+// ID tells an appointment from the others of its node set.
+func (a Appointment) ID() string {
+	encoded, _ := json.Marshal(a.Schedule) // which the store has encoded already
+	return string(encoded)
 }
 
 // ScheduleTx stores appointments.

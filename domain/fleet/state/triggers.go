@@ -62,6 +62,8 @@ type TriggerState struct {
 	Promoted blob.Hash `json:"promoted,omitempty"`
 	// Unpromoted is why an automatic promotion last failed.
 	Unpromoted string `json:"unpromoted,omitempty"`
+	// Skipped has, by an appointment's ID, why its job could not start the last time.
+	Skipped map[string]string `json:"skipped,omitempty"`
 }
 
 // Promotions are by the node set that is promoted to.

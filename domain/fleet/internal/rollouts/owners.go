@@ -33,9 +33,15 @@ func whyStopped(ctx context.Context, tx state.Tx, appointment state.Appointment)
 	return fmt.Sprintf("It runs as %s, who %s.", appointment.Author, change), nil
 }
 
-func markStopped(ctx context.Context, tx state.Tx, appointments []state.Appointment) (err error) {
-	for i := range appointments {
-		if appointments[i].Stopped, err = whyStopped(ctx, tx, appointments[i]); err != nil {
+// markTroubles says of each appointment what keeps it from starting jobs.
+func markTroubles(ctx context.Context, tx state.Tx, appointments []state.Appointment) error {
+	for i, appointment := range appointments {
+		triggers, err := tx.TriggerState(ctx, appointment.Set)
+		if err != nil {
+			return err
+		}
+		appointments[i].Skipped = triggers.Skipped[appointment.ID()]
+		if appointments[i].Stopped, err = whyStopped(ctx, tx, appointment); err != nil {
 			return err
 		}
 	}
@@ -50,7 +56,7 @@ func (s *Service) AllSchedules(ctx context.Context) ([]state.Appointment, error)
 			return nil, err
 		}
 		appointments = slices.DeleteFunc(appointments, func(a state.Appointment) bool { return permit.Hidden(ctx, a.Set) })
-		return appointments, markStopped(ctx, tx, appointments)
+		return appointments, markTroubles(ctx, tx, appointments)
 	})
 }
 

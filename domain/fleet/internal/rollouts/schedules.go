@@ -34,7 +34,7 @@ func schedulesOf(ctx context.Context, tx state.Tx, set document.Key) ([]state.Ap
 	if err != nil {
 		return nil, err
 	}
-	return appointments, markStopped(ctx, tx, appointments)
+	return appointments, markTroubles(ctx, tx, appointments)
 }
 
 // SaveSchedules gives the node sets that a draft changes their next appointments.
@@ -82,8 +82,14 @@ func (c *Core) keep(ctx context.Context, tx state.Tx, appointment state.Appointm
 	skip := func(reason string) error {
 		return access.Record(ctx, tx, "skip job", appointment.Set.String(), decisions.DescribeJob(job)+": "+reason)
 	}
+	miss := func(reason string) error {
+		if err := noteSkip(ctx, tx, appointment, reason); err != nil {
+			return err
+		}
+		return skip(reason)
+	}
 	if now.Sub(appointment.Next) > latestStart {
-		return skip("It could not start within an hour of its time.")
+		return miss("It could not start within an hour of its time.")
 	}
 	switch stopped, err := whyStopped(ctx, tx, appointment); {
 	case err != nil:
@@ -101,10 +107,35 @@ func (c *Core) keep(ctx context.Context, tx state.Tx, appointment state.Appointm
 		started, err = c.Start(author, tx, appointment.Set, decisions.Order{Intent: intent, Causes: causes})
 	}
 	if fault.Is(err, fault.Invalid) { // a paused node set, above all
-		return skip(err.Error())
+		return miss(err.Error())
 	} else if err != nil {
+		return err
+	}
+	if err := noteSkip(ctx, tx, appointment, ""); err != nil {
 		return err
 	}
 	appointment.LastRun = started.Version
 	return tx.UpdateAppointment(ctx, appointment)
+}
+
+// noteSkip keeps why a job did not start, or with no reason that it did. That a paused node set runs none is no news.
+func noteSkip(ctx context.Context, tx state.Tx, appointment state.Appointment, reason string) error {
+	triggers, err := tx.TriggerState(ctx, appointment.Set)
+	if err != nil || triggers.Paused || triggers.Skipped[appointment.ID()] == reason {
+		return err
+	}
+	appointments, err := schedulesOf(ctx, tx, appointment.Set)
+	if err != nil {
+		return err
+	}
+	triggers.Skipped = map[string]string{} // anew, so that schedules which are gone drop out
+	for _, other := range appointments {
+		if other.ID() == appointment.ID() {
+			other.Skipped = reason
+		}
+		if other.Skipped != "" {
+			triggers.Skipped[other.ID()] = other.Skipped
+		}
+	}
+	return tx.PutTriggerState(ctx, appointment.Set, triggers)
 }
