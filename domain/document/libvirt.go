@@ -172,7 +172,7 @@ func (l LibvirtCloud) validateZone(zone Zone, at source.Place, report *fault.Rep
 	if l.In(zone).URI == "" {
 		report.Errorf(at.Field("uri"), "zone %s needs a uri, since the cloud has no libvirt.uri", zone.Name)
 	}
-	zone.Hypervisor.validate(l.In(zone).HostKey, at, report)
+	zone.validate(l.In(zone).HostKey, at, report)
 }
 
 // validate checks what is written. pinned is the host key that holds for it.

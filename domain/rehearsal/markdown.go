@@ -101,10 +101,11 @@ func names(machines []string) string { return Code(Some(machines)) }
 
 func (e Effect) markdown(diffLines int) string {
 	head := "- **" + Escape(e.Task) + "**" + either(e.Handler, " (handler)", "")
-	for _, text := range []string{e.Subject(), e.Summary} {
-		if text != "" {
-			head += " " + Code(text)
-		}
+	if subject := e.Subject(); subject != "" {
+		head += " " + Code(subject)
+	}
+	if e.Summary != "" {
+		head += " " + Code(e.Summary)
 	}
 	if note := e.DriftNote(); note != "" {
 		head += " _" + note + "_"

@@ -51,13 +51,13 @@ func (l *Ledger) foresightOf(look Look) foresight {
 }
 
 // partsAt returns how many steps a real run had made when it took a turn that the rehearsal saw it pass by.
-func (f foresight) partsAt(real *Observation) int {
-	for _, t := range real.turns {
+func (f foresight) partsAt(actual *Observation) int {
+	for _, t := range actual.turns {
 		if f.seen[t.place] && !f.seen[t.place+turnedHere] && !f.doubted[t.place] {
 			return t.steps
 		}
 	}
-	return len(real.Steps)
+	return len(actual.Steps)
 }
 
 // matches reports whether a step is the foreseen one, as far as Ansible shows both.
@@ -122,22 +122,22 @@ func (r *rewrites) explain(step Step, candidates []foreseen) bool {
 
 // Surprises compares what a real run did to a machine with a look of this ledger, which is a rehearsal's.
 // It also marks the lines that the rehearsal saw vary.
-func (l *Ledger) Surprises(look Look, real *Observation) (surprises []Surprise) {
+func (l *Ledger) Surprises(look Look, actual *Observation) (surprises []Surprise) {
 	f := l.foresightOf(look)
-	files, installed, parted := map[string]*rewrites{}, false, f.partsAt(real)
-	for i, step := range real.Steps {
+	files, installed, parted := map[string]*rewrites{}, false, f.partsAt(actual)
+	for i, step := range actual.Steps {
 		candidates := f.effects[step.act()]
 		match := slices.IndexFunc(candidates, func(c foreseen) bool { return c.matches(step) })
 		judged := f.seen[step.Place] || i >= parted && !step.Handler
 		switch {
 		case match >= 0:
-			real.Steps[i].Varies = candidates[match].Varies
+			actual.Steps[i].Varies = candidates[match].Varies
 		case !judged || f.doubted[step.Place] || onlyStamps(step.Diff, nil) || files[step.Path].explain(step, candidates):
 		case len(candidates) == 0:
-			surprises = append(surprises, Surprise{Machine: real.Machine, Task: step.Task, Real: briefly(step.Shape)})
+			surprises = append(surprises, Surprise{Machine: actual.Machine, Task: step.Task, Real: briefly(step.Shape)})
 		case installed && !strings.HasPrefix(candidates[0].shape.Diff, "-"): // the package has brought a file of its own
 		default:
-			surprises = append(surprises, Surprise{Machine: real.Machine, Task: step.Task, Foreseen: new(briefly(candidates[0].shape)), Real: briefly(step.Shape)})
+			surprises = append(surprises, Surprise{Machine: actual.Machine, Task: step.Task, Foreseen: new(briefly(candidates[0].shape)), Real: briefly(step.Shape)})
 		}
 		installed = installed || isPackager(step.Module)
 		if step.Path != "" {

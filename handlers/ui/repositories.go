@@ -44,7 +44,7 @@ func (h *handler) holdingsPanel(r *http.Request, subject web.Subject) (templ.Com
 	if err != nil || len(holdings) == 0 {
 		return nil, err
 	}
-	page, err := cut(r, holdings, func(holding fleet.Holding) string { return holding.Key.String() })
+	page, err := cut(r, holdings, func(holding fleet.Holding) string { return holding.String() })
 	return web.HoldingsPanel(page), err
 }
 

@@ -227,9 +227,9 @@ func testRehearsal(t *testing.T, path string) {
 		t.Errorf("the first rollout has the number %d", begun.Version)
 	}
 	c.Await("web", 1, rollout.Paused)
-	real := servertest.Get[rehearsal.Report](c, "/nodesets/web/rollouts/1/effects")
-	if s := real.Surprises; len(s) != 1 || s[0].Machine != "b" || !strings.Contains(s[0].Real.Diff, "-level trace") || s[0].Foreseen == nil {
-		t.Errorf("the rollout did:\n%s", real.Text())
+	actual := servertest.Get[rehearsal.Report](c, "/nodesets/web/rollouts/1/effects")
+	if s := actual.Surprises; len(s) != 1 || s[0].Machine != "b" || !strings.Contains(s[0].Real.Diff, "-level trace") || s[0].Foreseen == nil {
+		t.Errorf("the rollout did:\n%s", actual.Text())
 	}
 	if !strings.Contains(hosts.Read("b", "app.conf"), "workers 8") || !strings.Contains(hosts.Read("c", "app.conf"), "workers 4") {
 		t.Error("the rollout did not stop after its first batch")

@@ -72,7 +72,7 @@ var fill = strings.NewReplacer("{version}", "1", "{action}", "hold", "{file}", "
 func documentNamed(kind document.Kind, name string) string {
 	return doc(kind, name, map[document.Kind]string{
 		document.KindNodeSet: "nodes: {" + name + ": {}}, rollout: {after: [gate]}", document.KindPlaybook: "inline: '- hosts: all'",
-		document.KindRepository: "git: {url: 'https://git.example.test/x'}, sets: [{environment: elsewhere, paths: [hosts]}]",
+		document.KindRepository:  "git: {url: 'https://git.example.test/x'}, sets: [{environment: elsewhere, paths: [hosts]}]",
 		document.KindJobTemplate: "playbook: templated",
 	}[kind])
 }

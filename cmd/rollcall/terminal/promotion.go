@@ -13,7 +13,7 @@ import (
 func (t *Terminal) Promoted(plan *fleet.Plan, heading string) {
 	fmt.Fprintln(t.out, t.paint(color.Bold, heading))
 	for _, input := range plan.Promoted {
-		fmt.Fprintf(t.out, "  %s: %s → %s\n", Plain(input.Key.String()), t.paint(color.FgRed, input.Before.String()), t.paint(color.FgGreen, input.After.String()))
+		fmt.Fprintf(t.out, "  %s: %s → %s\n", Plain(input.String()), t.paint(color.FgRed, input.Before.String()), t.paint(color.FgGreen, input.After.String()))
 	}
 	for _, set := range plan.NodeSets {
 		fmt.Fprintln(t.out)
@@ -40,7 +40,7 @@ func (t *Terminal) Promotions(promotions []fleet.Promotion) error {
 		}
 		rows := [][]string{{"INPUT", "SAVED UPSTREAM", "PROVED UPSTREAM", "PROMOTED", "ROLLED OUT"}}
 		for _, input := range p.Inputs {
-			rows = append(rows, []string{input.Key.String(), input.Upstream.String(), input.Proven.String(), input.Promoted.String(), input.Live.String()})
+			rows = append(rows, []string{input.String(), input.Upstream.String(), input.Proven.String(), input.Promoted.String(), input.Live.String()})
 		}
 		if err := t.Table(rows); err != nil {
 			return err

@@ -31,7 +31,7 @@ func liesBeside(folder, inside string) bool {
 	if !MayBeData(inside) {
 		return false
 	}
-	for _, name := range strings.Split(inside, "/") {
+	for name := range strings.SplitSeq(inside, "/") {
 		if IsInventoryFolder(folder) {
 			return true
 		}

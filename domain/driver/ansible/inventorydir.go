@@ -67,12 +67,12 @@ func (s *stage) openInventoryDir(report func(rollout.Event)) error {
 // findInventoryDir returns the inventory's folder, which it makes if the repository lacks it. The import
 // may have been made from above the repository, from the folder of ansible.cfg, or from further down.
 func (s *stage) findInventoryDir() (string, error) {
-	root, err := os.OpenRoot(s.workspace.folder)
+	root, err := os.OpenRoot(s.folder)
 	if err != nil {
 		return "", err
 	}
 	defer root.Close()
-	project, wanted := strings.TrimPrefix(s.project.folder, s.workspace.folder+"/"), s.run.Origin.Folder()
+	project, wanted := strings.TrimPrefix(s.project.folder, s.folder+"/"), s.run.Origin.Folder()
 	top := path.Join(s.name, "project")
 	var places []string
 	for rest := wanted; rest != ""; _, rest, _ = strings.Cut(rest, "/") {

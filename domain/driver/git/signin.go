@@ -58,10 +58,10 @@ func signIn(address *url.URL, credentials map[string]string, folder, knownHosts 
 		set("ROLLCALL_CREDENTIALS", write("credentials", "username="+username+"\npassword="+password))
 	}
 	if certificate := credentials[document.GitAuthorityValue]; certificate != "" {
+		const trust = "[http %q]\nsslCAInfo = %q\n"
+		file := write("certificate", certificate)
 		// An address in plain HTTP may redirect to HTTPS.
-		for _, site := range []string{site, "https://" + address.Hostname()} {
-			config += fmt.Sprintf("[http %q]\nsslCAInfo = %q\n", site, write("certificate", certificate))
-		}
+		config += fmt.Sprintf(trust, site, file) + fmt.Sprintf(trust, "https://"+address.Hostname(), file)
 	}
 	checking := "accept-new"
 	if pinned := credentials[knownHostsValue]; pinned != "" {

@@ -38,15 +38,15 @@ func (c *orderly) Read(into []byte) (int, error) {
 }
 
 func (c *orderly) readPacket() error {
-	packet := make([]byte, emptyPacket)
-	if _, err := io.ReadFull(c.Conn, packet); err != nil {
+	var start [emptyPacket]byte
+	if _, err := io.ReadFull(c.Conn, start[:]); err != nil {
 		return err
 	}
-	length := binary.BigEndian.Uint32(packet)
+	length := binary.BigEndian.Uint32(start[:])
 	if length < emptyPacket || length > largestPacket {
 		return errors.New("this is not libvirt's protocol")
 	}
-	packet = append(packet, make([]byte, length-emptyPacket)...)
+	packet := append(start[:], make([]byte, length-emptyPacket)...)
 	if _, err := io.ReadFull(c.Conn, packet[emptyPacket:]); err != nil {
 		return err
 	}

@@ -105,11 +105,12 @@ func (w words) file() string {
 	var name strings.Builder
 	for i := 0; i < len(w); {
 		part := w.from(i, "+", "~")
-		if len(part) == 1 && isLiteral(part[0]) {
+		switch {
+		case len(part) == 1 && isLiteral(part[0]):
 			name.WriteString(unquoted(part[0]))
-		} else if len(part) == 1 && part[0] == "inventory_dir" {
+		case len(part) == 1 && part[0] == "inventory_dir":
 			name.WriteString("{{ inventory_dir }}") // which says that it need not be in the commit
-		} else {
+		default:
 			name.WriteString(Any)
 		}
 		i += len(part) + 1

@@ -108,7 +108,8 @@ func (d *drafter) asks(ctx context.Context, fed fedDocument, before document.Fee
 	isSecret := fed.Kind == document.KindSecret
 	mayNotSave := permit.MayChange(ctx, fed.Key()) != nil || isSecret && access.RequireSecret(ctx, fed.Metadata.Name) != nil
 	// A pipeline's plan shows a rotation at once, as it does a commit.
-	if d.report.Failed() || mayNotSave || !fed.isNew && !(isSecret && d.edit.outlook && d.edit.sync == nil) {
+	readsAgain := isSecret && d.edit.outlook && d.edit.sync == nil
+	if d.report.Failed() || mayNotSave || !fed.isNew && !readsAgain {
 		return false, nil
 	}
 	if fed.feed.Address != before.Address || !slices.Equal(fed.feed.Secrets, before.Secrets) || isSecret && fed.isNew {

@@ -100,13 +100,13 @@ func (d *drafter) refuseByHand(ctx context.Context, tx state.Tx, holding state.H
 	if d.Refusal != nil {
 		return nil
 	}
-	subject := holding.Key.String() + " comes"
+	subject := holding.String() + " comes"
 	if holding.OnlyHosts && doc != nil {
 		stored, err := d.library.Current(ctx, tx, holding.Key)
 		if err != nil || stored.Document != nil && document.SameHosts(stored.Document, doc) {
 			return err
 		}
-		subject = "The hosts of " + holding.Key.String() + " come"
+		subject = "The hosts of " + holding.String() + " come"
 	}
 	d.Refusal = fault.New(fault.Conflict, "%s from %s of Repository %s. Make the change there, or have an admin release it.",
 		subject, cmp.Or(holding.File, "an earlier commit"), holding.Repository)

@@ -58,12 +58,12 @@ func (s *Service) EffectsOn(ctx context.Context, set document.Key, version int, 
 
 // ChangesOn returns what a rollout or a job really changed on a machine: nothing if it was a dry run, or is of a node set that the reader may not see.
 func (s *Service) ChangesOn(ctx context.Context, set document.Key, version int, machine string) ([]rehearsal.Effect, error) {
-	real, err := permit.View(ctx, s.config.Store, "read a rollout's kind", set, func(tx state.Tx) (bool, error) {
+	isReal, err := permit.View(ctx, s.config.Store, "read a rollout's kind", set, func(tx state.Tx) (bool, error) {
 		record, err := tx.Rollout(ctx, set, version)
 		return err == nil && (record.Job == nil || !record.Job.Check), err
 	})
 	var alone rehearsal.Group
-	if real {
+	if isReal {
 		alone, err = s.EffectsOn(ctx, set, version, machine)
 	}
 	if fault.Is(err, fault.NotFound) || fault.Is(err, fault.Forbidden) {
