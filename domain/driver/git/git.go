@@ -14,6 +14,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -29,6 +30,8 @@ const (
 	answerWithin = 10 * time.Second
 	fetchWithin  = 5 * time.Minute
 	mirrorSuffix = ".git"
+	// largestFetch bounds a download, history included, since a commit's size shows only once it has arrived.
+	largestFetch = 2 << 30
 )
 
 var commitID = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)
@@ -39,6 +42,8 @@ type Mirrors struct {
 	// AllowedPaths are the folders of the server in which repositories may be read.
 	AllowedPaths outbound.Folders
 	Guard        outbound.Guard
+	// LargestFetch is how many bytes one fetch may bring. By default it is 2 GiB.
+	LargestFetch int64
 
 	fetching     sync.Map    // a *sync.Mutex for each mirror
 	recentEnough atomic.Bool // set once git is known to be
@@ -109,7 +114,12 @@ func (m *Mirrors) fetchRefs(ctx context.Context, remote *remote, refspecs ...str
 	if _, err := remote.git(ctx, "init", "--bare", "--template=", remote.folder); err != nil {
 		return err
 	}
-	_, err := remote.ask(ctx, fetchWithin, append([]string{"fetch", "--no-tags", "--prune", "--", remote.address}, refspecs...)...)
+	remote.largestFile = cmp.Or(m.LargestFetch, largestFetch)
+	asOneFile := []string{"-c", "fetch.unpackLimit=1"}
+	_, err := remote.ask(ctx, fetchWithin, slices.Concat(asOneFile, []string{"fetch", "--no-tags", "--prune", "--", remote.address}, refspecs)...)
+	if err != nil {
+		remote.removePartialPacks()
+	}
 	return err
 }
 

@@ -1,6 +1,7 @@
 package git_test
 
 import (
+	"crypto/rand"
 	"encoding/pem"
 	"fmt"
 	"maps"
@@ -46,6 +47,28 @@ func wantRefusal(t *testing.T, mirrors *git.Mirrors, repository revision.Reposit
 	if _, err := mirrors.Resolve(t.Context(), repository); !fault.Is(err, code) || !strings.Contains(err.Error(), phrase) {
 		t.Errorf("got %v, want a refusal with %q", err, phrase)
 	}
+}
+
+func TestAFetchPastTheLimitStopsAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	origin := gittest.New(t)
+	mirrors := &git.Mirrors{Folder: t.TempDir(), AllowedPaths: []string{origin.Folder}, LargestFetch: 1 << 20}
+	commitNoise := func(names ...string) string {
+		files, noise := map[string]string{}, make([]byte, 700<<10)
+		for _, name := range names {
+			must(rand.Read(noise))
+			files[name] = string(noise)
+		}
+		return origin.Commit("Noise", files)
+	}
+	wantCommit(t, mirrors, at(origin.Folder, "", nil), commitNoise("a"))
+	commitNoise("b", "c")
+	wantRefusal(t, mirrors, at(origin.Folder, "", nil), fault.Invalid, "larger than the limit of 1 MiB")
+	if packs := must(filepath.Glob(mirrors.Folder + "/*/objects/pack/tmp_*")); len(packs) > 0 {
+		t.Errorf("the mirror keeps %v", packs)
+	}
+	origin.Git("reset", "--hard", "HEAD~")
+	wantCommit(t, mirrors, at(origin.Folder, "", nil), commitNoise("d"))
 }
 
 func TestRefsOfEveryKindResolve(t *testing.T) {

@@ -5,8 +5,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -20,6 +23,8 @@ type mirror struct {
 	input string
 	// longestOutput, unless it is 0, is how much git may write.
 	longestOutput int
+	// largestFile, unless it is 0, is how large a file git may make.
+	largestFile int64
 }
 
 // newMirror keeps git from the configuration and credentials of the server's own user.
@@ -31,7 +36,12 @@ func newMirror(folder string) *mirror {
 
 // git returns the program's output, or as the error what it complained of.
 func (m *mirror) git(ctx context.Context, args ...string) (string, error) {
-	command := exec.CommandContext(ctx, "git", append([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false"}, args...)...)
+	line := append([]string{"git", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}, args...)
+	if m.largestFile > 0 { // git has no such limit of its own. Without the signal, it says why it failed.
+		const blockSize = 512
+		line = append([]string{"/bin/sh", "-c", fmt.Sprintf(`trap "" XFSZ; ulimit -f %d 2>/dev/null; exec "$@"`, m.largestFile/blockSize), "sh"}, line...)
+	}
+	command := exec.CommandContext(ctx, line[0], line[1:]...)
 	output := cappedOutput{limit: m.longestOutput}
 	var complaint bytes.Buffer
 	command.Env, command.Stdout, command.Stderr = m.environment, &output, &complaint
@@ -51,6 +61,14 @@ func (m *mirror) git(ctx context.Context, args ...string) (string, error) {
 		return "", errors.New("git is not on the server's PATH; install it with: sudo apt-get install git (Debian, Ubuntu)")
 	default:
 		return "", errors.New(cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
+	}
+}
+
+// removePartialPacks clears up after a fetch that failed, or each new try would take as much of the disk again.
+func (m *mirror) removePartialPacks() {
+	packs, _ := fs.Glob(os.DirFS(m.folder), "objects/pack/tmp_*") // the pattern is sound
+	for _, pack := range packs {
+		_ = os.Remove(filepath.Join(m.folder, pack)) // Prune takes what is left
 	}
 }
 

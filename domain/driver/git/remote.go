@@ -114,6 +114,10 @@ func (r *remote) ask(ctx context.Context, limit time.Duration, args ...string) (
 	if err == nil || ctx.Err() != nil {
 		return output, err
 	}
+	if r.largestFile > 0 && strings.Contains(err.Error(), "File too large") {
+		return "", fault.New(fault.Invalid, "%s is, with its history, larger than the limit of %d MiB; keep what Ansible needs in a repository of its own",
+			r.URL, r.largestFile>>20)
+	}
 	return "", fault.New(fault.Invalid, "%s cannot be read: %s", r.URL, advise(err.Error()))
 }
 
