@@ -3,6 +3,7 @@
 package dialect
 
 import (
+	"slices"
 	"strconv"
 
 	"rollcall/domain/dialect/ansible"
@@ -100,10 +101,13 @@ func unwrap(tree *source.Tree, report *fault.Report) []*source.Tree {
 }
 
 func nameOf(files []source.File) string {
-	if len(files) != 1 {
+	switch {
+	case len(files) == 1:
+		return files[0].Name
+	case len(files) == 0, slices.ContainsFunc(files, func(file source.File) bool { return file.Folder != files[0].Folder }):
 		return ""
 	}
-	return files[0].Name
+	return files[0].Folder
 }
 
 func checkRepeats(docs []*document.Document, report *fault.Report) {

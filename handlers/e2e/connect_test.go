@@ -110,7 +110,7 @@ func TestEightClicksLeadFromAnEmptyServerToARehearsal(t *testing.T) {
 	p.reads("is not in sync", "Slip", "inventories/staging/group_vars/web.yml · line 2")
 
 	p.open("/groups/web?environment=production")
-	p.reads("This comes from inventories/production/hosts")
+	p.reads("This comes from inventories/production/group_vars/web.yml")
 	p.must(expect.Locator(p.role("link", "Edit")).ToHaveCount(0))
 	p.press("Release")
 	p.press("Release")

@@ -47,7 +47,7 @@ func (f *fleet) documents(name, environment string, origin *document.Origin, at 
 			spec.Children = f.hostlessGroups()
 		}
 		if g.needsDocument(spec) {
-			from := groupOrigin{at: cmp.Or(g.at, at), childrenAt: g.childrenAt}
+			from := groupOrigin{at: cmp.Or(g.at, at), childrenAt: g.childrenAt, overridesAt: g.overridesAt}
 			docs = append(docs, document.NewImportedGroup(g.name, docs[0].Key(), spec, from, f.report))
 		}
 	}
@@ -185,10 +185,13 @@ func (g *group) needsDocument(spec *document.Group) bool {
 	return g.name != ungrouped && (spec.Priority != nil || len(spec.Vars)+len(spec.Overrides)+len(spec.Children)+len(spec.Hosts) > 0)
 }
 
-// groupOrigin leads a problem in a converted group back to the line that first names it.
-type groupOrigin struct{ at, childrenAt fault.Position }
+// groupOrigin leads a problem in a converted group back to the line that first names it, or to its group_vars.
+type groupOrigin struct{ at, childrenAt, overridesAt fault.Position }
 
 func (o groupOrigin) Position(path source.Path) fault.Position {
+	if len(path) > 1 && path[1] == "overrides" {
+		return cmp.Or(o.overridesAt, o.at)
+	}
 	if slices.Contains(path, "children") {
 		return o.childrenAt
 	}

@@ -55,6 +55,7 @@ type group struct {
 	hasParent       bool // other than all
 	priority        *int
 	vars, overrides variables
+	overridesAt     fault.Position // its file or folder under group_vars
 }
 
 type membership struct {

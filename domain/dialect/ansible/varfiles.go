@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"regexp"
@@ -77,8 +78,9 @@ func (r *Reader) readVarFolders(f *fleet, folders []string) {
 	setIn := map[string]string{} // the folder in which a group first sets each variable
 	for _, folder := range folders {
 		for _, g := range f.groups {
-			vars := r.readVarEntry(folder, "group_vars/"+g.name)
+			vars, at := r.readVarEntry(folder, "group_vars/"+g.name)
 			g.overrides.merge(vars)
+			g.overridesAt = cmp.Or(at, g.overridesAt)
 			for _, variable := range vars {
 				if variable.Name == priorityVariable {
 					r.report.Warnf(fault.Position{File: path.Join(folder, "group_vars", g.name)}, "%s has no effect under group_vars; set it in the inventory file", priorityVariable)
@@ -92,23 +94,28 @@ func (r *Reader) readVarFolders(f *fleet, folders []string) {
 			}
 		}
 		for _, h := range f.hosts {
-			h.vars.merge(r.readVarEntry(folder, "host_vars/"+h.name))
+			vars, _ := r.readVarEntry(folder, "host_vars/"+h.name)
+			h.vars.merge(vars)
 		}
 	}
 }
 
-func (r *Reader) readVarEntry(folder, name string) value.Map {
+// readVarEntry also returns the file that it read or, of several, their folder.
+func (r *Reader) readVarEntry(folder, name string) (_ value.Map, at fault.Position) {
 	var vars variables
 	for _, ending := range variableEndings {
 		if entry := r.varFolders[folder][name+ending]; entry != nil {
-			entry.used = true
+			entry.used, at.File = true, path.Join(folder, name+ending)
+			if len(entry.files) == 1 {
+				at.File = entry.files[0].Name
+			}
 			for _, file := range entry.files {
 				vars.merge(r.readVarFile(file))
 			}
 			break
 		}
 	}
-	return vars.Map
+	return vars.Map, at
 }
 
 func (r *Reader) readVarFile(file source.File) value.Map {

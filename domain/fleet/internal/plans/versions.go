@@ -136,8 +136,14 @@ func (d *drafter) replaceImportedGroups(ctx context.Context, tx state.Tx, set do
 		case replacement == nil && isOurs(stored):
 			d.change.remove = append(d.change.remove, stored.Key())
 		case replacement != nil && isOurs(replacement) && !isOurs(stored):
-			d.report.Warnf(replacement.At(),
-				"this replaces %s, which did not come with this inventory; to keep both, import into another environment", stored.Key())
+			holding, err := tx.Holding(ctx, stored.Key())
+			if err != nil {
+				return err
+			}
+			if sync := d.edit.sync; sync == nil || holding.Repository != sync.Commit.Repository { // else it is released, or was returned
+				d.report.Warnf(replacement.At(),
+					"this replaces %s, which did not come with this inventory; to keep both, import into another environment", stored.Key())
+			}
 		}
 	}
 	return nil

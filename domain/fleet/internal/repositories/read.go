@@ -86,7 +86,17 @@ func (c *Core) describe(ctx context.Context, f *followed, commit string) (*plans
 
 // read fills a Sync with its commit's documents. It fails if they are too broken to be compiled.
 func (c *Core) read(ctx context.Context, f *followed, sync *plans.Sync) error {
-	return c.config.Trees.Open(ctx, f.at(sync.Commit.ID), sync.Commit.ID, func(tree fs.FS) error { return c.readTree(tree, f, sync) })
+	return c.config.Trees.Open(ctx, f.at(sync.Commit.ID), sync.Commit.ID, func(tree fs.FS) error {
+		playbooks, err := c.savedPlaybooks(ctx)
+		if err != nil {
+			return err
+		}
+		if err := c.readTree(tree, f, sync); err != nil {
+			return err
+		}
+		checkSyntax(tree, sync, playbooks)
+		return nil
+	})
 }
 
 func (c *Core) readTree(tree fs.FS, f *followed, sync *plans.Sync) error {
@@ -134,8 +144,16 @@ func (f *followed) admit(doc *document.Document, sync *plans.Sync, first documen
 	}
 	first[key] = doc
 	sync.Documents = append(sync.Documents, doc)
-	sync.Holdings = append(sync.Holdings, state.Holding{Key: key, Repository: f.Name, File: doc.At().Locate().File, OnlyHosts: doc.OnlyNodes()})
+	sync.Holdings = append(sync.Holdings, state.Holding{Key: key, Repository: f.Name, File: fileOf(doc), OnlyHosts: doc.OnlyNodes()})
 	return true
+}
+
+// fileOf returns where a person would change a document. For an inventory's group, that is its group_vars if it has any.
+func fileOf(doc *document.Document) string {
+	if doc.Kind == document.KindGroup {
+		return doc.At("spec", "overrides").Locate().File
+	}
+	return doc.At().Locate().File
 }
 
 // isSame goes by the fields, whatever their layout.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -69,6 +70,26 @@ func TestABadCommitChangesNothing(t *testing.T) {
 	l.RunUntil(func() bool { return l.status().Error == "" })
 }
 
+func TestABrokenPlaybookIsRefusedAndABrokenRoleIsNamed(t *testing.T) {
+	l := newLab(t)
+	l.follow(bothSets)
+	l.origin.Commit("Break", map[string]string{productionVars: "port: 81\n", "deploy.yml": "- hosts: web\n  name: a: b\n"})
+	l.refuses("deploy.yml:2: this is not valid YAML")
+
+	l.origin.Commit("Mend", map[string]string{
+		"deploy.yml":               "- hosts: web\n  vars: {a: !unsafe '{{', a: 2}\n  roles: [web]\n",
+		"roles/web/tasks/main.yml": "- ping:\n- name: a: b\n",
+	})
+	l.Says(fmt.Sprint(l.sync().Warnings), "roles/web/tasks/main.yml:2: a run that reads this file will fail")
+}
+
+func TestAnEmptiedInventoryIsNamed(t *testing.T) {
+	l := newLab(t)
+	l.follow("sets: [{environment: staging, paths: [inventories/staging]}]")
+	l.push("inventories/staging/hosts", "")
+	l.refuses("inventories/staging: there are no documents")
+}
+
 func TestOnePushStartsOneRollout(t *testing.T) {
 	l := newLab(t)
 	l.push("rollcall.yaml", l.documents("triggers: {configChange: true}"))
@@ -110,14 +131,16 @@ func TestItsDocumentsAreReadOnlyUntilReleased(t *testing.T) {
 	}
 	plan, err := l.Plan(l.Ctx, byHand)
 	l.Must(err)
-	l.Says(fmt.Sprint(plan.Warnings), "cannot be saved", "inventories/staging/hosts")
+	l.Says(fmt.Sprint(plan.Warnings), "cannot be saved", stagingVars)
 
 	l.Refused(l.ReleaseDocument(l.user("olga", "operator"), infra, group, true), fault.Forbidden)
 	l.Must(l.ReleaseDocument(l.Ctx, infra, group, true))
 	_, err = l.Apply(l.Ctx, byHand)
 	l.Must(err)
 	l.push(stagingVars, "port: 2\n")
-	Equal(l.Fleet, "what a commit does to a released group", touched(l.sync()), nil)
+	plan = l.sync()
+	Equal(l.Fleet, "what a commit does to a released group", touched(plan), nil)
+	Equal(l.Fleet, "whether it claims to replace the group", strings.Contains(fmt.Sprint(plan.Warnings), "replaces"), false)
 	l.Must(l.ReleaseDocument(l.Ctx, infra, group, false))
 	Equal(l.Fleet, "what returning it does", touched(l.sync()), []string{"reconfigure stage-1"})
 
