@@ -19,6 +19,8 @@ var needLooks = map[fleet.ConcernKind]Look{
 	fleet.ConcernSource:      {Bad, "git-branch", "Open"},
 	fleet.ConcernPause:       {Warn, "circle-pause", "Open"},
 	fleet.ConcernStopped:     {Warn, "ban", "Open"},
+	fleet.ConcernWebhook:     {Warn, "unplug", "See deliveries"},
+	fleet.ConcernMail:        {Warn, "unplug", "See deliveries"},
 	fleet.ConcernSubnet:      {Warn, "network", "See addresses"},
 	fleet.ConcernDrift:       {Warn, "activity", "See machines"},
 	fleet.ConcernNotBuilt:    {Warn, "circle-dashed", "Review"},
@@ -32,6 +34,10 @@ func needURL(ctx context.Context, need fleet.Concern) string {
 	switch {
 	case need.Version != 0:
 		return DocumentURL(ctx, need.Subject, "rollouts", strconv.Itoa(need.Version))
+	case need.Kind == fleet.ConcernWebhook:
+		return URL(ctx, "webhooks", need.Subject.Name)
+	case need.Kind == fleet.ConcernMail:
+		return URL(ctx, "mail")
 	case need.Kind == fleet.ConcernUnreachable || need.Kind == fleet.ConcernDrift:
 		return machinesURL(ctx, "set:"+need.Subject.Name+" is:"+string(need.Kind))
 	}

@@ -13,6 +13,7 @@ import (
 	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
+	"rollcall/domain/notification"
 	"rollcall/domain/paging"
 	"rollcall/domain/rollout"
 )
@@ -200,6 +201,22 @@ func (f *concernFinder) subnets(ctx context.Context) error {
 				Reason: fmt.Sprintf("%s left in %s.", english.Plural(usage.Free, "address", ""), usage.Subnet.CIDR),
 			})
 		}
+	}
+	return err
+}
+
+// deliveries tells admins of the webhooks and the mail server that did not take their latest message.
+func (f *concernFinder) deliveries(ctx context.Context) error {
+	if access.Require(ctx, access.Admin) != nil {
+		return nil
+	}
+	failing, err := f.FailingDeliveries(ctx)
+	for _, delivery := range failing {
+		c := Concern{Kind: ConcernMail, Yours: true, Title: "Mail is not getting through", Reason: "The last attempt ended with: " + delivery.Result}
+		if delivery.Webhook != notification.MailChannel {
+			c.Kind, c.Subject.Name, c.Title = ConcernWebhook, delivery.Webhook, "Webhook "+delivery.Webhook+" is not getting its messages"
+		}
+		f.found = append(f.found, c)
 	}
 	return err
 }

@@ -19,6 +19,8 @@ const (
 	ConcernPool        ConcernKind = "pool"
 	ConcernUnreachable ConcernKind = "unreachable"
 	ConcernSource      ConcernKind = "source"
+	ConcernWebhook     ConcernKind = "webhook"
+	ConcernMail        ConcernKind = "mail"
 	ConcernPause       ConcernKind = "paused"
 	ConcernStopped     ConcernKind = "stopped"
 	ConcernSubnet      ConcernKind = "subnet"
@@ -33,7 +35,7 @@ const (
 // byUrgency starts with approval, which keeps another person waiting.
 var byUrgency = []ConcernKind{
 	ConcernApproval, ConcernFailure, ConcernPool, ConcernUnreachable, ConcernSource, ConcernPause, ConcernStopped,
-	ConcernSubnet, ConcernDrift, ConcernNotBuilt, ConcernOutOfDate, ConcernPromotion, ConcernWait, ConcernRunning,
+	ConcernWebhook, ConcernMail, ConcernSubnet, ConcernDrift, ConcernNotBuilt, ConcernOutOfDate, ConcernPromotion, ConcernWait, ConcernRunning,
 }
 
 // Concern is something that waits for a person, or is under way.
@@ -57,7 +59,7 @@ type Concern struct {
 func (s *Service) Concerns(ctx context.Context, environment string) ([]Concern, error) {
 	f := &concernFinder{Service: s, actor: access.ActorOf(ctx), environment: cmp.Or(environment, document.DefaultEnvironment)}
 	finders := []func(context.Context) error{
-		f.rollouts, f.nodeSets, f.schedules, f.triggers, f.promotions, f.pools, f.repositories, f.feeds, f.sources, f.subnets,
+		f.rollouts, f.nodeSets, f.schedules, f.triggers, f.promotions, f.pools, f.repositories, f.feeds, f.sources, f.subnets, f.deliveries,
 	}
 	for _, find := range finders {
 		if err := find(ctx); err != nil {

@@ -2,7 +2,10 @@ package fleet_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -97,14 +100,8 @@ func TestAScheduleRunsOnlyWhileItsOwnerCould(t *testing.T) {
 }
 
 // unusedMailer lets letters be queued.
-type unusedMailer struct{}
-
-func (unusedMailer) Mail(context.Context, notification.Letter, notification.Message) error {
-	return nil
-}
-
 func TestAScheduledJobThatKeepsFailingStaysListedAndIsMailedOnce(t *testing.T) {
-	f := fleettest.Start(t, func(config *fleet.Config) { config.Mailer = unusedMailer{} })
+	f := fleettest.Start(t, func(config *fleet.Config) { config.Mailer = &receiver{} })
 	team := newTeam(f)
 	f.Afflict("a", fleettest.Sick)
 	for range 2 {
@@ -119,6 +116,41 @@ func TestAScheduledJobThatKeepsFailingStaysListedAndIsMailedOnce(t *testing.T) {
 	f.Afflict("a", fleettest.Healthy)
 	team.nextMinute()
 	fleettest.Equal(f, "what needs an operator", concernsOf(f.Ctx, f), nil)
+}
+
+// receiver stands for every webhook and the mail server.
+type receiver struct{ down atomic.Bool }
+
+func (r *receiver) Mail(context.Context, notification.Letter, notification.Message) error {
+	if r.down.Load() {
+		return errors.New("connection refused")
+	}
+	return nil
+}
+
+func (r *receiver) Send(ctx context.Context, _ notification.Post) (int, error) {
+	return http.StatusOK, r.Mail(ctx, notification.Letter{}, notification.Message{})
+}
+
+func TestAdminsHearOfMessagesThatDoNotGetThrough(t *testing.T) {
+	far := &receiver{}
+	f := fleettest.Start(t, func(config *fleet.Config) { config.Mailer, config.Sender = far, far })
+	team{Fleet: f}.add("root", access.Admin)
+	admin := f.As("root", access.Admin)
+	_, err := f.PutWebhook(admin, notification.Webhook{Name: "chat", URL: "https://chat.example.test/hook"})
+	f.Must(err)
+	far.down.Store(true)
+	_, toWebhook := f.TestWebhook(admin, "chat")
+	_, byMail := f.TestMail(admin)
+	f.Must(errors.Join(toWebhook, byMail))
+	f.RunUntil(func() bool { return len(concernsOf(admin, f)) == 2 })
+	fleettest.Equal(f, "what needs an admin", concernsOf(admin, f),
+		[]string{"true Webhook chat is not getting its messages", "true Mail is not getting through"})
+	fleettest.Equal(f, "what needs an operator", concernsOf(f.As("owner", access.Operator), f), nil)
+
+	far.down.Store(false)
+	f.Pass(time.Minute)
+	f.RunUntil(func() bool { return len(concernsOf(admin, f)) == 0 })
 }
 
 func TestAScheduledJobThatCannotStartIsListed(t *testing.T) {

@@ -50,6 +50,24 @@ func queue(ctx context.Context, tx state.Tx, delivery notification.Delivery) (no
 	return delivery, err
 }
 
+// FailingDeliveries returns the latest message to each webhook, and the latest letter, where it was tried and not taken.
+func (s *Service) FailingDeliveries(ctx context.Context) (_ []notification.Delivery, err error) {
+	defer permit.Doing(&err, "find failing deliveries", permit.Anywhere)
+	return permit.Administer(ctx, s.config.Store.View, func(tx state.Tx) (failing []notification.Delivery, _ error) {
+		stored, err := tx.Webhooks(ctx, paging.Request{Limit: paging.MaxLimit})
+		for _, channel := range append(stored.Items, state.SealedWebhook{Name: notification.MailChannel}) {
+			log, err := tx.Deliveries(ctx, channel.Name, paging.Request{Limit: 1})
+			if err != nil {
+				return nil, err
+			}
+			if len(log.Items) > 0 && log.Items[0].Attempts > 0 && log.Items[0].State != notification.Delivered {
+				failing = append(failing, log.Items[0])
+			}
+		}
+		return failing, err
+	})
+}
+
 // DueWebhooks returns a visit to each webhook that has messages due, and to the mail server.
 //
 // The delivery log is its own queue. Jobs would keep neither one message at a time to each webhook nor the
