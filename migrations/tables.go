@@ -3,6 +3,7 @@ package migrations
 import (
 	"io/fs"
 	"regexp"
+	"slices"
 )
 
 var createTable = regexp.MustCompile(`(?m)^CREATE TABLE (\w+)`)
@@ -14,7 +15,9 @@ func Tables() []string {
 	for _, file := range files {
 		text, _ := Files.ReadFile(file)
 		for _, match := range createTable.FindAllSubmatch(text, -1) {
-			tables = append(tables, string(match[1]))
+			if table := string(match[1]); !slices.Contains(tables, table) { // a migration may make one anew
+				tables = append(tables, table)
+			}
 		}
 	}
 	return tables
