@@ -33,6 +33,8 @@ const (
 	uriHint = "This server is qemu:///system. Another is qemu+ssh://USER@HOST/system, or qemu+tls://HOST/system."
 )
 
+var outageTimeout = Field{Label: "Outage timeout", Path: "spec.outageTimeout", Example: "15m", Hint: "How long a rollout waits while it does not answer."}
+
 var cloudSections = []Section{
 	{Title: "vCenter", Unless: libvirt, Connects: true, Fields: []Field{
 		{Label: "URL", Path: "spec.vsphere.url", Example: "https://vcenter/sdk"},
@@ -41,6 +43,7 @@ var cloudSections = []Section{
 		{Label: "Folder", Path: "spec.vsphere.folder"},
 		{Label: "Default network", Path: "spec.vsphere.network", Suggest: foundNetworks},
 		{Label: "Region", Path: "spec.region"},
+		outageTimeout,
 	}},
 	{Title: "Hypervisor", If: libvirt, Connects: true, Hint: uriHint, Fields: []Field{
 		{Label: "URI", Path: "spec.libvirt.uri", Example: "qemu:///system"},
@@ -49,6 +52,7 @@ var cloudSections = []Section{
 		{Label: "Default network", Path: "spec.libvirt.network", Example: "default", Suggest: foundNetworks},
 		{Label: "Host key", Path: "spec.libvirt.hostKey", Example: "ssh-ed25519 AAAA…", Hint: "For SSH: the hypervisor's public key."},
 		{Label: "Region", Path: "spec.region"},
+		outageTimeout,
 		{Label: "Authorities", Path: "spec.libvirt.caBundle", Type: Lines, Hint: "For TLS: the certificates to trust, in PEM form."},
 	}},
 	{Title: "Zones", Unless: libvirt, Fields: []Field{{Label: "Zones", Path: "spec.zones", Noun: "zone", Columns: []Field{
