@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
@@ -26,7 +27,8 @@ func (a *api) warnOfUnknownEnvironment(call huma.Context, next func(huma.Context
 	if name := call.Query("environment"); r.Method == http.MethodGet && name != "" && name != document.DefaultEnvironment {
 		if err := a.Fleet.CheckEnvironment(call.Context(), name); fault.Is(err, fault.NotFound) {
 			w.Header().Set("Warning", WarningPrefix+strconv.QuoteToASCII(err.Error()))
-			call = huma.WithValue(call, warningKey{}, err.Error())
+			// A list never holds the name of what its reader may not see, even one that they gave.
+			call = huma.WithValue(call, warningKey{}, strings.Replace(err.Error(), strconv.Quote(name), "of that name", 1))
 		}
 	}
 	next(call)
