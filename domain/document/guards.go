@@ -63,7 +63,7 @@ func (g *Guards) validate(at source.Place, report *fault.Report) {
 		report.Errorf(at.Field("onFailure"), "%.80q is no answer to a failure; use stop or rollback", g.OnFailure)
 	}
 	if g.Approval != "" && !g.NeedsApproval() && !strings.EqualFold(g.Approval, "none") {
-		report.Errorf(at.Field("approval"), "%.80q is no approval rule; use required, ifChanges or none", g.Approval)
+		report.Errorf(at.Field("approval"), "%.80q is no approval rule; use ifChanges, required or none", g.Approval)
 	}
 	if g.Rehearse != "" && !strings.EqualFold(g.Rehearse, "required") && !strings.EqualFold(g.Rehearse, "none") {
 		report.Errorf(at.Field("rehearse"), "%.80q is no rule for rehearsals; use required or none", g.Rehearse)

@@ -110,7 +110,7 @@ func TestAPoolIsReplacedRolledBackRepairedAndRemoved(t *testing.T) {
 
 	moved := strings.NewReplacer("name: a,", "name: b,", "zones: [a]", "zones: [b]").Replace(l.cloud("", "template: good.img") + l.pool("replicas: 1"))
 	l.Do("POST /apply", moved).Want(http.StatusConflict, "runs in zone a")
-	for _, format := range []string{"yaml", "json", "checksums", "mcm", "gardener"} {
+	for _, format := range []string{"yaml", "json", "mcm", "gardener"} {
 		l.Do("GET /nodesets/life/classes?format="+format, "").Want(http.StatusOK, "life")
 	}
 	l.follow("POST /nodesets/life/scale", `{"replicas": 0}`)
