@@ -27,9 +27,11 @@ dist:
 # Runs every test. For example: make test TESTFLAGS=-race
 # Tests wait on servers for much of their time, so more packages run at once than a small machine has cores.
 # With ROLLCALL_TEST_POSTGRES=1, the servers that tests start use PostgreSQL.
+# The longest start first, so that none is left to run alone.
+LONGEST_TESTS = ./cmd/rollcall ./handlers/e2e ./domain/fleet
 test:
 	@.ci/install test
-	$(GO_TEST) -vet=off -p 4 -timeout 30m $(TESTFLAGS) ./...
+	$(GO_TEST) -vet=off -p 4 -timeout 30m $(TESTFLAGS) $(LONGEST_TESTS) ./...
 
 # Runs the tests with the tag vms, which boot real guests. Without KVM that takes a while, so .ci/run leaves them out.
 GUEST_IMAGE = .tools/vms/guest.qcow2
@@ -68,7 +70,6 @@ screenshots:
 
 lint:
 	@.ci/install lint scripts
-	go vet ./...
 	GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/golangci" golangci-lint run ./...
 	mypy --strict --ignore-missing-imports --cache-dir .tools/mypy $(PYTHON)
 	flake8 --max-line-length 120 $(PYTHON)

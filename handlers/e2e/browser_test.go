@@ -35,7 +35,10 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		log.Fatalf("start Playwright (make test installs it): %v", err)
 	}
-	path, err := exec.LookPath("chromium")
+	path, err := exec.LookPath("chromium-headless-shell")
+	if err != nil {
+		path, err = exec.LookPath("chromium")
+	}
 	if err == nil {
 		chromium, err = driver.Chromium.Launch(playwright.BrowserTypeLaunchOptions{ExecutablePath: &path, Args: []string{
 			"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",

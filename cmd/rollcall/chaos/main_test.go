@@ -23,7 +23,7 @@ var (
 	key    = secret.NewMasterKey().Encode()
 	binary string
 	build  = sync.OnceFunc(func() {
-		if said, err := exec.Command("go", "build", "-o", binary, "rollcall/cmd/rollcall").CombinedOutput(); err != nil {
+		if said, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "rollcall/cmd/rollcall").CombinedOutput(); err != nil {
 			panic(string(said))
 		}
 	})
