@@ -161,7 +161,8 @@ func (s *shop) losesNothing(f forge) {
 	origin.Commit("Break", map[string]string{stagingRelease: "release: r9\nport: a: b\n", "roles/app/files/banner.txt": "Broken"})
 	s.api.Do("POST /repositories/shop/sync", "").Want(http.StatusUnprocessableEntity, `"file":"`+stagingRelease+`","line":2`)
 	s.says(1, []string{"repository", "status", "shop"}, good[:10], stagingRelease+":2")
-	s.compare("Break", "")
+	s.says(1, []string{"rollout", "inventory", "--wait", "--environment", "production"}, "cannot save its newest commit", stagingRelease+":2")
+	s.compare("Break", "", "--no-fetch")
 
 	origin.Git("reset", "--hard", good)
 	origin.Git("commit", "--amend", "--message", "Rewrite")

@@ -126,11 +126,11 @@ func (s *shop) backUp() {
 }
 
 // compare rolls out both environments, and then wants every file to be the same on both fleets.
-func (s *shop) compare(subject, outOfDate string) {
+func (s *shop) compare(subject, outOfDate string, flags ...string) {
 	ran := map[string]bool{}
 	for _, environment := range []string{"production", "staging"} {
 		before := s.newest(environment).Version
-		s.rollcall(environment, "rollout", "inventory", "--wait")
+		s.rollcall(environment, append([]string{"rollout", "inventory", "--wait"}, flags...)...)
 		if newest := s.newest(environment); newest.Version != before {
 			for _, machine := range newest.Machines {
 				ran[machine.Name] = true

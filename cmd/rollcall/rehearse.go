@@ -48,6 +48,7 @@ func rehearseCommand() *cobra.Command {
 		flags    rehearsing
 		request  fleet.RehearsalRequest
 		detailed bool
+		noFetch  bool
 	)
 	command := &cobra.Command{
 		Use:               "rehearse NODESET [ID]",
@@ -55,6 +56,7 @@ func rehearseCommand() *cobra.Command {
 		Args:              cobra.MatchAll(needsName("a node set"), cobra.MaximumNArgs(2)),
 		ValidArgsFunction: r.completing(nodeSetsList),
 		RunE: r.connected(func(c *call, args []string) (err error) {
+			request.Pushed = !noFetch
 			request.Sample, err = flags.amount()
 			if err := errors.Join(err, c.checkFormat("text", "json", "markdown"), c.refuseEmpty("limit", "sample")); err != nil {
 				return err
@@ -75,6 +77,7 @@ func rehearseCommand() *cobra.Command {
 	r.addEnvironmentFlag(command)
 	flags.addFlags(command)
 	command.Flags().StringSliceVar(&request.Limit, "limit", nil, "rehearse on the machines that these Ansible patterns select, up to date or not")
+	command.Flags().BoolVar(&noFetch, "no-fetch", false, noFetchUsage)
 	command.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 unless it saw every machine, foresaw everything and found no effect")
 	return command
 }

@@ -91,7 +91,8 @@ func (r *rolloutCommands) start(use, short string) *cobra.Command {
 		}
 		request := struct {
 			NoFetch bool `json:"noFetch,omitempty"`
-		}{intent.NoFetch}
+			Pushed  bool `json:"pushed"`
+		}{intent.NoFetch, intent.Pushed}
 		return post[rollout.Rollout](c, request, args[0], "instantiate")
 	})
 	command.Flags().BoolVar(&force, "force", true, "start one whether or not a trigger calls for it")
@@ -102,9 +103,12 @@ func (r *rolloutCommands) start(use, short string) *cobra.Command {
 	return command
 }
 
+const noFetchUsage = "take the commit that the server has, without asking the repository"
+
 func addCommitFlags(command *cobra.Command, intent *fleet.Intent) {
+	intent.Pushed = true // or a pipeline would take an older commit's success for its own
 	command.Flags().StringVar(&intent.Commit, "commit", "", "refuse to run any other commit")
-	command.Flags().BoolVar(&intent.NoFetch, "no-fetch", false, "take the commit that the server has, without asking the repository")
+	command.Flags().BoolVar(&intent.NoFetch, "no-fetch", false, noFetchUsage)
 }
 
 // deciding is reporting for a command that calls carryOut.

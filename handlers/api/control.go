@@ -21,6 +21,7 @@ type instantiateRequest struct {
 	Plan            string   `json:"plan,omitempty" doc:"The id of the plan that was applied with If-Match. Anything else is refused with 409."`
 	Commit          string   `json:"commit,omitempty" doc:"The commit to run. Any other is refused with 409."`
 	NoFetch         bool     `json:"noFetch,omitempty" doc:"Takes the commits that the server has, without asking their repositories."`
+	Pushed          bool     `json:"pushed,omitempty" doc:"Refuses where a Repository cannot save the newest commit of its branch."`
 }
 
 type approvalRequest struct {
@@ -90,7 +91,7 @@ func (a *api) instantiate(ctx context.Context, in *struct {
 	body := in.body
 	return startedOrNot(a.Fleet.Instantiate(ctx, in.nodeSet(), fleet.Request{
 		Latest: *cmp.Or(body.Latest, new(body.Revision == "" && body.Plan == "")), Force: body.Force, ExcludeTriggers: body.ExcludeTriggers,
-		Revision: body.Revision, Plan: body.Plan, Commit: body.Commit, NoFetch: body.NoFetch,
+		Revision: body.Revision, Plan: body.Plan, Commit: body.Commit, NoFetch: body.NoFetch, Pushed: body.Pushed,
 		Selection: fleet.Selection{All: body.All, Limit: body.Limit},
 	}))
 }

@@ -14,6 +14,7 @@ type jobRequest struct {
 	Limit   []string `json:"limit,omitempty" doc:"The machines to run on, as Ansible patterns. By default, all."`
 	Commit  string   `json:"commit,omitempty" doc:"The commit to run. Any other is refused with 409."`
 	NoFetch bool     `json:"noFetch,omitempty" doc:"Takes the commits that the server has, without asking their repositories."`
+	Pushed  bool     `json:"pushed,omitempty" doc:"Refuses where a Repository cannot save the newest commit of its branch."`
 	Queue   bool     `json:"queue,omitempty" doc:"Lets the job wait its turn. Without it, a busy node set gives 409."`
 }
 
@@ -23,7 +24,8 @@ func (a *api) jobRoutes() {
 		fields[jobRequest]
 	}) (*rollout.Rollout, error) {
 		return a.Fleet.Act(ctx, in.nodeSet(), fleet.Intent{
-			Kind: rollout.KindJob, Job: &in.body.Job, Limit: in.body.Limit, Queue: in.body.Queue, Commit: in.body.Commit, NoFetch: in.body.NoFetch,
+			Kind: rollout.KindJob, Job: &in.body.Job, Limit: in.body.Limit, Queue: in.body.Queue,
+			Commit: in.body.Commit, NoFetch: in.body.NoFetch, Pushed: in.body.Pushed,
 		})
 	})
 	route(a, http.StatusCreated, "POST /nodesets/{name}/correct-drift", "Give the machines that have drifted their live revision again, or answer 204 if none has", func(ctx context.Context, in *Named) (*started, error) {

@@ -42,7 +42,7 @@ func (s *Service) fetch(ctx context.Context, set document.Key, intent decisions.
 	if err != nil || intent.Commit != "" && intent.Job == nil && saved.Include(intent.Commit) {
 		return nil, err
 	}
-	synced, err := s.syncCarriers(ctx, requests)
+	synced, err := s.syncCarriers(ctx, requests, intent.Pushed)
 	if synced {
 		requests, err = permit.View(ctx, s.config.Store, "find repositories", set, find)
 	}

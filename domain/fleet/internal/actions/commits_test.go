@@ -4,6 +4,7 @@ import (
 	"os"
 	"testing"
 
+	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/document/documenttest"
 	"rollcall/domain/driver/git"
@@ -217,4 +218,17 @@ func TestAPoolsLimitsAndOutlookCountItsVMs(t *testing.T) {
 		Equal(f, "built, with a variable, with an image", []int{pending("one", "old"), pending("two", "old"), pending("two", "new")}, []int{0, 3, 3})
 		Equal(f, "all but one", len(f.Decided(fleet.Intent{Kind: rollout.KindRollout, Limit: []string{"web:!web[0]"}}).Machines), 2)
 	})
+}
+
+func TestARehearsalCanFollowAPushWithoutSavingIt(t *testing.T) {
+	l := startLab(t)
+	l.push("second")
+	machinesRehearsed := func(pushed bool) int {
+		started, err := l.Rehearse(l.As("operator", access.Operator), Key(Web), fleet.RehearsalRequest{Pushed: pushed})
+		l.Must(err)
+		l.Must(l.Advance(l.Ctx, Key(Web)))
+		return started.Progress.Machines
+	}
+	Equal(l.Fleet, "the machines that the push reaches", machinesRehearsed(true), 2)
+	Equal(l.Fleet, "those that are out of date as saved", machinesRehearsed(false), 0)
 }

@@ -24,9 +24,10 @@ type Request struct {
 	Selection
 	// Revision, if set, is the saved one that was reviewed. The request is stale with any other.
 	Revision string
-	// Plan, Commit and NoFetch are as in an Intent.
+	// Plan, Commit, NoFetch and Pushed are as in an Intent.
 	Plan, Commit string
 	NoFetch      bool
+	Pushed       bool
 }
 
 // instantiation is a request for a rollout while it is being judged.
@@ -55,7 +56,7 @@ func (s *Service) Instantiate(ctx context.Context, set document.Key, request Req
 	}
 	intent := decisions.Intent{
 		Kind: rollout.KindRollout, All: request.All, Limit: request.Limit,
-		Plan: request.Plan, Commit: request.Commit, NoFetch: request.NoFetch || request.Revision != "",
+		Plan: request.Plan, Commit: request.Commit, NoFetch: request.NoFetch || request.Revision != "", Pushed: request.Pushed,
 	}
 	if err := intent.Check(); err != nil {
 		return nil, err

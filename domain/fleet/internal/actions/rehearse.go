@@ -3,6 +3,7 @@ package actions
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"rollcall/domain/document"
 	"rollcall/domain/fleet/internal/decisions"
@@ -25,10 +26,18 @@ func (r StartedRehearsal) Key() document.Key {
 	return document.KindNodeSet.Key(r.Environment, r.NodeSet)
 }
 
-// Rehearse starts a rehearsal of a node set's saved revision. It changes nothing of the fleet, and waits its turn if a rollout is running.
+// Rehearse starts a rehearsal of a node set's saved revision, or of a pushed commit.
+// It changes nothing of the fleet, and waits its turn if a rollout is running.
 func (s *Service) Rehearse(ctx context.Context, set document.Key, request decisions.RehearsalRequest) (*rehearsal.Rehearsal, error) {
+	started, err := s.rehearseNews(ctx, set, request)
+	if err != nil {
+		return nil, err
+	}
+	if len(started) > 0 {
+		return s.rollouts.Service().Rehearsal(ctx, set, started[0].ID)
+	}
 	var record *state.Record
-	err := permit.Update(ctx, s.config.Store, "start a rehearsal", set, func(tx state.Tx) (err error) {
+	err = permit.Update(ctx, s.config.Store, "start a rehearsal", set, func(tx state.Tx) (err error) {
 		if record, err = s.decisions.ResolveRehearsal(ctx, tx, set, request, nil); err != nil {
 			return err
 		}
@@ -38,6 +47,20 @@ func (s *Service) Rehearse(ctx context.Context, set document.Key, request decisi
 		return nil, err
 	}
 	return s.rollouts.Service().Rehearsal(ctx, set, record.RehearsalID())
+}
+
+// rehearseNews starts nothing unless a playbook has a commit that is not saved yet, and would put a machine out of date.
+func (s *Service) rehearseNews(ctx context.Context, set document.Key, request decisions.RehearsalRequest) ([]StartedRehearsal, error) {
+	fetched, err := s.fetch(ctx, set, decisions.Intent{NoFetch: !request.Pushed, Pushed: true})
+	if err != nil || len(fetched) == 0 {
+		return nil, err
+	}
+	d, err := plans.Compile(permit.AsSystem(ctx), s.plans.Service(), fetched.takenBy(set))
+	if err != nil {
+		return nil, err
+	}
+	d.Sets = slices.DeleteFunc(d.Sets, func(drafted *plans.SetDraft) bool { return drafted.Key != set })
+	return s.rehearseDraft(ctx, d, request)
 }
 
 // RehearseEdit starts a rehearsal of every node set whose machines an edit would change, and saves

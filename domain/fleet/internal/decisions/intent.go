@@ -22,6 +22,8 @@ type Intent struct {
 	Commit string `json:"commit,omitempty"`
 	// NoFetch takes the commits that the server has, without asking their repositories.
 	NoFetch bool `json:"noFetch,omitempty"`
+	// Pushed refuses where a Repository cannot save the newest commit of its branch, instead of going on with the saved one.
+	Pushed bool `json:"pushed,omitempty"`
 	// Attended says that a person sees the decision and confirms it. That is its review, and it waits for no repository.
 	Attended bool `json:"-"`
 

@@ -21,6 +21,7 @@ import (
 type RehearsalRequest struct {
 	Limit  []string        `json:"limit,omitempty" doc:"The machines to rehearse on, as Ansible patterns, up to date or not."`
 	Sample document.Amount `json:"sample,omitzero" doc:"How many of them to take. There is at least one for each distinct change in the plan."`
+	Pushed bool            `json:"pushed,omitempty" doc:"Asks the playbooks' repositories first, and rehearses the commit that a rollout would then ship."`
 }
 
 // Proposed is a node set as an edit would leave it.

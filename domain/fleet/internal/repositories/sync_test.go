@@ -47,6 +47,8 @@ func TestABadCommitChangesNothing(t *testing.T) {
 	l.refuses(stagingVars+":2", "rollcall.yaml:", "colour")
 	_, err := l.FetchPlaybook(l.Ctx, "deploy")
 	l.Refused(err, fault.Conflict, "moves with Repository infra")
+	_, err = l.Instantiate(l.Ctx, production, fleet.Request{Force: true, Pushed: true})
+	l.Refused(err, fault.Conflict, "cannot save its newest commit")
 	l.Finish(l.Instantiate(l.Ctx, production, fleet.Request{Force: true}))
 	Equal(l.Fleet, "the playbook's commit after a rollout", l.commitOf(production), good)
 
