@@ -99,7 +99,6 @@ func TestAScheduleRunsOnlyWhileItsOwnerCould(t *testing.T) {
 	})
 }
 
-// unusedMailer lets letters be queued.
 func TestAScheduledJobThatKeepsFailingStaysListedAndIsMailedOnce(t *testing.T) {
 	f := fleettest.Start(t, func(config *fleet.Config) { config.Mailer = &receiver{} })
 	team := newTeam(f)

@@ -113,6 +113,7 @@ func TestAPoolIsReplacedRolledBackRepairedAndRemoved(t *testing.T) {
 	for _, format := range []string{"yaml", "json", "mcm", "gardener"} {
 		l.Do("GET /nodesets/life/classes?format="+format, "").Want(http.StatusOK, "life")
 	}
+	l.Do("GET /nodesets/life/classes?format=checksums", "").Want(http.StatusOK, "{}") // which are those of a cluster, and there is none
 	l.follow("POST /nodesets/life/scale", `{"replicas": 0}`)
 	want(t, "the VMs", l.vms(), "")
 	want(t, "the volumes", strings.Join(l.host.Files(l.store), " "), "broken.img good.img")
