@@ -68,7 +68,7 @@ func canonical(t *testing.T, text []byte) []string {
 	return strings.Split(strings.ReplaceAll(string(v.AppendCanonical(nil)), ".0,", ","), ",")
 }
 
-// The expected inventories are those of the data plane's own generator, with the corrections that docs/documents.md lists.
+// The expected inventories are those of the data plane's own generator, with the corrections that docs/other-systems.md lists.
 func TestInventories(t *testing.T) {
 	for _, folder := range cases(t, "expected.json") {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
