@@ -2,6 +2,7 @@ package benchmark
 
 import (
 	"bufio"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -38,8 +39,13 @@ func once(name string, create func(path string)) string {
 	return path
 }
 
+var built = flag.String("binary", "", "the absolute path of a rollcall to measure, in place of building one")
+
 // binary is built as make dist builds it.
 func binary(b *testing.B) string {
+	if *built != "" {
+		return *built
+	}
 	return once("rollcall", func(path string) {
 		process(b, os.DevNull, "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "rollcall/cmd/rollcall")()
 	})
