@@ -66,10 +66,10 @@ func connectSQLite(path, parameters, writerParameters string) (*database, error)
 	}
 	source := "file:" + (&url.URL{Path: path}).EscapedPath() + "?_pragma=busy_timeout(5000)&_time_format=sqlite" + parameters
 	db := &database{dialect: goose.DialectSQLite3, upgrading: func(_ context.Context, upgrade func() error) error { return upgrade() }, closeRest: func() {}}
-	if db.writer, err = openSQLite(source+writerParameters); err != nil {
+	if db.writer, err = openSQLite(source + writerParameters); err != nil {
 		return nil, err
 	}
-	if db.readers, err = openSQLite(source+"&_pragma=query_only(1)"); err != nil {
+	if db.readers, err = openSQLite(source + "&_pragma=query_only(1)"); err != nil {
 		return nil, errors.Join(err, db.writer.Close())
 	}
 	db.listTexts = `SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' AND c.type = 'TEXT'`

@@ -29,9 +29,9 @@ func (t *tx) PutFacts(ctx context.Context, environment string, sealed state.Seal
 		environment, sealed.Machine, millis{&sealed.GatheredAt}, strings.ToLower(terms.String())+"\n", asJSON{shown.Values}, sealed.Sealed)
 }
 
-// hasFact returns the condition for a filter: "name", "name=value" or "name=start*".
-func hasFact(filter string, args *params) string {
-	term, isPrefix := strings.CutSuffix(strings.TrimPrefix(strings.ToLower(filter), state.FactPrefix), "*")
+// hasFact takes "name", "name=value" or "name=start*". It reads all facts, since a machine has too many of them to index.
+func hasFact(wanted string) filter {
+	term, isPrefix := strings.CutSuffix(strings.TrimPrefix(strings.ToLower(wanted), state.FactPrefix), "*")
 	switch {
 	case isPrefix:
 	case strings.Contains(term, "="):
@@ -39,5 +39,12 @@ func hasFact(filter string, args *params) string {
 	default:
 		term += "="
 	}
-	return `EXISTS (SELECT 1 FROM facts f WHERE f.environment = machines.environment AND f.name = machines.name AND ` + args.contains("terms", "\n"+term) + `)`
+	rows := func(args *params) string {
+		return ` FROM facts f WHERE f.environment = $1 AND ` + args.contains("terms", "\n"+term)
+	}
+	return filter{
+		lookup: func(args *params) string { return `name IN (SELECT name` + rows(args) + `)` },
+		test:   func(args *params) string { return `EXISTS (SELECT 1` + rows(args) + ` AND f.name = machines.name)` },
+		count:  func(args *params) string { return `SELECT COUNT(*)` + rows(args) },
+	}
 }

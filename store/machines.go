@@ -52,51 +52,34 @@ func (t *tx) MachinesNamed(ctx context.Context, environment string, names []stri
 	return allIn(ctx, t, machineColumns, selectMachines+` WHERE environment = $1 AND name IN`, names, environment)
 }
 
-// reindex keeps the search terms in step with machines that are about to be put.
-func (t *tx) reindex(ctx context.Context, environment string, machines []*state.Machine) error {
-	type row struct{ name, keywords string }
-	names, keywords := make([]string, len(machines)), make(map[string]string, len(machines))
-	for i, m := range machines {
-		names[i], keywords[m.Name] = m.Name, keywordsOf(m)
-	}
-	stored, err := allIn(ctx, t, func(r *row) []any { return []any{&r.name, &r.keywords} },
-		`SELECT name, keywords FROM machines WHERE environment = $1 AND name IN`, names, environment)
-	if err != nil {
-		return err
-	}
-	var old, updated []term
-	for _, r := range stored {
-		if r.keywords == keywords[r.name] {
-			delete(keywords, r.name)
-		} else {
-			old = append(old, termsOf(environment, r.name, r.keywords)...)
-		}
-	}
-	for name, text := range keywords {
-		updated = append(updated, termsOf(environment, name, text)...)
-	}
-	return t.replaceTerms(ctx, old, updated)
-}
-
 func (t *tx) PutMachines(ctx context.Context, machines []*state.Machine) error {
 	if len(machines) == 0 {
 		return nil
 	}
-	if err := t.reindex(ctx, machines[0].Environment, machines); err != nil {
+	names, entries := make([]string, len(machines)), make(map[string]entry, len(machines))
+	for i, m := range machines {
+		names[i], entries[m.Name] = m.Name, entryOf(m)
+	}
+	if err := t.reindex(ctx, machines[0].Environment, names, entries); err != nil {
 		return err
 	}
 	return changeMachines(ctx, t, machines[0].Environment, `
-		INSERT INTO machines (environment, name, node_set, fingerprint, host_hash, retired_from, address, profile, keywords, facets)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		INSERT INTO machines (environment, name, node_set, fingerprint, host_hash, retired_from, address, profile, keywords, facets, name_key, set_key, address_key)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 		ON CONFLICT (environment, name) DO UPDATE SET
 			node_set = excluded.node_set, fingerprint = excluded.fingerprint, host_hash = excluded.host_hash, retired_from = excluded.retired_from,
-			address = excluded.address, profile = excluded.profile, keywords = excluded.keywords, facets = excluded.facets`, machines,
+			address = excluded.address, profile = excluded.profile, keywords = excluded.keywords, facets = excluded.facets,
+			name_key = excluded.name_key, set_key = excluded.set_key, address_key = excluded.address_key`, machines,
 		func(m *state.Machine) []any {
 			var retiredFrom blob.Hash
 			if m.Retiring() {
 				retiredFrom = m.Desired.Shared
 			}
-			return []any{m.Environment, m.Name, m.NodeSet, m.Desired.Fingerprint, m.Desired.Host, retiredFrom, m.Address, asJSON{m.Profile}, keywordsOf(m), facetsOf(m)}
+			e := entries[m.Name]
+			return []any{
+				m.Environment, m.Name, m.NodeSet, m.Desired.Fingerprint, m.Desired.Host, retiredFrom, m.Address, asJSON{m.Profile},
+				e.keywords, e.facets, e.nameKey, sortKey(m.NodeSet), sortKey(m.Address),
+			}
 		})
 }
 
@@ -138,11 +121,7 @@ func (t *tx) DeleteMachine(ctx context.Context, environment, name string) error 
 	if err := t.exec(ctx, `DELETE FROM leases WHERE environment = $1 AND machine = $2`, environment, name); err != nil {
 		return err
 	}
-	keywords, err := one(ctx, t, itself[string], nil, `SELECT keywords FROM machines`+isMachine, environment, name)
-	if err != nil {
-		return err
-	}
-	if err := t.replaceTerms(ctx, termsOf(environment, name, keywords), nil); err != nil {
+	if err := t.reindex(ctx, environment, []string{name}, nil); err != nil {
 		return err
 	}
 	return t.changeAlike(ctx, `DELETE FROM machines`+isMachine, environment, []string{name})

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,96 +10,159 @@ import (
 	"rollcall/domain/paging"
 )
 
-var conditionFilters = map[state.Condition]string{
-	state.IsCurrent:     machineUpToDate,
-	state.IsOutdated:    "NOT " + machineUpToDate,
-	state.IsDrifted:     machineDrifted,
-	state.IsHeld:        "hold IS NOT NULL",
-	state.IsUnreachable: "NOT reachable",
+// rankColumns are what machines are sorted by before their names.
+var rankColumns = map[state.Order]string{state.ByNodeSet: "set_key", state.ByState: machineState, state.ByAddress: "address_key"}
+
+// noFilter leads a search that walks the index of its order.
+const noFilter = -1
+
+// machineSearch is a search, with the way to its machines.
+type machineSearch struct {
+	state.Search
+	filters []filter
+	// leading is the filter whose index is read.
+	leading int
+	total   int
 }
 
-var orderColumns = map[state.Order]string{state.ByName: "name", state.ByNodeSet: "node_set", state.ByState: machineState, state.ByAddress: "address"}
-
-func keywordsOf(m *state.Machine) string {
-	keywords := []string{m.Name, m.Address}
-	for _, lease := range m.Addresses {
-		keywords = append(keywords, lease.IP.String())
-	}
-	return strings.ToLower(strings.Join(keywords, "\n"))
-}
-
-// facetsOf has a line break on both sides of each facet, so that one can be matched whole.
-func facetsOf(m *state.Machine) string {
-	var facets strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(m.Labels)) {
-		fmt.Fprintf(&facets, "\nlabel:%s=%s", name, m.Labels[name])
-	}
-	for _, group := range m.Groups {
-		facets.WriteString("\ngroup:" + group)
-	}
-	return strings.ToLower(facets.String()) + "\n"
-}
-
+// SearchMachines reads about one page of an index for any one filter or order. A mix reads no more
+// than its narrowest filter finds, or else walks in order because nearly any machine will do.
 func (t *tx) SearchMachines(ctx context.Context, search state.Search, page paging.Request) (none paging.Page[*state.Machine], err error) {
-	var args params
-	conditions := filters(search, &args)
-	for _, word := range search.Words {
-		condition, err := t.hasWord(ctx, search.Environment, word, &args)
+	cursor, err := page.After()
+	name, rank, hasCursor := strings.Cut(cursor, "\n")
+	if err != nil || cursor != "" && !hasCursor {
+		return none, paging.ErrCursor
+	}
+	wanted := page.Size() + 1
+	s, err := t.planSearch(ctx, search, wanted)
+	if err != nil {
+		return none, err
+	}
+	stretches := []stretch{{rank: s.rankColumn()}}
+	if hasCursor {
+		stretches = s.after(name, rank)
+	}
+	var machines []*state.Machine
+	for _, part := range stretches {
+		if s.total == 0 || len(machines) == wanted {
+			break
+		}
+		args := params{search.Environment}
+		query := s.query(&args, part, wanted-len(machines))
+		found, err := all(ctx, t, machineColumns, query, args...)
 		if err != nil {
 			return none, err
 		}
-		conditions = append(conditions, condition)
+		machines = append(machines, found...)
 	}
-	where, count := " WHERE "+strings.Join(conditions, " AND "), `SELECT COUNT(*) FROM machines`
-	if len(conditions) == 1+min(len(search.Sets), 1) { // those that a census has too
-		count = `SELECT COALESCE(SUM(total), 0) FROM censuses`
-	}
-	total, err := number(ctx, t, count+where, args...)
-	if err != nil {
-		return none, err
-	}
-	cursor, err := page.After()
-	if err != nil {
-		return none, err
-	}
-	column, comparison, direction := orderColumns[search.Order], ">", ""
-	if search.Descending {
-		comparison, direction = "<", " DESC"
-	}
-	if name, value, found := strings.Cut(cursor, "\n"); found {
-		where += fmt.Sprintf(" AND (%s, name) %s (%s, %s)", column, comparison, args.add(value), args.add(name))
-	} else if cursor != "" {
-		return none, paging.ErrCursor
-	}
-	// With name in it twice, SQLite would walk the whole environment for one node set.
-	sorting := strings.Join(slices.Compact([]string{column + direction, "name" + direction}), ", ")
-	machines, err := all(ctx, t, machineColumns, fmt.Sprintf("%s%s ORDER BY %s LIMIT %d", selectMachines, where, sorting, page.Size()+1), args...)
-	return paging.Cut(page, machines, total, func(m *state.Machine) string { return m.Name + "\n" + search.Order.Of(m) }), err
+	return paging.Cut(page, machines, s.total, func(m *state.Machine) string { return m.Name + "\n" + search.Order.Of(m) }), nil
 }
 
-func filters(search state.Search, args *params) []string {
-	where := []string{"environment = " + args.add(search.Environment)}
-	if len(search.Sets) > 0 {
-		where = append(where, "node_set IN "+listOf(args, search.Sets))
+func (t *tx) planSearch(ctx context.Context, search state.Search, wanted int) (s machineSearch, err error) {
+	count := func(query clause) (int, error) {
+		args := params{search.Environment}
+		text := query(&args)
+		return number(ctx, t, text, args...)
 	}
-	if len(search.States) > 0 {
-		where = append(where, machineState+" IN "+listOf(args, search.States))
+	s = machineSearch{Search: search, leading: noFilter}
+	if s.filters, err = t.filters(ctx, search); err != nil {
+		return s, err
 	}
-	for _, condition := range search.Conditions {
-		where = append(where, conditionFilters[condition])
-	}
-	for _, label := range search.Labels {
-		end := "="
-		if strings.Contains(label, "=") {
-			end = "\n"
+	for i, f := range s.filters {
+		size, err := count(f.count)
+		if err != nil {
+			return s, err
+		} else if i == 0 || size < s.total {
+			s.leading, s.total = i, size
 		}
-		where = append(where, args.contains("facets", "\nlabel:"+strings.ToLower(label)+end))
 	}
-	for _, fact := range search.Facts {
-		where = append(where, hasFact(fact, args))
+	narrowest := s.total
+	if len(s.filters) != 1 {
+		if s.total, err = count(s.countAll()); err != nil {
+			return s, err
+		}
 	}
-	for _, group := range search.Groups {
-		where = append(where, args.contains("facets", "\ngroup:"+strings.ToLower(group)+"\n"))
+	if narrowest <= wanted || s.isInOrder() {
+		return s, nil
 	}
-	return where
+	fleet, err := count(census(state.Search{}))
+	if walked := wanted * fleet / max(s.total, 1); walked < narrowest {
+		s.leading = noFilter
+	}
+	return s, err
+}
+
+// countAll asks a census, if one has the answer.
+func (s machineSearch) countAll() clause {
+	others := s.filters[min(len(s.Sets), 1):]
+	switch {
+	case len(others) == min(len(s.States), 1)+min(len(s.Conditions), 1):
+		return census(s.Search)
+	case len(others) == 1 && others[0].facet != "":
+		return facetCensus(others[0].facet, s.Sets)
+	}
+	return func(args *params) string { return `SELECT COUNT(*) FROM machines` + where(args, s.filters, s.leading) }
+}
+
+// rankColumn is empty if names alone decide the order.
+func (s machineSearch) rankColumn() string {
+	if s.Order == state.ByNodeSet && len(s.Sets) > 0 && s.filters[0].inOrder || s.Order == state.ByState && len(s.States) == 1 {
+		return ""
+	}
+	return rankColumns[s.Order]
+}
+
+// isInOrder reports whether the index that is read has the machines as they are wanted.
+func (s machineSearch) isInOrder() bool {
+	return s.leading == noFilter || s.rankColumn() == "" && s.filters[s.leading].inOrder || s.isOneFacet()
+}
+
+func (s machineSearch) isOneFacet() bool {
+	return s.rankColumn() == "" && len(s.filters) == 1 && s.filters[0].facet != ""
+}
+
+// stretch is a part of the order that an index can go straight to.
+type stretch struct {
+	// rank is the column that it is sorted by before names, if any.
+	rank   string
+	bounds []bound
+}
+
+type bound struct{ column, comparison, key string }
+
+// after returns the rest of a machine's rank, and then the later ranks. SQLite cannot seek to both at once in the index of an expression.
+func (s machineSearch) after(name, rank string) []stretch {
+	column, later := s.rankColumn(), ">"
+	if s.Descending {
+		later = "<"
+	}
+	laterName := bound{"name_key", later, sortKey(name)}
+	if column == "" {
+		return []stretch{{bounds: []bound{laterName}}}
+	}
+	return []stretch{
+		{bounds: []bound{{column, "=", sortKey(rank)}, laterName}},
+		{rank: column, bounds: []bound{{column, later, sortKey(rank)}}},
+	}
+}
+
+func (s machineSearch) query(args *params, part stretch, limit int) string {
+	// An expression keeps a database from preferring the index of the order to that of the leading filter.
+	disguise, direction := "", ""
+	if !s.isInOrder() {
+		disguise = ` || ''`
+	}
+	if s.Descending {
+		direction = ` DESC`
+	}
+	var bounds strings.Builder
+	for _, b := range part.bounds {
+		fmt.Fprintf(&bounds, ` AND %s%s %s %s`, b.column, disguise, b.comparison, args.add(b.key))
+	}
+	columns := slices.DeleteFunc([]string{part.rank, "name_key"}, func(column string) bool { return column == "" })
+	rest := fmt.Sprintf(`%s ORDER BY %s LIMIT %d`, &bounds, strings.Join(columns, disguise+direction+", ")+disguise+direction, limit)
+	if s.isOneFacet() {
+		return selectMachines + ` WHERE environment = $1 AND name_key IN (` + facetRows(args, s.filters[0].facet) + rest + `) ORDER BY name_key || ''` + direction
+	}
+	return selectMachines + where(args, s.filters, s.leading) + rest
 }

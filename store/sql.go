@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"rollcall/domain/natural"
 	"rollcall/domain/paging"
 )
 
@@ -136,13 +137,10 @@ type listing[T any] struct {
 }
 
 func (l listing[T]) page(ctx context.Context, t *tx, request paging.Request, args ...any) (paging.Page[T], error) {
-	var cursor any
-	cursor, err := request.After()
-	comparison, direction := ">", ""
-	if l.newestFirst {
-		cursor, err = request.Below()
-		comparison, direction = "<", "DESC"
+	if !l.newestFirst {
+		return l.pageByName(ctx, t, request, args)
 	}
+	cursor, err := request.Below()
 	if err != nil {
 		return paging.Page[T]{}, err
 	}
@@ -151,9 +149,23 @@ func (l listing[T]) page(ctx context.Context, t *tx, request paging.Request, arg
 		return paging.Page[T]{}, err
 	}
 	bound := params(args)
-	query := fmt.Sprintf("SELECT %s FROM %s AND %s %s %s ORDER BY %s %s LIMIT %d", l.fields, l.from, l.key, comparison, bound.add(cursor), l.key, direction, request.Size()+1)
+	query := fmt.Sprintf("SELECT %s FROM %s AND %s < %s ORDER BY %s DESC LIMIT %d", l.fields, l.from, l.key, bound.add(cursor), l.key, request.Size()+1)
 	items, err := all(ctx, t, l.into, query, bound...)
 	return paging.Cut(request, items, total, l.keyOf), err
+}
+
+// pageByName reads every name, as a count would, to put them in natural order.
+func (l listing[T]) pageByName(ctx context.Context, t *tx, request paging.Request, args []any) (paging.Page[T], error) {
+	names, err := all(ctx, t, itself[string], "SELECT "+l.key+" FROM "+l.from, args...)
+	if err != nil {
+		return paging.Page[T]{}, err
+	}
+	page, err := paging.Order[string]{Name: func(name string) string { return name }}.Page(names, request)
+	if err != nil {
+		return paging.Page[T]{}, err
+	}
+	items, err := allIn(ctx, t, l.into, "SELECT "+l.fields+" FROM "+l.from+" AND "+l.key+" IN", page.Items, args...)
+	return paging.Page[T]{Items: append([]T{}, natural.SortedBy(items, l.keyOf)...), Total: page.Total, Next: page.Next}, err
 }
 
 // params are the arguments of a query that is being put together.

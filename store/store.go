@@ -36,6 +36,9 @@ func Open(ctx context.Context, at Location, logger *slog.Logger) (*Store, error)
 	}
 	if err := s.upgrading(ctx, func() (err error) {
 		if err = s.upgrade(ctx, math.MaxInt64); err == nil {
+			err = s.indexOlderMachines(ctx)
+		}
+		if err == nil {
 			s.queue, err = newQueue(ctx, s.jobs, logger)
 		}
 		return err

@@ -5,12 +5,25 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"rollcall/domain/fleet/state"
 )
 
 // term is one way in which a search can start that finds a machine.
 type term struct {
 	environment, name string
 	text              []byte
+}
+
+func keywordsOf(m *state.Machine) string {
+	keywords := []string{m.Name, m.Address}
+	for _, lease := range m.Addresses {
+		keywords = append(keywords, lease.IP.String())
+	}
+	if m.HostName != "" {
+		keywords = append(keywords, m.HostName)
+	}
+	return strings.ToLower(strings.Join(keywords, "\n"))
 }
 
 // termsOf returns each of a machine's addresses, and its name from the start of each word.
@@ -38,17 +51,24 @@ func (t *tx) replaceTerms(ctx context.Context, old, updated []term) error {
 	return each(ctx, t, `INSERT INTO search_terms (environment, term, name) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, updated, args)
 }
 
-// hasWord returns the condition for a word of a search. It matches the start of an
-// address, of a name or of a word in one. Only if none starts so does it match anywhere in them.
-func (t *tx) hasWord(ctx context.Context, environment, word string, args *params) (string, error) {
+// hasWord matches the start of an address, of a name or of a word in one. Only if none starts so does it match anywhere in them.
+func (t *tx) hasWord(ctx context.Context, environment, word string) (filter, error) {
 	starting := func(args *params) string {
-		return `SELECT name FROM search_terms WHERE environment = ` + args.add(environment) +
-			` AND term >= ` + args.add([]byte(word)) + ` AND term < ` + args.add([]byte(word+"\xff"))
+		return ` FROM search_terms WHERE environment = $1 AND term >= ` + args.add([]byte(word)) + ` AND term < ` + args.add([]byte(word+"\xff"))
 	}
-	var probe params
-	query := starting(&probe) + ` LIMIT 1`
+	probe := params{environment}
+	query := `SELECT name` + starting(&probe) + ` LIMIT 1`
 	if name, err := one(ctx, t, itself[string], nil, query, probe...); name == "" {
-		return args.contains("keywords", word), err
+		contains := func(args *params) string { return args.contains("keywords", word) }
+		return filter{
+			lookup: contains, inOrder: true,
+			count: func(args *params) string {
+				return `SELECT COUNT(*) FROM machines WHERE environment = $1 AND ` + contains(args)
+			},
+		}, err
 	}
-	return `name IN (` + starting(args) + `)`, nil
+	return filter{
+		lookup: func(args *params) string { return `name IN (SELECT name` + starting(args) + `)` },
+		count:  func(args *params) string { return `SELECT COUNT(DISTINCT name)` + starting(args) },
+	}, nil
 }

@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"rollcall/domain/natural"
 )
 
-// Order sorts a list that is in memory, so that a page can start behind an item that has gone.
+// Order sorts a list that is in memory in natural order, so that a page can start behind an item that has gone.
 type Order[T any] struct {
 	// Name is unique in the list.
 	Name func(T) string
@@ -16,14 +18,14 @@ type Order[T any] struct {
 	Descending bool
 }
 
-// place is where an item stands in an Order.
+// place is where an item stands in an Order, as natural keys.
 type place struct{ rank, name string }
 
 func (o Order[T]) placeOf(item T) place {
 	if o.Rank == nil {
-		return place{name: o.Name(item)}
+		return place{name: natural.Key(o.Name(item))}
 	}
-	return place{o.Rank(item), o.Name(item)}
+	return place{natural.Key(o.Rank(item)), natural.Key(o.Name(item))}
 }
 
 func (o Order[T]) compare(a, b place) int {
@@ -35,8 +37,13 @@ func (o Order[T]) compare(a, b place) int {
 
 // Page sorts the items, and returns those that a request asks for.
 func (o Order[T]) Page(items []T, request Request) (Page[T], error) {
-	items = slices.Clone(items)
-	slices.SortFunc(items, func(a, b T) int { return o.compare(o.placeOf(a), o.placeOf(b)) })
+	items = natural.SortedBy(items, o.Name)
+	if o.Rank != nil {
+		items = natural.SortedBy(items, o.Rank)
+	}
+	if o.Descending {
+		slices.Reverse(items)
+	}
 	rest := items
 	if request.Cursor != "" {
 		last, err := o.lastSeen(items, request)
@@ -58,10 +65,10 @@ func (o Order[T]) Page(items []T, request Request) (Page[T], error) {
 func (o Order[T]) lastSeen(items []T, request Request) (place, error) {
 	after, err := request.After()
 	if err != nil || o.Rank == nil {
-		return place{name: after}, err
+		return place{name: natural.Key(after)}, err
 	}
 	if name, rank, ranked := strings.Cut(after, "\n"); ranked {
-		return place{rank, name}, nil
+		return place{natural.Key(rank), natural.Key(name)}, nil
 	}
 	// The first release gave out only the name.
 	i := slices.IndexFunc(items, func(item T) bool { return o.Name(item) == after })

@@ -59,6 +59,7 @@ type Machine struct {
 type Profile struct {
 	// Address is where Ansible connects.
 	Address   string              `json:"address"`
+	HostName  string              `json:"hostName,omitempty"`
 	Addresses []inventory.Address `json:"addresses,omitempty"`
 	Labels    map[string]string   `json:"labels,omitempty"`
 	Groups    []string            `json:"groups,omitempty"`
@@ -83,7 +84,7 @@ type Visit struct {
 // NewMachine returns what the documents want of a host, which no run has touched yet.
 func NewMachine(compiled *revision.Revision, host *inventory.Host, desired Snapshot) *Machine {
 	set, key := compiled.Inventory, compiled.Key()
-	profile := Profile{Address: AddressOf(host, set.Vars(host)), Addresses: host.Addresses, Labels: host.Labels, Groups: set.GroupNames(host)}
+	profile := Profile{Address: AddressOf(host, set.Vars(host)), HostName: host.HostName, Addresses: host.Addresses, Labels: host.Labels, Groups: set.GroupNames(host)}
 	return &Machine{Name: host.Name, Environment: key.Environment, NodeSet: key.Name, Profile: profile, Desired: desired}
 }
 

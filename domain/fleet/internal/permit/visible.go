@@ -39,23 +39,18 @@ func VisibleVersions(ctx context.Context, tx state.Tx, kind document.Kind, envir
 	if !Hidden(ctx, scope) {
 		return tx.CurrentVersions(ctx, kind, scope.Environment, page)
 	}
-	after, err := page.After()
 	names, _ := access.ActorOf(ctx).NodeSets(scope.Environment)
 	var versions []state.Version
-	total := 0
-	for _, name := range slices.Sorted(slices.Values(names)) {
+	for _, name := range names {
 		version, err := tx.Version(ctx, kind.Key(environment, name), 0)
 		switch {
 		case err == nil:
-			total++
-			if name > after {
-				versions = append(versions, version)
-			}
+			versions = append(versions, version)
 		case !fault.Is(err, fault.NotFound):
 			return paging.Page[state.Version]{}, err
 		}
 	}
-	return paging.Cut(page, versions, total, func(version state.Version) string { return version.Key.Name }), err
+	return paging.Order[state.Version]{Name: func(version state.Version) string { return version.Key.Name }}.Page(versions, page)
 }
 
 // HideHolders leaves only the address of a lease in an environment that the actor cannot read whole.
