@@ -39,8 +39,10 @@ func (l Location) String() string {
 type database struct {
 	// With one connection for writing, a server's writers queue instead of failing.
 	writer, readers *sql.DB
-	dialect         goose.Dialect
-	jobs            riverdriver.Driver[*sql.Tx]
+	// outOfTurn can write while another connection does. SQLite has none.
+	outOfTurn *sql.DB
+	dialect   goose.Dialect
+	jobs      riverdriver.Driver[*sql.Tx]
 	// beginRead starts a transaction that sees one state. beginWrite also waits until no other writes.
 	beginRead  *sql.TxOptions
 	beginWrite string
@@ -99,6 +101,7 @@ func (db *database) update(ctx context.Context, write func(*tx) error) error {
 			if err := t.exec(ctx, db.beginWrite); err != nil {
 				return fmt.Errorf("wait for other writers: %w", err)
 			}
+			defer t.pipeline.keepAlive(ctx)()
 		}
 		return write(t)
 	})

@@ -41,6 +41,14 @@ func (t *tx) LeasesOf(ctx context.Context, holders []ipam.Holder) ([]ipam.Lease,
 	return leasesOfHolders(ctx, t, selectLeases+` WHERE environment = $1 AND machine IN`, holders)
 }
 
+func (t *tx) LeasesAt(ctx context.Context, addresses []netip.Addr) ([]ipam.Lease, error) {
+	keys := make([]sortable, len(addresses))
+	for i := range addresses {
+		keys[i] = sortable{&addresses[i]}
+	}
+	return allIn(ctx, t, leaseColumns, selectLeases+` WHERE address IN`, keys)
+}
+
 func leasesOfHolders(ctx context.Context, t *tx, query string, holders []ipam.Holder) ([]ipam.Lease, error) {
 	names := map[string][]string{}
 	for _, holder := range holders {

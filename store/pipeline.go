@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
+	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -36,4 +38,29 @@ func (p *pipeline) run(ctx context.Context, query string, rows int, args func(ro
 		}
 		return nil
 	})
+}
+
+// keepAlive pings between a transaction's statements, until it is stopped.
+func (p *pipeline) keepAlive(ctx context.Context) (stop func()) {
+	stopped := make(chan struct{})
+	var pinging sync.WaitGroup
+	pinging.Go(func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(keepAliveEvery):
+			}
+			_ = p.connection.Raw(func(raw any) error {
+				if connection := raw.(*stdlib.Conn).Conn().PgConn(); !connection.IsBusy() {
+					_ = connection.Ping(ctx) // a failure shows at the next statement
+				}
+				return nil
+			})
+		}
+	})
+	return func() {
+		close(stopped)
+		pinging.Wait()
+	}
 }

@@ -16,9 +16,10 @@ import (
 
 const (
 	connectTimeout = 10 * time.Second
+	keepAliveEvery = 3 * time.Second
 
 	// Writes take turns across servers as they do on SQLite, so the services need no second way to stay
-	// consistent. PostgreSQL cuts off a server that stalls in its turn, before the claims of the others lapse.
+	// consistent. PostgreSQL cuts off a server that falls silent in its turn. One that is only busy keeps talking.
 	takeTurn = `SET LOCAL idle_in_transaction_session_timeout = '12s'; SELECT pg_advisory_xact_lock(7265, 1)`
 	// Servers that start together upgrade one after another.
 	takeUpgradeTurn = `SELECT pg_advisory_xact_lock(7265, 2)`
@@ -39,6 +40,7 @@ func connectPostgres(ctx context.Context, url string) (*database, error) {
 		dialect: goose.DialectPostgres, beginRead: &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, beginWrite: takeTurn,
 		listTexts: `SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = current_schema() AND data_type = 'text'`,
 	}
+	db.outOfTurn = db.readers
 	db.jobs, db.upgrading = riverdatabasesql.NewWithPgxListener(db.readers, listeners), db.upgradingPostgres
 	if err := db.writer.PingContext(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("check --database, and that the server is running: %w", err), db.close())

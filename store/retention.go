@@ -10,6 +10,7 @@ import (
 
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
+	"rollcall/domain/fleet/state"
 	"rollcall/domain/rollout"
 	"rollcall/migrations"
 )
@@ -78,7 +79,7 @@ func (s *Store) Sweep(ctx context.Context) error {
 			}); err != nil {
 				return err
 			}
-			return t.NextGeneration(ctx) // so that an apply which has staged one of them starts again
+			return t.NextGeneration(ctx, state.Everything) // so that an apply which has staged one of them starts again
 		})
 	}
 	return err

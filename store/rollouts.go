@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	recordFields  = `details, frozen, claim_epoch, claim_until, woken_at`
+	recordFields  = `details, frozen, claim_epoch, ` + claimEnd + `, woken_at`
 	selectRecords = `SELECT ` + recordFields + ` FROM rollouts`
 	ofSet         = ` WHERE environment = $1 AND node_set = $2`
 	ofRollout     = ofSet + ` AND version = $3`

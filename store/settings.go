@@ -17,16 +17,6 @@ func (t *tx) putSetting(ctx context.Context, name string, value any) error {
 		ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, asJSON{value})
 }
 
-func (t *tx) Generation(ctx context.Context) (int, error) { return setting[int](ctx, t, "generation") }
-
-func (t *tx) NextGeneration(ctx context.Context) error {
-	generation, err := t.Generation(ctx)
-	if err != nil {
-		return err
-	}
-	return t.putSetting(ctx, "generation", generation+1)
-}
-
 func (t *tx) Freeze(ctx context.Context) (*rollout.Freeze, error) {
 	return setting[*rollout.Freeze](ctx, t, "freeze")
 }

@@ -98,6 +98,9 @@ type Source interface {
 	Blobs(ctx context.Context, hashes []Hash) (Batch, error)
 }
 
+// Blobs makes a batch a Source.
+func (b Batch) Blobs(context.Context, []Hash) (Batch, error) { return b, nil }
+
 // Read returns the content of a hash.
 func Read(ctx context.Context, source Source, hash Hash) ([]byte, error) {
 	contents, err := ReadAll(ctx, source, []Hash{hash})

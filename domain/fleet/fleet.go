@@ -80,6 +80,7 @@ func New(config Config) *Service {
 		config.TreeReader = dialect.TreeReader{}
 	}
 	config.ClaimTime = cmp.Or(config.ClaimTime, defaultClaimTime)
+	config.MachinesAtOnce = cmp.Or(config.MachinesAtOnce, 10_000)
 
 	revisions := revisions.New()
 	library := library.New(&config)

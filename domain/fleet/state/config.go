@@ -60,6 +60,8 @@ type Config struct {
 	ClaimTime time.Duration
 	// SurveyEvery is how often clouds are asked about their VMs. By default it is 10 seconds.
 	SurveyEvery time.Duration
+	// MachinesAtOnce is how many are compiled together when an edit reaches many node sets. By default it is 10,000.
+	MachinesAtOnce int
 }
 
 // ImageReader reads image sources.

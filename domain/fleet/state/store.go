@@ -8,6 +8,7 @@ import (
 
 	"rollcall/domain/audit"
 	"rollcall/domain/blob"
+	"rollcall/domain/document"
 )
 
 // Store runs transactions.
@@ -18,8 +19,11 @@ type Store interface {
 	Update(ctx context.Context, write func(Tx) error) error
 	// Stage stores blobs in short writes, ahead of the update that points to them.
 	Stage(ctx context.Context, blobs blob.Batch) error
-	// Sweep deletes the blobs that nothing points to. If there are any, it starts a new generation.
+	// Sweep deletes the blobs that nothing points to. If there are any, it starts a new generation of Everything.
 	Sweep(ctx context.Context) error
+	// ExtendClaim makes a claim that is still held last longer, without waiting for an Update to end.
+	// It reports false if the claim is lost, or if the database has no way round the one that writes.
+	ExtendClaim(ctx context.Context, set document.Key, version int, claim Claim) (bool, error)
 }
 
 // Tx is the stored state within one transaction. Asking for one thing that is
@@ -29,6 +33,7 @@ type Tx interface {
 	blob.Source
 	// PutBlobs is for the few that only a transaction can know. Stage the others.
 	PutBlobs(ctx context.Context, blobs blob.Batch) error
+	GenerationTx
 	DocumentTx
 	NodeSetTx
 	MachineTx

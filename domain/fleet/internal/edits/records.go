@@ -43,7 +43,11 @@ func saveNodeSets(ctx context.Context, tx state.Tx, d *plans.Draft) error {
 }
 
 func saveNodeSet(ctx context.Context, tx state.Tx, set *plans.SetDraft) error {
-	if err := tx.PutMachines(ctx, set.Machines); err != nil {
+	rows, err := set.Rows()
+	if err != nil {
+		return err
+	}
+	if err := tx.PutMachines(ctx, rows); err != nil {
 		return err
 	}
 	if set.After == nil {

@@ -28,7 +28,7 @@ func noteReviewed(ctx context.Context, tx state.Tx, d *plans.Draft) error {
 		if err != nil {
 			return err
 		}
-		reviewed := &state.Reviewed{Plan: d.Plan.ID, Digest: set.After.Digest(), Commits: outlook.Commits}
+		reviewed := &state.Reviewed{Plan: d.Plan.ID, Digest: set.Digest(), Commits: outlook.Commits}
 		if latest != nil {
 			reviewed.After = latest.Version
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"rollcall/domain/document"
@@ -31,13 +32,14 @@ var (
 // unclaimed returns the first of a node set's rehearsals that has not been tried, or else the rollout whose turn it is, if no
 // other has been. It returns nil while any of them is claimed: a node set has one worker at a time.
 func unclaimed(ctx context.Context, tx state.Tx, set document.Key, tried []int) (*state.Record, error) {
+	now := time.Now() // before the reads, which then show any extension that came in time
 	rehearsals, err := tx.ActiveRehearsals(ctx, set)
 	if err != nil {
 		return nil, err
 	}
 	turns, err := tx.Turns(ctx, set)
 	candidates := slices.Concat(rehearsals, turns[:min(1, len(turns))])
-	if err != nil || slices.ContainsFunc(candidates, func(r *state.Record) bool { return r.Claim.Held() }) {
+	if err != nil || slices.ContainsFunc(candidates, func(r *state.Record) bool { return now.Before(r.Claim.Until) }) {
 		return nil, err
 	}
 	for _, record := range candidates {
@@ -83,7 +85,7 @@ func (w *worker) Write(ctx context.Context, change func(context.Context, state.T
 // can take over during a write, so one that outlasts the claim does not lose it.
 func (w *worker) writeWithin(work context.Context, limit time.Duration, change func(context.Context, state.Tx, *state.Record) error) error {
 	return w.log.flushWith(func(lines []rollout.Line) error {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(work), limit)
+		ctx, cancel := w.whileClaimed(work, limit)
 		defer cancel()
 		until := w.claimEnd()
 		err := w.config.Store.Update(ctx, func(tx state.Tx) error {
@@ -118,6 +120,9 @@ func (w *worker) writeWithin(work context.Context, limit time.Duration, change f
 
 // tend saves the log, renews the claim, and stops the work if the rollout must end or the claim is lost.
 func (w *worker) tend(ctx context.Context) {
+	var extending sync.WaitGroup
+	defer extending.Wait()
+	extending.Go(func() { w.extend(ctx) })
 	pace.Repeat(ctx, rollouts.PollEvery, func() {
 		var ending bool
 		var err error

@@ -59,16 +59,16 @@ func (s *Service) ForgetMachine(ctx context.Context, environment, name string) e
 		if slices.ContainsFunc(running, func(visit state.Visit) bool { return visit.Name == name }) {
 			return fault.New(fault.Conflict, "A rollout is running on %s; wait for it to end, or cancel it.", name)
 		}
-		return DeleteMachine(ctx, tx, machine.Environment, name)
+		return DeleteMachine(ctx, tx, machine)
 	})
 }
 
-// DeleteMachine deletes a machine with its leases, which makes any draft in progress start again.
-func DeleteMachine(ctx context.Context, tx state.Tx, environment, name string) error {
-	if err := tx.DeleteMachine(ctx, environment, name); err != nil {
+// DeleteMachine deletes a machine with its leases, which makes a draft of its node set start again.
+func DeleteMachine(ctx context.Context, tx state.Tx, machine *state.Machine) error {
+	if err := tx.DeleteMachine(ctx, machine.Environment, machine.Name); err != nil {
 		return err
 	}
-	return tx.NextGeneration(ctx)
+	return tx.NextGeneration(ctx, state.Itself(machine.Set()))
 }
 
 // MachineFacts returns a machine's facts.

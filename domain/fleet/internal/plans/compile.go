@@ -16,7 +16,7 @@ import (
 	"rollcall/domain/revision"
 )
 
-// drafter makes one draft, step by step.
+// drafter makes one draft, step by step. While it compiles a part, the draft's Sets and Documents are those of the part.
 type drafter struct {
 	*Core
 	*Draft
@@ -31,6 +31,20 @@ type drafter struct {
 	chains   chains
 	// savedInputs are the versions that the edit leaves, as far as they have been asked for.
 	savedInputs inputs.Versions
+	// isLaterPart is set after the first part, and moved has where that puts machines.
+	isLaterPart bool
+	moved       map[ipam.Holder]place
+}
+
+type step func(context.Context, state.Tx) error
+
+func take(ctx context.Context, tx state.Tx, steps ...step) error {
+	for _, step := range steps {
+		if err := step(ctx, tx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Compile drafts an edit for someone who may read all that it reaches. It is part of
@@ -44,31 +58,52 @@ func Compile(ctx context.Context, door *Service, edit Edit) (*Draft, error) {
 		d := &drafter{Core: door.core(), edit: edit}
 		d.input.Catalogue, d.input.Digest = edit.listings, door.config.Keys.Digest
 		d.Draft = &Draft{
-			Plan: &Plan{Documents: []DocumentChange{}, NodeSets: []NodeSetPlan{}}, Generation: generation,
+			Plan: &Plan{Documents: []DocumentChange{}, NodeSets: []NodeSetPlan{}}, basis: newBasis(generation),
 			Readings: maps.Clone(edit.readings), Tags: map[string]*TagDraft{}, Blobs: blob.Batch{}, Further: edit.further,
 		}
-		for _, step := range []func(context.Context, state.Tx) error{
+		if err := take(ctx, witness{tx, d.basis.subjects},
 			// What changes, and whom it reaches.
 			edit.checkVersion, d.findChange, d.reimport, d.reimportOrigins, d.draftHoldings, d.fillSecrets, d.draftVersions,
 			d.checkHoldings, d.attribute, d.explainRepositories, d.confineSync, d.readCarried, d.findSubjects,
 			d.draftCommits, d.draftDiscoveries, d.hastenFeeds, d.findAffected, d.mayPreview, d.checkChains,
-			// All that compiling those depends on.
+			d.compileParts, d.finishPlan, d.finishOutlook, d.checkOwner,
+		); err != nil {
+			return nil, err
+		}
+		d.findWrites()
+		return d.Draft, nil
+	})
+}
+
+func (d *drafter) compileParts(ctx context.Context, tx state.Tx) error {
+	parts, err := d.divide(ctx, tx)
+	if err != nil {
+		return err
+	}
+	sets, touched := d.Sets, d.touched()
+	var documents document.Set
+	for i, part := range parts {
+		d.Sets, d.isLaterPart = part, i > 0
+		if err := take(ctx, tx,
+			// All that compiling depends on.
 			d.gatherDocuments, d.gatherFound, d.gatherTags, d.gatherPromotions, d.gatherTriggers, d.gatherOrder, d.gatherMachines,
 			d.gatherMembers, d.gatherLeases, d.gatherProvisioning, d.gatherCommits, d.checkCarried, d.gatherInputs,
 			// What comes of it.
-			d.compile, d.planMachines, d.hideUnseen, d.planTriggers, d.planPolicies, d.warnOfTemplates,
-		} {
-			if err := step(ctx, tx); err != nil {
-				return nil, err
+			d.compile, d.planMachines, d.hideUnseen, d.planTriggers, d.planPolicies, d.warnOfTemplates, d.planOutlook,
+		); err != nil {
+			return err
+		}
+		if i == 0 {
+			documents, d.Proposal = d.Documents, d.proposal(touched)
+		}
+		if len(parts) > 1 {
+			if err := d.setAside(ctx, tx); err != nil {
+				return err
 			}
 		}
-		d.finishPlan()
-		if err := d.planOutlook(ctx, tx); err != nil {
-			return nil, err
-		}
-		d.Proposal = d.proposal()
-		return d.Draft, d.checkOwner(ctx, tx)
-	})
+	}
+	d.Sets, d.Documents = sets, documents
+	return nil
 }
 
 // mayPreview refuses a plan that would show node sets which the actor cannot read.
@@ -83,7 +118,7 @@ func (d *drafter) mayPreview(ctx context.Context, _ state.Tx) error {
 
 func (d *drafter) compile(_ context.Context, _ state.Tx) error {
 	results, leases := revision.Compile(d.input, &d.report)
-	d.Leases = leases
+	d.takeLeases(leases)
 	compiled := map[document.Key]*revision.Revision{}
 	for _, result := range results {
 		compiled[result.Key()] = result
@@ -94,7 +129,7 @@ func (d *drafter) compile(_ context.Context, _ state.Tx) error {
 	return d.report.Err()
 }
 
-func (d *drafter) finishPlan() {
+func (d *drafter) finishPlan(_ context.Context, _ state.Tx) error {
 	plan := d.Plan
 	plan.Remarks, plan.Warnings, plan.Revisions = d.report.Warnings(), []string{}, map[document.Key]*revision.Revision{}
 	for _, remark := range plan.Remarks {
@@ -114,10 +149,11 @@ func (d *drafter) finishPlan() {
 		fmt.Fprintln(&effects, input.Key, input.After)
 	}
 	plan.ID = d.config.Keys.Digest(effects.String())
+	return nil
 }
 
-func (d *drafter) proposal() permit.Proposal {
-	p := permit.Proposal{Touched: d.touched(), Changed: document.Set{}}
+func (d *drafter) proposal(touched []document.Key) permit.Proposal {
+	p := permit.Proposal{Touched: touched, Changed: document.Set{}}
 	for _, version := range d.Versions {
 		p.Changed[version.Key] = d.Documents[version.Key]
 	}

@@ -17,8 +17,9 @@ import (
 // Draft is an edit that has been compiled: its plan, and all that saving it writes.
 type Draft struct {
 	Plan *Plan
-	// Generation is that of the state which it was compiled from.
-	Generation int
+	// Writes are the node sets and documents that saving it changes. Changes also has the other subjects that change with them.
+	Writes, Changes []state.Subject
+	basis           *basis
 	// Proposal is what the right to save it depends on.
 	Proposal permit.Proposal
 	// Documents are those that it was compiled from, as they will be.
@@ -47,7 +48,7 @@ type SetDraft struct {
 	Key document.Key
 	// Before is the stored head, which is zero for a new set.
 	Before state.Head
-	// Machines are those whose rows change.
+	// Machines are those whose rows change, unless they have been packed: see Rows.
 	Machines []*state.Machine
 
 	// The rest is zero for a deleted set. Head and Encoding are how After is stored.
@@ -59,6 +60,8 @@ type SetDraft struct {
 
 	roster   *pools.Roster
 	promoted promoted
+	packed   []byte
+	digest   string
 }
 
 // ChangesMachines reports whether a node set's machines get anything new. It also counts
@@ -83,11 +86,15 @@ func (d *Draft) ChangesMachines(ctx context.Context, tx state.Tx, set *SetDraft)
 
 // PlanOf returns a node set's part of the plan, and adds that if it has none.
 func (d *Draft) PlanOf(set document.Key) *NodeSetPlan {
-	i, found := slices.BinarySearchFunc(d.Plan.NodeSets, set, func(plan NodeSetPlan, key document.Key) int {
-		return document.KindNodeSet.Key(plan.Environment, plan.Name).Compare(key)
-	})
+	i, found := d.findPlan(set)
 	if !found {
 		d.Plan.NodeSets = slices.Insert(d.Plan.NodeSets, i, newNodeSetPlan(set))
 	}
 	return &d.Plan.NodeSets[i]
+}
+
+func (d *Draft) findPlan(set document.Key) (int, bool) {
+	return slices.BinarySearchFunc(d.Plan.NodeSets, set, func(plan NodeSetPlan, key document.Key) int {
+		return document.KindNodeSet.Key(plan.Environment, plan.Name).Compare(key)
+	})
 }

@@ -34,6 +34,9 @@ type Edit struct {
 	spares  func(set document.Key) bool
 	change  changer
 	further []Work
+	// inParts and stage are set by InParts.
+	inParts bool
+	stage   Stager
 	// sync is set for the commit of a Repository.
 	sync *Sync
 	// shortcut, if it is set and succeeds, gives the target's new document at less cost than change.

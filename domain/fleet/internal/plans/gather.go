@@ -24,7 +24,12 @@ func (d *drafter) gatherDocuments(ctx context.Context, tx state.Tx) error {
 	if err != nil {
 		return err
 	}
-	wanted := d.touched()
+	wanted, submitted := d.touched(), d.change.submitted()
+	if edited := d.edited(); d.isLaterPart {
+		isDone := func(key document.Key) bool { return key.Kind == document.KindNodeSet && edited[key] }
+		wanted = slices.DeleteFunc(wanted, isDone)
+		maps.DeleteFunc(submitted, func(key document.Key, _ *document.Document) bool { return isDone(key) })
+	}
 	environments := map[string]bool{}
 	for _, key := range wanted {
 		if key.Environment != "" && !environments[key.Environment] {
@@ -36,7 +41,7 @@ func (d *drafter) gatherDocuments(ctx context.Context, tx state.Tx) error {
 			maps.Copy(docs, groups)
 		}
 	}
-	maps.Copy(docs, d.change.submitted())
+	maps.Copy(docs, submitted)
 	for _, key := range d.change.remove {
 		docs[key] = nil
 	}
@@ -75,16 +80,23 @@ func (d *drafter) gatherMachines(ctx context.Context, tx state.Tx) error {
 			d.known[machine.Holder()] = machine
 		}
 	}
-	for environment, names := range d.unknownNames() {
+	unknown := d.unknownNames()
+	for environment, names := range byEnvironment(unknown) {
 		machines, err := tx.MachinesNamed(ctx, environment, names)
 		if err != nil {
 			return err
 		}
 		for _, machine := range machines {
 			d.known[machine.Holder()] = machine
-			if !machine.Retiring() {
-				d.input.Members[machine.Holder()] = machine.NodeSet
-			}
+		}
+	}
+	for holder, matters := range unknown {
+		stored := placeOf(d.known[holder])
+		if matters {
+			d.basis.places[holder] = stored
+		}
+		if now := cmp.Or(d.moved[holder], stored); now.set != "" && !now.retiring {
+			d.input.Members[holder] = now.set
 		}
 	}
 	return nil
@@ -98,9 +110,14 @@ func (d *drafter) machinesOf(ctx context.Context, tx state.Tx, set *SetDraft) ([
 	return tx.MachinesOf(ctx, set.Key)
 }
 
-// unknownNames returns, by environment, the machines that the documents name and that are not known yet.
-func (d *drafter) unknownNames() map[string][]string {
+// unknownNames returns the machines that the documents name and that are not known yet, and whether more
+// than a warning depends on where each is.
+func (d *drafter) unknownNames() map[ipam.Holder]bool {
 	unknown := map[ipam.Holder]bool{}
+	changed := map[document.Key]bool{}
+	for _, version := range d.Versions {
+		changed[version.Key] = true
+	}
 	for key, doc := range d.Documents {
 		switch spec := doc.Spec.(type) {
 		case *document.NodeSet:
@@ -112,17 +129,13 @@ func (d *drafter) unknownNames() map[string][]string {
 			}
 		case *document.Group:
 			for _, name := range spec.Hosts {
-				unknown[ipam.Holder{Environment: key.Environment, Machine: name}] = true
+				holder := ipam.Holder{Environment: key.Environment, Machine: name}
+				unknown[holder] = unknown[holder] || changed[key]
 			}
 		}
 	}
-	names := map[string][]string{}
-	for holder := range unknown {
-		if d.known[holder] == nil {
-			names[holder.Environment] = append(names[holder.Environment], holder.Machine)
-		}
-	}
-	return names
+	maps.DeleteFunc(unknown, func(holder ipam.Holder, _ bool) bool { return d.known[holder] != nil })
+	return unknown
 }
 
 // gatherLeases reads the leases in the affected sets' networks, and those of the known machines.
@@ -151,8 +164,7 @@ func (d *drafter) gatherLeases(ctx context.Context, tx state.Tx) error {
 			leases = append(leases, inSubnet...)
 		}
 	}
-	slices.SortFunc(leases, func(a, b ipam.Lease) int { return a.Address.Compare(b.Address) })
-	d.input.Leases = slices.Compact(leases)
+	d.input.Leases = overlaidLeases(leases, d.Leases) // those of earlier parts
 	return nil
 }
 

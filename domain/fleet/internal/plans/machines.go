@@ -51,7 +51,7 @@ func (d *drafter) planMachines(ctx context.Context, tx state.Tx) error {
 			plan.Machines = append(plan.Machines, NewMachinePlan(machine.Name, rollout.Remove))
 		}
 		if len(plan.Machines) > 0 || set.Head.Revision != set.Before.Revision {
-			d.Plan.NodeSets = append(d.Plan.NodeSets, plan)
+			*d.PlanOf(set.Key) = plan
 		}
 	}
 	return nil
@@ -78,11 +78,15 @@ func (d *drafter) planHosts(ctx context.Context, tx state.Tx, set *SetDraft, pla
 		if joins || stored.NodeSet != set.Key.Name || stored.Desired.Host != desired.Host || stored.Desired.Fingerprint != desired.Fingerprint {
 			set.Machines = append(set.Machines, state.NewMachine(set.After, host, desired))
 		}
+		sameHost := stored != nil && stored.Desired.Host == desired.Host
+		if sameHost && !joins {
+			delete(d.Blobs, desired.Host) // stored already
+		}
 		switch {
 		case joins:
 			plan.Machines = append(plan.Machines, NewMachinePlan(host.Name, rollout.Create))
 		case stored.Desired.Fingerprint != desired.Fingerprint:
-			pending = append(pending, comparison{before: stored.Desired, after: revision.Machine{Revision: set.After, Host: host}})
+			pending = append(pending, comparison{before: stored.Desired, after: revision.Machine{Revision: set.After, Host: host}, sameHost: sameHost})
 		default:
 			plan.Untouched++
 		}
@@ -96,12 +100,16 @@ func (d *drafter) planHosts(ctx context.Context, tx state.Tx, set *SetDraft, pla
 type comparison struct {
 	before state.Snapshot
 	after  revision.Machine
+	// sameHost says that only what the hosts share has changed, so the stored host need not be read.
+	sameHost bool
 }
 
 func compare(ctx context.Context, source blob.Source, comparisons []comparison) ([]MachinePlan, error) {
 	snapshots := make([]state.Snapshot, len(comparisons))
 	for i, comparison := range comparisons {
-		snapshots[i] = comparison.before
+		if snapshots[i] = comparison.before; comparison.sameHost {
+			snapshots[i].Host = ""
+		}
 	}
 	before, err := revisions.ReadSnapshots(ctx, source, snapshots...)
 	if err != nil {
@@ -109,6 +117,7 @@ func compare(ctx context.Context, source blob.Source, comparisons []comparison) 
 	}
 	plans := make([]MachinePlan, len(comparisons))
 	for i, comparison := range comparisons {
+		before[i].Host = cmp.Or(before[i].Host, comparison.after.Host)
 		plans[i] = NewMachinePlan(comparison.after.Host.Name, rollout.Reconfigure, revision.Diff(before[i], comparison.after)...)
 	}
 	return plans, nil

@@ -91,8 +91,26 @@ func (d *drafter) reach(ctx context.Context, tx state.Tx, also []document.Key) (
 	return sets, err
 }
 
-// planOutlook also gives the plan an ID that a poll does not move: it rests on the versions that the edit replaces, not on the revisions.
 func (d *drafter) planOutlook(ctx context.Context, tx state.Tx) error {
+	for _, set := range d.Sets {
+		if !d.hasOutlook(set) {
+			continue
+		}
+		outlook, err := d.outlookOf(ctx, tx, set)
+		if err != nil {
+			return err
+		}
+		d.Plan.Outlook = append(d.Plan.Outlook, outlook)
+	}
+	return nil
+}
+
+func (d *drafter) hasOutlook(set *SetDraft) bool {
+	return set.After != nil && slices.Contains(d.subjects, set.Key)
+}
+
+// finishOutlook gives the plan an ID that a poll does not move: it rests on the versions that the edit replaces, not on the revisions.
+func (d *drafter) finishOutlook(ctx context.Context, tx state.Tx) error {
 	if !d.edit.outlook {
 		return nil
 	}
@@ -105,16 +123,11 @@ func (d *drafter) planOutlook(ctx context.Context, tx state.Tx) error {
 		fmt.Fprintln(&effects, d.Plan.Documents[i].Action, version.Key, replaced.Number, version.Text)
 	}
 	for _, set := range d.Sets {
-		if set.After == nil || !slices.Contains(d.subjects, set.Key) {
-			continue
+		if d.hasOutlook(set) {
+			fmt.Fprintln(&effects, set.Key, set.Head.Revision)
 		}
-		fmt.Fprintln(&effects, set.Key, set.Head.Revision)
-		outlook, err := d.outlookOf(ctx, tx, set)
-		if err != nil {
-			return err
-		}
-		d.Plan.Outlook = append(d.Plan.Outlook, outlook)
 	}
+	slices.SortFunc(d.Plan.Outlook, func(a, b Outlook) int { return a.Key().Compare(b.Key()) })
 	d.Plan.ID = d.config.Keys.Digest(effects.String())
 	return nil
 }

@@ -25,7 +25,7 @@ func (s *Service) plan(ctx context.Context, edit Edit) (*Plan, error) {
 		return nil, err
 	}
 	defer leave()
-	d, err := Compile(ctx, s, edit)
+	d, err := Compile(ctx, s, InParts(edit, nil))
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ type Plan struct {
 
 	// Remarks are the warnings with their places apart.
 	Remarks []fault.Problem `json:"-"`
-	// Revisions are the node sets that were compiled, whether or not they change.
+	// Revisions are the node sets that were compiled, whether or not they change. One that the edit only reaches may lack its hosts.
 	Revisions map[document.Key]*revision.Revision `json:"-"`
 }
 

@@ -74,6 +74,9 @@ func (t *TagDraft) resolveIn(stream *document.ImageStream) {
 
 // gatherTags works out where tags will point, from the streams that change and the move that is asked for.
 func (d *drafter) gatherTags(ctx context.Context, tx state.Tx) error {
+	if d.isLaterPart {
+		return nil
+	}
 	for _, version := range d.Versions {
 		if version.Key.Kind == document.KindImageStream {
 			if err := d.draftStream(ctx, tx, version.Key); err != nil {

@@ -42,6 +42,18 @@ func (d *drafter) readChains(ctx context.Context, tx state.Tx) error {
 	return err
 }
 
+// changedEnds returns the node sets at both ends of each step that the edit adds or removes.
+func (c *chains) changedEnds() (ends []document.Key) {
+	for _, steps := range []map[document.Key]document.Key{c.stored, c.upstream} {
+		for set, upstream := range steps {
+			if c.stored[set] != c.upstream[set] {
+				ends = append(ends, set, upstream)
+			}
+		}
+	}
+	return ends
+}
+
 // shared returns the inputs that a node set takes only by promotion.
 func (c *chains) shared(ctx context.Context, tx state.Tx, set document.Key) (_ inputs.Names, err error) {
 	upstream, promoted := c.upstream[set]

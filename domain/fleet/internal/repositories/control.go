@@ -70,7 +70,7 @@ func (s *Service) ReleaseDocument(ctx context.Context, name string, key document
 	})
 }
 
-// unsettle has a repository read again at once, and every edit that is being compiled too.
+// unsettle has a repository read again at once, and an edit of it or of the subject compiled again.
 func (s *Service) unsettle(ctx context.Context, tx state.Tx, repository state.Repository, action string, subject document.Key, detail string) error {
 	repository.Unsettle(s.config.Now())
 	if err := tx.PutRepository(ctx, repository); err != nil {
@@ -79,5 +79,5 @@ func (s *Service) unsettle(ctx context.Context, tx state.Tx, repository state.Re
 	if err := access.Record(ctx, tx, action, subject.String(), detail); err != nil {
 		return err
 	}
-	return tx.NextGeneration(ctx)
+	return tx.NextGeneration(ctx, state.Itself(subject), state.Itself(Key(repository.Name)))
 }

@@ -86,12 +86,14 @@ func ReadShared(ctx context.Context, source blob.Source, hash blob.Hash) (*revis
 	return decoded[0], nil
 }
 
-// ReadSnapshots returns the machine of each snapshot. Their revisions list no hosts.
+// ReadSnapshots returns the machine of each snapshot. Their revisions list no hosts. A snapshot that names no host gives only that revision.
 func ReadSnapshots(ctx context.Context, source blob.Source, snapshots ...state.Snapshot) ([]revision.Machine, error) {
-	hashes := make([]blob.Hash, len(snapshots))
+	hashes := make([]blob.Hash, 0, len(snapshots))
 	shared := map[blob.Hash]*revision.Revision{}
-	for i, snapshot := range snapshots {
-		hashes[i] = snapshot.Host
+	for _, snapshot := range snapshots {
+		if snapshot.Host != "" {
+			hashes = append(hashes, snapshot.Host)
+		}
 		if shared[snapshot.Shared] == nil {
 			decoded, err := ReadShared(ctx, source, snapshot.Shared)
 			if err != nil {
@@ -101,11 +103,16 @@ func ReadSnapshots(ctx context.Context, source blob.Source, snapshots ...state.S
 		}
 	}
 	hosts, err := decodeAll[inventory.Host](ctx, source, hashes)
-	machines := make([]revision.Machine, len(hosts))
-	for i, host := range hosts {
-		machines[i] = revision.Machine{Revision: shared[snapshots[i].Shared], Host: host}
+	if err != nil {
+		return nil, err
 	}
-	return machines, err
+	machines := make([]revision.Machine, len(snapshots))
+	for i, snapshot := range snapshots {
+		if machines[i].Revision = shared[snapshot.Shared]; snapshot.Host != "" {
+			machines[i].Host, hosts = hosts[0], hosts[1:]
+		}
+	}
+	return machines, nil
 }
 
 func decodeAll[T any](ctx context.Context, source blob.Source, hashes []blob.Hash) ([]*T, error) {

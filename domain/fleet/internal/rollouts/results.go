@@ -2,6 +2,7 @@ package rollouts
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"rollcall/domain/blob"
@@ -68,7 +69,7 @@ func retire(ctx context.Context, tx state.Tx, environment, name string) error {
 	if err != nil || !machine.Retiring() {
 		return err
 	}
-	return machines.DeleteMachine(ctx, tx, environment, name)
+	return machines.DeleteMachine(ctx, tx, machine)
 }
 
 // freeSuperseded frees the earlier addresses of those machines that now have their current ones.
@@ -78,15 +79,17 @@ func freeSuperseded(ctx context.Context, tx state.Tx, environment string, names 
 		return err
 	}
 	var holders []ipam.Holder
+	sets := map[state.Subject]bool{}
 	for _, machine := range machines {
 		if machine.UpToDate {
 			holders = append(holders, machine.Holder())
+			sets[state.Itself(machine.Set())] = true
 		}
 	}
 	if freed, err := tx.DeleteSuperseded(ctx, holders); err != nil || freed == 0 {
 		return err
 	}
-	return tx.NextGeneration(ctx)
+	return tx.NextGeneration(ctx, slices.Collect(maps.Keys(sets))...)
 }
 
 // MarkUnproven puts machines out of date, unless a job was all that ran on them.
