@@ -28,11 +28,22 @@ type input struct {
 }
 
 func (in *input) addFlags(command *cobra.Command) {
-	command.Flags().StringArrayVarP(&in.paths, "file", "f", nil, "a file, a folder, an archive, or - for standard input; may be repeated")
+	in.addReadingFlags(command)
 	command.Flags().StringVar(&in.Environment, "environment", "", "the environment of node sets and groups that name none")
-	command.Flags().StringVar(&in.Name, "name", "", "the name of an imported node set")
-	in.addVaultFlags(command)
 	cobra.CheckErr(command.MarkFlagRequired("file"))
+}
+
+// addSavingFlags is addFlags for a command whose input meets what a server has.
+func (in *input) addSavingFlags(command *cobra.Command) {
+	in.addFlags(command)
+	command.Flags().BoolVar(&in.Add, "add", false, "add the hosts of an inventory or CSV to their node set, in place of replacing its hosts")
+}
+
+func (in *input) addReadingFlags(command *cobra.Command) {
+	command.Flags().StringArrayVarP(&in.paths, "file", "f", nil, "a file, a folder, an archive, or - for standard input; may be repeated")
+	command.Flags().StringVar(&in.Name, "name", "", "the name of an imported node set")
+	command.Flags().StringVar(&in.Encoding, "encoding", "", "that of CSV files, such as windows-1252 for Excel's plain CSV; by default UTF-8")
+	in.addVaultFlags(command)
 }
 
 func (in *input) addVaultFlags(command *cobra.Command) {

@@ -35,7 +35,7 @@ func planCommand() *cobra.Command {
 			if !rehearse && (flags.sample != "" || flags.timeout > 0) {
 				return errors.New("--sample and --timeout are for a rehearsal; add --rehearse")
 			}
-			plan, request, err := c.submit(&in, "plan", "")
+			plan, request, err := c.submit(&in, "", "plan")
 			var rehearsals []rehearsalAnswer
 			if err == nil && rehearse {
 				rehearsals, err = c.rehearseInput(request, &flags)
@@ -52,7 +52,7 @@ func planCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	in.addFlags(command)
+	in.addSavingFlags(command)
 	r.addFlags(command, "text, json or markdown")
 	flags.addFlags(command)
 	command.Flags().BoolVar(&rehearse, "rehearse", false, "also run the playbooks in check mode, and show what would change on the machines")
@@ -95,7 +95,7 @@ func applyCommand() *cobra.Command {
 			if err := c.checkFormat("text", "json"); err != nil {
 				return err
 			}
-			plan, _, err := c.submit(&in, "apply", reviewed)
+			plan, _, err := c.submit(&in, reviewed, "apply")
 			if err != nil {
 				return err
 			}
@@ -105,7 +105,7 @@ func applyCommand() *cobra.Command {
 			return c.followUp(&plan.Value, w)
 		}),
 	}
-	in.addFlags(command)
+	in.addSavingFlags(command)
 	r.addFlags(command, "text or json")
 	w.addFlags(command)
 	command.Flags().StringVar(&reviewed, "plan", "", "refuse unless the plan still has this id, from plan -o json; the next rollout is bound to it")
@@ -113,15 +113,18 @@ func applyCommand() *cobra.Command {
 }
 
 // submit sends the input as it is, so that the server's problems name the user's own files and lines.
-func (c *call) submit(in *input, route, reviewed string) (plan client.Answer[fleet.Plan], request client.Request, err error) {
+func (c *call) submit(in *input, reviewed string, route ...string) (plan client.Answer[fleet.Plan], request client.Request, err error) {
 	files, err := in.load(c.InOrStdin())
 	if err != nil {
 		return plan, request, err
 	}
-	if err := c.showColumns(dialect.Tables(files)); err != nil {
+	if err := c.showColumns(dialect.TablesIn(in.Encoding, files)); err != nil {
 		return plan, request, err
 	}
-	request = client.Send(http.MethodPost, cmp.Or(in.Environment, c.environment), route).With("name", in.Name)
+	request = client.Send(http.MethodPost, cmp.Or(in.Environment, c.environment), route...).With("name", in.Name).With("encoding", in.Encoding)
+	if in.Add {
+		request = request.With("add", "true")
+	}
 	contentType, body, err := upload.Upload{Files: files, VaultPassword: in.VaultPassword}.Encode()
 	if err != nil {
 		return plan, request, err

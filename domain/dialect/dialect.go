@@ -24,6 +24,14 @@ type Options struct {
 	Environment string
 	// Name replaces the name of an imported node set.
 	Name string
+	// NameByFile names the node set of a CSV after its file, even if it is the first.
+	NameByFile bool
+	// Add keeps the hosts that a node set has, and that a list of hosts lacks.
+	Add bool
+	// Encoding is that of CSV files without a byte-order mark, if it is not UTF-8.
+	Encoding string
+	// Saved, where there is a server, returns a stored document or nil.
+	Saved func(document.Key) *document.Document
 	// VaultPassword opens the wholly encrypted files of group_vars and host_vars. JoinVaultPasswords makes it of several.
 	VaultPassword string
 	// Lenient is for input that will not be saved. A reversed range of hosts, which

@@ -40,6 +40,17 @@ func Formats() []Format {
 	}
 }
 
+// Purpose says what the format is for.
+func (f Format) Purpose() string {
+	return map[string]string{
+		"yaml":   "An inventory file for ansible-playbook -i. It carries every value, !vault and !unsafe too.",
+		"json":   "The same inventory file as JSON, for ansible-playbook -i and for programs.",
+		"ini":    "An inventory file for tools that read only INI. It cannot carry !vault or !unsafe values.",
+		"script": "What an inventory script prints for --list. It is for programs that read that, and is no file for -i.",
+		"secret": "Kubernetes Secrets that hold the inventory, as the OpenStack data plane operator makes them.",
+	}[f.Name]
+}
+
 func refusingNone(output func(*inventory.Inventory) stream.Output) func(*inventory.Inventory) (stream.Output, error) {
 	return func(inv *inventory.Inventory) (stream.Output, error) { return output(inv), nil }
 }
@@ -69,6 +80,17 @@ func ClassFormats() []ClassFormat {
 		{"mcm", yamlType, "mcm-manifests.yml", (*Classes).manifests, (*Classes).omittedByMCM},
 		{"checksums", jsonType, "checksums.json", (*Classes).checksums, nil},
 	}
+}
+
+// Purpose says what the format is for.
+func (f ClassFormat) Purpose() string {
+	return map[string]string{
+		"yaml":      "Each class as Rollcall builds VMs from it, to read or to compare.",
+		"json":      "The same classes as JSON, for programs.",
+		"gardener":  "Values for the machine class chart of Gardener's vSphere extension.",
+		"mcm":       "Kubernetes manifests for machine-controller-manager.",
+		"checksums": "The checksums that a cluster's machine deployments have.",
+	}[f.Name]
 }
 
 // ClassFormatNamed returns the format of a name, or the default for none.

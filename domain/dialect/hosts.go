@@ -35,8 +35,15 @@ func (h *hostLists) take(file source.File) (taken bool) {
 		h.briefly(func() { taken = h.Take(file) })
 		return taken
 	}
-	h.sheets = append(h.sheets, file)
+	h.sheets = append(h.sheets, h.decoded(file))
 	return true
+}
+
+func (h *hostLists) decoded(sheet source.File) source.File {
+	if h.options.Encoding == "" {
+		return sheet
+	}
+	return spreadsheet.Decode(sheet, h.options.Encoding, h.report)
 }
 
 // briefly gives a plan one warning of each kind. Input that will not be saved gets each one.
@@ -59,7 +66,11 @@ func (h *hostLists) addTo(docs []*document.Document) []*document.Document {
 	written := len(docs)
 	var inventories []*document.Document
 	h.briefly(func() { inventories = h.Documents(written > 0) })
-	for _, imported := range slices.Concat(inventories, spreadsheet.Read(h.sheets, h.options.Environment, h.options.Name, h.report)) {
+	target := spreadsheet.Target{Environment: h.options.Environment, Name: h.options.Name, ByFile: h.options.NameByFile, Saved: h.options.Saved}
+	if slices.ContainsFunc(docs, awaitsSheet) && target.Name == "" {
+		target.Name = spreadsheet.DefaultName
+	}
+	for _, imported := range slices.Concat(inventories, spreadsheet.ReadInto(target, h.sheets, h.report)) {
 		if i := slices.IndexFunc(docs[:written], awaitsNodesOf(imported)); i >= 0 {
 			docs[i] = docs[i].WithNodesOf(imported, h.report)
 		} else {
@@ -67,6 +78,11 @@ func (h *hostLists) addTo(docs []*document.Document) []*document.Document {
 		}
 	}
 	return docs
+}
+
+func awaitsSheet(doc *document.Document) bool {
+	spec, isNodeSet := doc.Spec.(*document.NodeSet)
+	return isNodeSet && len(spec.Nodes) == 0 && doc.Metadata.Name == spreadsheet.DefaultName
 }
 
 func awaitsNodesOf(imported *document.Document) func(*document.Document) bool {
@@ -82,17 +98,20 @@ type Table struct {
 	Columns []spreadsheet.Column
 }
 
-// Tables returns a Table for each CSV file that Read would read.
-func Tables(files []source.File) []Table {
+// Tables is TablesIn for UTF-8.
+func Tables(files []source.File) []Table { return TablesIn("", files) }
+
+// TablesIn returns a Table for each CSV file that Read would read in an encoding.
+func TablesIn(encoding string, files []source.File) []Table {
 	var tables []Table
 	var ignored fault.Report
 	files = fileset.Unpack(files, &ignored)
-	lists := newHostLists(files, Options{}, &ignored)
+	lists := newHostLists(files, Options{Encoding: encoding}, &ignored)
 	for _, file := range files {
 		if !lists.isSheet(file) {
 			continue
 		}
-		if columns := spreadsheet.Columns(file); len(columns) > 0 {
+		if columns := spreadsheet.Columns(lists.decoded(file)); len(columns) > 0 {
 			tables = append(tables, Table{File: file.Name, Columns: columns})
 		}
 	}

@@ -68,6 +68,58 @@ func (d *Document) WithNodesOf(imported *Document, report *fault.Report) *Docume
 	return joined.WithOrigin(spec.Origin.updatedBy(imported.Spec.(*NodeSet).Origin))
 }
 
+// ImportedWith returns the node set whose import made this group or Secret, or a zero key.
+func (d *Document) ImportedWith() Key {
+	with := d.Metadata.Annotations[ImportAnnotation]
+	if environment, name, found := strings.Cut(with, "/"); found && d.Kind == KindSecret {
+		return KindNodeSet.Key(environment, name)
+	}
+	if with != "" && d.Kind == KindGroup {
+		return KindNodeSet.Key(d.Key().Environment, with)
+	}
+	return Key{}
+}
+
+// HasAnyNode reports whether a node set has a node of one of the names.
+func (d *Document) HasAnyNode(names map[string]bool) bool {
+	return slices.ContainsFunc(d.Spec.(*NodeSet).Nodes, func(node source.Entry[Node]) bool { return names[node.Name] })
+}
+
+// NodesNotIn returns the nodes of a node set that another lacks.
+func (d *Document) NodesNotIn(other *Document) source.Ordered[Node] {
+	listed := map[string]bool{}
+	for _, node := range other.Spec.(*NodeSet).Nodes {
+		listed[node.Name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(d.Spec.(*NodeSet).Nodes), func(node source.Entry[Node]) bool { return listed[node.Name] })
+}
+
+// WithOnlyNodes returns a node set with some of its nodes.
+func (d *Document) WithOnlyNodes(nodes source.Ordered[Node]) *Document {
+	spec, rest := *d.Spec.(*NodeSet), *d
+	spec.Nodes, rest.Spec, rest.imported, rest.onlyNodes = nodes, &spec, false, false
+	rest.text = d.textFor(&rest)
+	return &rest
+}
+
+// AfterNodesOf returns an import, for WithNodesOf, that adds to a stored node set. That keeps its order and its origin.
+func (d *Document) AfterNodesOf(stored *Document) *Document {
+	spec, before, added := *d.Spec.(*NodeSet), stored.Spec.(*NodeSet), *d
+	listed := make(map[string]*Node, len(spec.Nodes))
+	for i := range spec.Nodes {
+		listed[spec.Nodes[i].Name] = &spec.Nodes[i].Value
+	}
+	spec.Nodes = slices.Concat(before.Nodes, d.NodesNotIn(stored))
+	for i, node := range before.Nodes {
+		spec.Nodes[i].Value = *cmp.Or(listed[node.Name], &node.Value)
+	}
+	if before.Origin != nil && (spec.Origin == nil || spec.Origin.File != before.Origin.File) {
+		spec.Origin = before.Origin
+	}
+	added.Spec = &spec
+	return &added
+}
+
 func (n Node) updatedBy(imported *Node) Node {
 	n.Address, n.Groups, n.Vars = imported.Address, imported.Groups, imported.Vars
 	n.HostName = cmp.Or(imported.HostName, n.HostName)

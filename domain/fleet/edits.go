@@ -10,7 +10,20 @@ import (
 
 // Import saves every document in the files, which may be in any dialect.
 func Import(files []source.File, options dialect.Options) Edit {
-	return plans.Put(document.Key{}, func(report *fault.Report) []*document.Document { return dialect.Read(files, options, report) })
+	return plans.Import(reader(files, options), options.Add)
+}
+
+// DeleteAll removes the documents that Import would save. Of a node set that has more hosts than a list names, it removes only those.
+func DeleteAll(files []source.File, options dialect.Options) Edit {
+	return plans.DeleteAll(reader(files, options))
+}
+
+func reader(files []source.File, options dialect.Options) plans.Reader {
+	return func(saved func(document.Key) *document.Document, report *fault.Report) []*document.Document {
+		options := options
+		options.Saved = saved
+		return dialect.Read(files, options, report)
+	}
 }
 
 // Put saves the one document in a file, which must have the given key.

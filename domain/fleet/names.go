@@ -91,6 +91,7 @@ type (
 	DocumentChange     = plans.DocumentChange
 	Edit               = plans.Edit
 	MachinePlan        = plans.MachinePlan
+	NewHost            = plans.NewHost
 	NodeSetPlan        = plans.NodeSetPlan
 	Outlook            = plans.Outlook
 	Plan               = plans.Plan

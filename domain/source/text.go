@@ -12,6 +12,11 @@ import (
 
 // Text returns a file as UTF-8, with plain line ends and no byte-order mark.
 func Text(file File, report *fault.Report) (string, bool) {
+	return TextOr("this is not UTF-8 text; save the file as UTF-8", file, report)
+}
+
+// TextOr is Text for a format that has its own remedy for another encoding.
+func TextOr(notUTF8 string, file File, report *fault.Report) (string, bool) {
 	if len(file.Content) > MaxSize {
 		report.Errorf(fault.Position{File: file.Name}, "the file is larger than the limit of %d MiB; split it", MaxSize>>20)
 		return "", false
@@ -27,7 +32,7 @@ func Text(file File, report *fault.Report) (string, bool) {
 			break
 		}
 	}
-	report.Errorf(at, "this is not UTF-8 text; save the file as UTF-8")
+	report.Errorf(at, "%s", notUTF8)
 	return "", false
 }
 

@@ -23,8 +23,7 @@ type OfRehearsal struct {
 }
 
 type rehearsedEdit struct {
-	InEnvironment
-	Name   string `query:"name" doc:"The name of an imported node set."`
+	Reading
 	Sample string `query:"sample" doc:"How many machines of each node set to take: a count or a percentage."`
 	files
 }
@@ -80,7 +79,7 @@ func (a *api) rehearseEdit(ctx context.Context, in *rehearsedEdit) (startedRehea
 			return startedRehearsals{}, fault.New(fault.Invalid, "The sample %v.", err)
 		}
 	}
-	edit := (&submission{InEnvironment: in.InEnvironment, Name: in.Name, files: in.files}).edit()
+	edit := (&submission{Reading: in.Reading, files: in.files}).edit()
 	started, err := a.Fleet.RehearseEdit(ctx, edit, fleet.RehearsalRequest{Sample: sample})
 	return startedRehearsals{started}, err
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"rollcall/domain/dialect"
-	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet"
 	"rollcall/domain/source"
@@ -20,6 +19,7 @@ import (
 func (h *handler) importRoutes(r chi.Router) {
 	r.Get("/import", h.page(func(*http.Request) (templ.Component, error) { return web.ImportPage(), nil }))
 	r.Post("/import/preview", h.page(func(r *http.Request) (templ.Component, error) { return h.reviewImport(r, "") }))
+	r.Get("/import/result", h.page(func(*http.Request) (templ.Component, error) { return web.ImportedPage(), nil }))
 	r.Post("/import", h.confirmImport)
 }
 
@@ -37,6 +37,9 @@ func importedFiles(r *http.Request) ([]source.File, error) {
 		}
 	}
 	if text := r.PostFormValue("text"); strings.TrimSpace(text) != "" {
+		if r.PostFormValue("encoding") != "" {
+			text = "\uFEFF" + text // which is UTF-8, whatever the files are
+		}
 		files = append(files, source.File{Name: "pasted text", Content: []byte(text)})
 	}
 	if len(files) == 0 {
@@ -49,6 +52,9 @@ func importOf(r *http.Request, files []source.File) fleet.Edit {
 	return fleet.Import(files, dialect.Options{
 		Environment:   environmentOf(r),
 		Name:          strings.TrimSpace(r.PostFormValue("name")),
+		NameByFile:    true,
+		Add:           r.PostFormValue("hosts") == "add",
+		Encoding:      r.PostFormValue("encoding"),
 		VaultPassword: dialect.JoinVaultPasswords(r.PostFormValue("vaultPassword"), r.PostFormValue("secondVaultPassword"), r.PostFormValue("thirdVaultPassword")),
 	})
 }
@@ -74,7 +80,8 @@ func (h *handler) reviewImport(r *http.Request, again string) (templ.Component, 
 	if errors.As(err, &preview.Refusal) {
 		err = nil
 	}
-	return web.ImportPreview(preview, dialect.Tables(files)), err
+	encoding := r.PostFormValue("encoding")
+	return templ.Join(web.EncodingChoice(encoding, preview.Refusal), web.ImportPreview(preview, dialect.TablesIn(encoding, files))), err
 }
 
 // confirmImport saves only a plan that was shown.
@@ -93,17 +100,6 @@ func (h *handler) confirmImport(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		h.refuse(w, r, err)
 	default:
-		h.finish(w, r, done{importedURL(r, plan), "Imported " + web.Count(len(plan.Documents), "document") + "."}, nil)
+		h.finish(w, r, done{web.ImportedURL(r.Context(), plan), "Imported " + web.Count(len(plan.Documents), "document") + "."}, nil)
 	}
-}
-
-// importedURL leads to what an import was mostly about.
-func importedURL(r *http.Request, plan *fleet.Plan) string {
-	switch {
-	case len(plan.NodeSets) == 1:
-		return web.DocumentURL(r.Context(), document.KindNodeSet.Key(plan.NodeSets[0].Environment, plan.NodeSets[0].Name))
-	case len(plan.NodeSets) > 1:
-		return web.URL(r.Context(), document.KindNodeSet.Plural())
-	}
-	return web.URL(r.Context(), "changes")
 }

@@ -84,7 +84,7 @@ func (h *handler) inventory(r *http.Request) (written writtenInventory, err erro
 func (h *handler) inventoryTab(r *http.Request, subject web.Subject) (templ.Component, error) {
 	written, err := h.inventory(r)
 	if refusal, is := errors.AsType[*fault.Error](err); is && refusal.Code == fault.Invalid && written.Output != nil {
-		return web.Inventory(subject, written.Format, written.version, web.Padded(web.Refusal(refusal))), nil // which this format cannot carry
+		return web.InventoryRefused(written.Format, written.version, refusal), nil
 	}
 	if err != nil {
 		return nil, err

@@ -57,11 +57,30 @@ func (t *Terminal) Plan(plan *fleet.Plan, heading string) {
 			}
 		}
 	}
+	t.newHosts(plan.NewHosts, counts[rollout.Create])
 	var summary []string
 	for _, action := range []rollout.Action{rollout.Create, rollout.Replace, rollout.Reconfigure, rollout.Remove} {
 		summary = append(summary, fmt.Sprintf("%d to %s", counts[action], action))
 	}
 	fmt.Fprintf(t.out, "\n%s %s. Machines: %s.\n", t.paint(color.Bold, heading), english.Plural(len(plan.Documents), "document", ""), strings.Join(summary, ", "))
+}
+
+func (t *Terminal) newHosts(hosts []fleet.NewHost, total int) {
+	if hosts = hosts[:min(len(hosts), namedAlike)]; len(hosts) == 0 {
+		return
+	}
+	rows := [][]string{nil, {"NEW HOST", "ADDRESS", "GROUPS", "VARIABLES"}}
+	for _, host := range hosts {
+		var vars []string
+		for _, variable := range host.Vars {
+			vars = append(vars, variable.Name+"="+variable.Value.String())
+		}
+		rows = append(rows, []string{host.Name, host.Address, strings.Join(host.Groups, ","), strings.Join(vars, " ")})
+	}
+	if total > len(hosts) {
+		rows = append(rows, []string{fmt.Sprintf("and %d more", total-len(hosts))})
+	}
+	_ = t.Table(rows) // as with every other line
 }
 
 func (t *Terminal) outlook(outlooks []fleet.Outlook) {

@@ -15,8 +15,6 @@ import (
 	"rollcall/domain/value"
 )
 
-const defaultName = "hosts"
-
 var (
 	// A spreadsheet may write a number with a thousands separator, a decimal comma, or rounded to an exponent.
 	localNumber = regexp.MustCompile(`^-?\d{1,3}([,'\p{Zs}]\d{3})+([.,]\d+)?$|^-?\d+,\d+$|^-?\d[.,]?\d*E\+\d+$|^-?[1-9]\d{0,2}\.\d{3}$`)
@@ -24,29 +22,42 @@ var (
 	summaryRow  = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum|count)\b:?( |$)`)
 )
 
-// Read returns the hosts of the files as node sets: those that a column names,
-// and one of the given name for the rest.
+// Read is ReadInto where nothing is stored.
 func Read(files []source.File, environment, name string, report *fault.Report) []*document.Document {
-	r := reader{report: report, name: cmp.Or(name, defaultName), places: map[string]fault.Position{}, specs: map[string]*document.NodeSet{}}
+	return ReadInto(Target{Environment: environment, Name: name}, files, report)
+}
+
+// ReadInto returns the hosts of the files as node sets: those that a column names, and the target for the rest.
+func ReadInto(target Target, files []source.File, report *fault.Report) []*document.Document {
+	r := reader{report: report, places: map[string]fault.Position{}}
 	for _, file := range files {
 		if s := parse(file, report); s != nil && s.checkColumns(report) {
 			r.readSheet(s)
 		}
 	}
-	docs := make([]*document.Document, len(r.sets))
-	for i, set := range r.sets {
-		spec := r.specs[set]
-		from := document.HostOrigin{Top: r.places[spec.Nodes[0].Name], Hosts: r.places}
-		docs[i] = document.NewImported(set, environment, spec.Nodes, from, report)
+	if rest := slices.DeleteFunc(slices.Clone(r.hosts), func(h host) bool { return h.set != "" }); len(rest) > 0 {
+		target.Name = target.nameFor(rest, report)
+	}
+	var sets []string
+	nodes := map[string]source.Ordered[document.Node]{}
+	for _, h := range r.hosts {
+		set := cmp.Or(h.set, target.Name)
+		if nodes[set] == nil {
+			sets = append(sets, set)
+		}
+		nodes[set] = append(nodes[set], source.Entry[document.Node]{Name: h.name, Value: h.Node})
+	}
+	docs := make([]*document.Document, len(sets))
+	for i, set := range sets {
+		from := document.HostOrigin{Top: r.places[nodes[set][0].Name], Hosts: r.places}
+		docs[i] = document.NewImported(set, target.Environment, nodes[set], from, report)
 	}
 	return docs
 }
 
 type reader struct {
 	report *fault.Report
-	name   string
-	sets   []string
-	specs  map[string]*document.NodeSet
+	hosts  []host
 	places map[string]fault.Position // of each host
 }
 
@@ -81,7 +92,7 @@ func (r *reader) readSheet(s *sheet) {
 			r.report.Errorf(at, "this row has %d cells, but the header has %d; put quotes around a cell with a separator in it, or name the column", len(row.cells), len(s.columns))
 			continue
 		}
-		h := host{set: r.name}
+		h := host{at: at}
 		for i, cell := range row.cells {
 			if cell == "" {
 				continue
@@ -94,7 +105,7 @@ func (r *reader) readSheet(s *sheet) {
 				remarked[i] = true
 			}
 		}
-		r.add(h, at)
+		r.add(h)
 	}
 }
 
@@ -114,7 +125,8 @@ func (c column) remark(cell string) string {
 	return ""
 }
 
-func (r *reader) add(h host, at fault.Position) {
+func (r *reader) add(h host) {
+	at := h.at
 	earlier, repeated := r.places[h.name]
 	switch {
 	case h.name == "":
@@ -124,11 +136,7 @@ func (r *reader) add(h host, at fault.Position) {
 	case repeated:
 		r.report.Errorf(at, "%s is also at %s:%d; keep one row, and list all its groups in one cell", h.name, earlier.File, earlier.Line)
 	default:
-		if r.specs[h.set] == nil {
-			r.specs[h.set], r.sets = &document.NodeSet{}, append(r.sets, h.set)
-		}
-		r.places[h.name] = at
-		r.specs[h.set].Nodes = append(r.specs[h.set].Nodes, source.Entry[document.Node]{Name: h.name, Value: h.Node})
+		r.places[h.name], r.hosts = at, append(r.hosts, h)
 	}
 }
 
@@ -140,6 +148,7 @@ func isHost(name string) bool {
 type host struct {
 	document.Node
 	name, set string
+	at        fault.Position
 }
 
 func (h *host) take(c column, cell string, at fault.Position, report *fault.Report) {

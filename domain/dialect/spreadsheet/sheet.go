@@ -97,7 +97,7 @@ func (s *sheet) filledCells(column int) []string {
 
 // parse returns nil if the file is no table of hosts.
 func parse(file source.File, report *fault.Report) *sheet {
-	text, ok := source.Text(file, report)
+	text, ok := source.TextOr(NotUTF8, file, report)
 	if !ok {
 		return nil
 	}

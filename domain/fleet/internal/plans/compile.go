@@ -148,6 +148,9 @@ func (d *drafter) finishPlan(_ context.Context, _ state.Tx) error {
 	for _, input := range plan.Promoted {
 		fmt.Fprintln(&effects, input.Key, input.After)
 	}
+	if d.listsHosts() {
+		plan.NewHosts, _ = plan.FirstNewHosts()
+	}
 	plan.ID = d.config.Keys.Digest(effects.String())
 	return nil
 }

@@ -33,6 +33,7 @@ type Edit struct {
 	// spares, if it is set, picks the node sets that are not compiled although the edit reaches them.
 	spares  func(set document.Key) bool
 	change  changer
+	files   importing // in place of change
 	further []Work
 	// inParts and stage are set by InParts.
 	inParts bool

@@ -41,6 +41,8 @@ type Plan struct {
 	Warnings  []string         `json:"warnings"`
 	// Promoted is there in the plan of a promotion.
 	Promoted []PromotedInput `json:"promoted,omitempty"`
+	// NewHosts has the first of them, in the plan of an imported inventory or CSV.
+	NewHosts []NewHost `json:"newHosts,omitempty"`
 	// Outlook is there if the edit asks for it.
 	Outlook []Outlook `json:"outlook,omitempty"`
 

@@ -25,6 +25,10 @@ func (d *drafter) findChange(ctx context.Context, tx state.Tx) (err error) {
 			}
 		}
 	}
+	if d.edit.files.read != nil {
+		d.change, err = d.readFiles(ctx, tx)
+		return err
+	}
 	d.change, err = d.edit.change(ctx, tx, &d.report)
 	return err
 }
@@ -115,8 +119,8 @@ func (d *drafter) reimport(ctx context.Context, tx state.Tx) error {
 		if err != nil {
 			return err
 		}
-		if stored.Document != nil && doc.OnlyNodes() {
-			d.change.put[i] = stored.Document.WithNodesOf(doc, &d.report)
+		if stored.Document != nil {
+			d.change.put[i] = d.joinHosts(stored.Document, doc)
 		}
 	}
 	return nil
@@ -133,7 +137,7 @@ func (d *drafter) replaceImportedGroups(ctx context.Context, tx state.Tx, set do
 	}
 	for _, stored := range groups.Sorted(document.KindGroup) {
 		switch replacement := put[stored.Key()]; {
-		case replacement == nil && isOurs(stored):
+		case replacement == nil && isOurs(stored) && !d.edit.files.adds:
 			d.change.remove = append(d.change.remove, stored.Key())
 		case replacement != nil && isOurs(replacement) && !isOurs(stored):
 			holding, err := tx.Holding(ctx, stored.Key())
