@@ -32,7 +32,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(serveCommand(), demoCommand(), renderCommand(), convertCommand(), versionCommand())
+	root.AddCommand(serveCommand(), demoCommand(), renderCommand(), convertCommand(), versionCommand(), doctorCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), rotateKeyCommand(), recoverAdminCommand())
 	root.AddCommand(userCommand(), auditCommand(), needsCommand())
 	root.AddCommand(planCommand(), applyCommand(), getCommand(), deleteCommand(), exportCommand(), rolloutCommand())

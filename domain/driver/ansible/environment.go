@@ -11,16 +11,20 @@ import (
 	"strings"
 )
 
+// Locale returns the one that Ansible runs in.
+func Locale() string {
+	if runtime.GOOS == "darwin" {
+		return "en_US.UTF-8"
+	}
+	return "C.UTF-8"
+}
+
 // baseEnvironment passes on only what finds programs.
 func (s *stage) baseEnvironment() []string {
-	locale := "C.UTF-8"
-	if runtime.GOOS == "darwin" {
-		locale = "en_US.UTF-8"
-	}
 	return []string{
 		"PATH=" + s.getenv("PATH"),
 		"HOME=" + s.getenv("HOME"),
-		"LC_ALL=" + locale,
+		"LC_ALL=" + Locale(),
 		"TMPDIR=" + s.sockets, // Python puts sockets there too
 		"ANSIBLE_CONFIG=" + s.project.configPath,
 		"ANSIBLE_LOCAL_TEMP=" + s.path("tmp"),

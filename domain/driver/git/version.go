@@ -21,11 +21,17 @@ func (m *Mirrors) checkVersion(ctx context.Context) error {
 	if err != nil {
 		return fault.New(fault.Invalid, "%v", err)
 	}
+	err = CheckVersion(said)
+	m.recentEnough.Store(err == nil)
+	return err
+}
+
+// CheckVersion refuses what "git version" has said if that Git is too old.
+func CheckVersion(said string) error {
 	var major, minor int
 	if _, err := fmt.Sscanf(said, "git version %d.%d", &major, &minor); err != nil || slices.Compare([]int{major, minor}, leastVersion) < 0 {
 		return fault.New(fault.Invalid, "the server has %.60s, and Rollcall needs Git %d.%d or later; ask an admin to upgrade it",
 			strings.TrimSpace(said), leastVersion[0], leastVersion[1])
 	}
-	m.recentEnough.Store(true)
 	return nil
 }
