@@ -52,10 +52,12 @@ chaos:
 	go test -v -count 1 -timeout 2h -run TestKills ./cmd/rollcall/chaos -kills $(KILLS) -seed $(SEED)
 
 # Runs the benchmarks, one package at a time. For example: make bench BENCH=Render
+# BENCH=Million runs only when it is named.
 BENCH = .
 bench:
 	@.ci/install run
-	go test -p 1 -timeout 2h -run '^$$' -bench '$(BENCH)' -benchtime 1x $(sort $(dir $(addprefix ./,$(shell git grep -l '^func Benchmark' '*_test.go'))))
+	go test -p 1 -timeout 2h -run '^$$' -bench '$(BENCH)' $(if $(findstring Million,$(BENCH)),,-skip Million) -benchtime 1x \
+		$(sort $(dir $(addprefix ./,$(shell git grep -l '^func Benchmark' '*_test.go'))))
 
 # Runs each fuzz target in turn. make test runs only their seeds.
 FUZZTIME = 2m

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"flag"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -72,20 +74,32 @@ func (f fleet) documents(b *testing.B) string {
 		}
 		defer file.Close()
 		out, random := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 2))
-		for host := range f.hosts {
-			if host%f.hostsPerSet == 0 {
-				fmt.Fprintf(out, "---\napiVersion: rollcall/v1\nkind: NodeSet\nmetadata: {name: set%d}\nspec:\n  nodes:\n", host/f.hostsPerSet)
-			}
-			fmt.Fprintf(out, "    host-%06d:\n      address: 127.%d.%d.%d\n      vars:\n", host, 1+host>>16, host>>8&255, host&255)
-			for i := range variablesPerHost - 1 { // the address is the last
-				format := []string{"%d", "text-%x", "/srv/%d"}[i%3]
-				fmt.Fprintf(out, "        var_%02d: "+format+"\n", i, random.IntN(1e6))
-			}
+		for set := range f.hosts / f.hostsPerSet {
+			f.writeSet(out, set, random)
 		}
 		if err := out.Flush(); err != nil {
 			b.Fatal(err)
 		}
 	})
+}
+
+// writeSet ends within the document's spec.
+func (f fleet) writeSet(out io.Writer, set int, random *rand.Rand) {
+	fmt.Fprintf(out, "---\napiVersion: rollcall/v1\nkind: NodeSet\nmetadata: {name: set%d}\nspec:\n  nodes:\n", set)
+	for host := set * f.hostsPerSet; host < (set+1)*f.hostsPerSet; host++ {
+		fmt.Fprintf(out, "    host-%06d:\n      address: 127.%d.%d.%d\n      vars:\n", host, 1+host>>16, host>>8&255, host&255)
+		for i := range variablesPerHost - 1 { // the address is the last
+			format := []string{"%d", "text-%x", "/srv/%d"}[i%3]
+			fmt.Fprintf(out, "        var_%02d: "+format+"\n", i, random.IntN(1e6))
+		}
+	}
+}
+
+// set returns the document of one node set, which ends within its spec.
+func (f fleet) set(set int) string {
+	var text strings.Builder
+	f.writeSet(&text, set, rand.New(rand.NewPCG(1, uint64(set))))
+	return text.String()
 }
 
 // inventory returns the path of the fleet as an Ansible inventory, in yaml or json.
