@@ -36,7 +36,7 @@ func (t *tx) PutBlobs(ctx context.Context, blobs blob.Batch) error {
 }
 
 func (t *tx) putBlobs(ctx context.Context, blobs blob.Batch, hashes []blob.Hash) error {
-	return each(ctx, t, `INSERT INTO blobs (hash, content) VALUES ($1, $2) ON CONFLICT DO NOTHING`, hashes,
+	return together(ctx, t, `INSERT INTO blobs (hash, content) VALUES ($1, $2) ON CONFLICT DO NOTHING`, hashes, nil,
 		func(hash blob.Hash) []any { return []any{hash, blobs[hash]} })
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,59 +11,69 @@ import (
 	"rollcall/domain/rollout"
 )
 
-// changeMachines is each, for a statement that can change what a census counts.
-// Its first two arguments are the environment and the name.
-func changeMachines[T any](ctx context.Context, t *tx, environment, query string, items []T, args func(T) []any) error {
-	names := make([]any, len(items))
+// changeMachines is together, for a statement that can change what a census counts.
+func changeMachines[T any](ctx context.Context, t *tx, environment, query string, items []T, nameOf func(T) string, args func(T) []any) error {
+	names := make([]string, len(items))
 	for i, item := range items {
-		names[i] = args(item)[1]
+		names[i] = nameOf(item)
 	}
+	return t.recounting(ctx, environment, names, func() error { return together(ctx, t, query, items, nameOf, args) })
+}
+
+// changeAlike runs an UPDATE or a DELETE, which has no WHERE yet, on some machines. Its own arguments are $2 and on.
+func (t *tx) changeAlike(ctx context.Context, query, environment string, names []string, args ...any) error {
+	return t.recounting(ctx, environment, names, func() error {
+		return inLists(t, names, append([]any{environment}, args...), func(in string, args []any) error {
+			return t.exec(ctx, query+` WHERE environment = $1 AND name `+in, args...)
+		})
+	})
+}
+
+func (t *tx) recounting(ctx context.Context, environment string, names []string, change func() error) error {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	if err := t.count(ctx, environment, names, "-"); err != nil {
 		return err
 	}
-	if err := each(ctx, t, query, items, args); err != nil {
-		return err
-	}
-	if err := t.noteMachines(ctx, len(items)); err != nil {
+	if err := change(); err != nil {
 		return err
 	}
 	return t.count(ctx, environment, names, "+")
 }
 
-// noteMachines has PostgreSQL look at the table whenever a transaction has doubled the machines that it has written.
-// Until it has, it takes a new environment for a small one, and reads all of it for every list of names.
-func (t *tx) noteMachines(ctx context.Context, written int) error {
-	const fewest = 1000
-	t.machinesWritten += written
-	if t.pipeline == nil || t.machinesWritten < max(fewest, 2*t.machinesAnalyzed) {
-		return nil
-	}
-	t.machinesAnalyzed = t.machinesWritten
-	return t.exec(ctx, `ANALYZE (SKIP_LOCKED) machines (environment, name, node_set)`)
-}
-
-// changeAlike is changeMachines with the same further arguments for every machine.
-func (t *tx) changeAlike(ctx context.Context, query, environment string, names []string, args ...any) error {
-	return changeMachines(ctx, t, environment, query, names, func(name string) []any { return append([]any{environment, name}, args...) })
-}
-
 // count adds machines to the censuses of their node sets, or takes them out.
 // The LIMIT keeps SQLite from walking the whole environment in the order of the groups.
-func (t *tx) count(ctx context.Context, environment string, names []any, sign string) error {
-	for list := range slices.Chunk(names, longestList) {
-		args := params{environment}
-		query := strings.ReplaceAll(`
+func (t *tx) count(ctx context.Context, environment string, names []string, sign string) error {
+	return inLists(t, names, []any{environment}, func(in string, args []any) error {
+		return t.exec(ctx, strings.ReplaceAll(`
 			INSERT INTO censuses AS c (environment, node_set, state, total, out_of_date, drifted, held, unreachable)
 			SELECT environment, node_set, `+machineState+`, ±COUNT(*), ±COUNT(*) FILTER (WHERE NOT `+machineUpToDate+`),
 				±COUNT(*) FILTER (WHERE drifted), ±COUNT(hold), ±COUNT(*) FILTER (WHERE NOT reachable)
-			FROM (SELECT * FROM machines WHERE environment = $1 AND name IN `+listOf(&args, list)+` LIMIT `+strconv.Itoa(longestList)+`) m WHERE TRUE GROUP BY 1, 2, 3
+			FROM (SELECT environment, node_set, retired_from, result, applied_fingerprint, fingerprint, drifted, hold, reachable
+				FROM machines WHERE environment = $1 AND name `+in+` LIMIT `+strconv.Itoa(longestArray)+`) m WHERE TRUE GROUP BY 1, 2, 3
 			ON CONFLICT (environment, node_set, state) DO UPDATE SET total = c.total + excluded.total, out_of_date = c.out_of_date + excluded.out_of_date,
-				drifted = c.drifted + excluded.drifted, held = c.held + excluded.held, unreachable = c.unreachable + excluded.unreachable`, "±", sign)
-		if err := t.exec(ctx, query, args...); err != nil {
-			return err
-		}
+				drifted = c.drifted + excluded.drifted, held = c.held + excluded.held, unreachable = c.unreachable + excluded.unreachable`, "±", sign), args...)
+	})
+}
+
+// growing has PostgreSQL look at the table whenever an environment's machines have doubled.
+// Until it has, it takes a new environment for a small one, and reads all of it for every name.
+func (t *tx) growing(ctx context.Context, environment string, add func() error) error {
+	const fewest, total = 1000, `SELECT COALESCE(SUM(total), 0) FROM censuses WHERE environment = $1`
+	if t.pipeline == nil {
+		return add()
 	}
-	return nil
+	before, err := one(ctx, t, itself[uint], nil, total, environment)
+	if err != nil {
+		return err
+	}
+	if err := add(); err != nil {
+		return err
+	}
+	after, err := one(ctx, t, itself[uint], nil, total, environment)
+	if err != nil || bits.Len(after/fewest) <= bits.Len(before/fewest) {
+		return err
+	}
+	return t.exec(ctx, `ANALYZE (SKIP_LOCKED) machines (environment, name, node_set)`)
 }
 
 func (t *tx) Statuses(ctx context.Context, environment, only string) ([]state.Status, error) {

@@ -40,9 +40,10 @@ func (t *tx) PutEffects(ctx context.Context, r *rollout.Rollout, ledger *rehears
 		slices.Sorted(maps.Keys(ledger.Shapes)), func(id string) []any { return rolloutArgs(r, id, asJSON{ledger.Shapes[id]}) }); err != nil {
 		return err
 	}
-	return each(ctx, t, `
+	return together(ctx, t, `
 		INSERT INTO effect_looks (environment, node_set, version, name, details) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (environment, node_set, version, name) DO UPDATE SET details = excluded.details`, ledger.Looks,
+		func(look rehearsal.Look) string { return look.Machine },
 		func(look rehearsal.Look) []any { return rolloutArgs(r, look.Machine, asJSON{look}) })
 }
 

@@ -81,7 +81,7 @@ func (t *tx) changeFacets(ctx context.Context, environment string, changes facet
 	if err := each(ctx, t, `DELETE FROM machine_facets WHERE environment = $1 AND facet = $2 AND name_key = $3`, rowsWhere(changes.machines, fewer), key); err != nil {
 		return err
 	}
-	if err := each(ctx, t, `INSERT INTO machine_facets (environment, facet, name_key) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, rowsWhere(changes.machines, more), key); err != nil {
+	if err := together(ctx, t, `INSERT INTO machine_facets (environment, facet, name_key) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, rowsWhere(changes.machines, more), nil, key); err != nil {
 		return err
 	}
 	if err := each(ctx, t, `

@@ -66,9 +66,10 @@ func leasesOfHolders(ctx context.Context, t *tx, query string, holders []ipam.Ho
 }
 
 func (t *tx) PutLeases(ctx context.Context, leases []ipam.Lease) error {
-	return each(ctx, t, `
+	return together(ctx, t, `
 		INSERT INTO leases (address, environment, machine, superseded) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (address) DO UPDATE SET environment = excluded.environment, machine = excluded.machine, superseded = excluded.superseded`, leases,
+		func(l ipam.Lease) string { return l.Address.String() },
 		func(l ipam.Lease) []any { return []any{sortable{&l.Address}, l.Environment, l.Machine, l.Superseded} })
 }
 

@@ -64,9 +64,9 @@ func (t *tx) AddLines(ctx context.Context, r *rollout.Rollout, lines []rollout.L
 	if err != nil {
 		return err
 	}
-	return each(ctx, t, `
+	return together(ctx, t, `
 		INSERT INTO log_lines (environment, node_set, version, sequence, logged_at, machine, task, status, text)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, lines,
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`, lines, nil,
 		func(l rollout.Line) []any {
 			sequence++
 			return rolloutArgs(r, sequence, millis{&l.At}, l.Machine, l.Task, l.Status, l.Text)

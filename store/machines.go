@@ -56,6 +56,10 @@ func (t *tx) PutMachines(ctx context.Context, machines []*state.Machine) error {
 	if len(machines) == 0 {
 		return nil
 	}
+	return t.growing(ctx, machines[0].Environment, func() error { return t.putMachines(ctx, machines) })
+}
+
+func (t *tx) putMachines(ctx context.Context, machines []*state.Machine) error {
 	names, entries := make([]string, len(machines)), make(map[string]entry, len(machines))
 	for i, m := range machines {
 		names[i], entries[m.Name] = m.Name, entryOf(m)
@@ -70,6 +74,7 @@ func (t *tx) PutMachines(ctx context.Context, machines []*state.Machine) error {
 			node_set = excluded.node_set, fingerprint = excluded.fingerprint, host_hash = excluded.host_hash, retired_from = excluded.retired_from,
 			address = excluded.address, profile = excluded.profile, keywords = excluded.keywords, facets = excluded.facets,
 			name_key = excluded.name_key, set_key = excluded.set_key, address_key = excluded.address_key`, machines,
+		func(m *state.Machine) string { return m.Name },
 		func(m *state.Machine) []any {
 			var retiredFrom blob.Hash
 			if m.Retiring() {
@@ -84,7 +89,7 @@ func (t *tx) PutMachines(ctx context.Context, machines []*state.Machine) error {
 }
 
 func (t *tx) SetFingerprints(ctx context.Context, environment string, names []string, fingerprint string) error {
-	return t.changeAlike(ctx, `UPDATE machines SET applied_fingerprint = $3`+isMachine, environment, names, fingerprint)
+	return t.changeAlike(ctx, `UPDATE machines SET applied_fingerprint = $2`, environment, names, fingerprint)
 }
 
 func (t *tx) PutOutcomes(ctx context.Context, environment string, outcomes []state.Outcome) error {
@@ -93,6 +98,7 @@ func (t *tx) PutOutcomes(ctx context.Context, environment string, outcomes []sta
 			applied_fingerprint = COALESCE($5, applied_fingerprint),
 			applied_shared_hash = COALESCE($6, applied_shared_hash),
 			applied_host_hash = COALESCE($7, applied_host_hash)`+isMachine, outcomes,
+		func(o state.Outcome) string { return o.Name },
 		func(o state.Outcome) []any {
 			if o.Applied == nil {
 				return []any{environment, o.Name, o.State, o.Message, nil, nil, nil}
@@ -106,23 +112,29 @@ func (t *tx) SetHostKey(ctx context.Context, environment, name, key string) erro
 }
 
 func (t *tx) SetReachable(ctx context.Context, environment string, names []string, reachable bool) error {
-	return t.changeAlike(ctx, `UPDATE machines SET reachable = $3`+isMachine, environment, names, reachable)
+	return t.changeAlike(ctx, `UPDATE machines SET reachable = $2`, environment, names, reachable)
 }
 
 func (t *tx) SetDrifted(ctx context.Context, environment string, names []string, drifted bool) error {
-	return t.changeAlike(ctx, `UPDATE machines SET drifted = $3`+isMachine, environment, names, drifted)
+	return t.changeAlike(ctx, `UPDATE machines SET drifted = $2`, environment, names, drifted)
 }
 
 func (t *tx) SetHold(ctx context.Context, environment, name string, hold *state.Hold) error {
-	return t.changeAlike(ctx, `UPDATE machines SET hold = $3`+isMachine, environment, []string{name}, asJSON{hold})
+	return t.changeAlike(ctx, `UPDATE machines SET hold = $2`, environment, []string{name}, asJSON{hold})
 }
 
 func (t *tx) DeleteMachine(ctx context.Context, environment, name string) error {
-	if err := t.exec(ctx, `DELETE FROM leases WHERE environment = $1 AND machine = $2`, environment, name); err != nil {
+	return t.DeleteMachines(ctx, environment, []string{name})
+}
+
+func (t *tx) DeleteMachines(ctx context.Context, environment string, names []string) error {
+	if err := inLists(t, names, []any{environment}, func(in string, args []any) error {
+		return t.exec(ctx, `DELETE FROM leases WHERE environment = $1 AND machine `+in, args...)
+	}); err != nil {
 		return err
 	}
-	if err := t.reindex(ctx, environment, []string{name}, nil); err != nil {
+	if err := t.reindex(ctx, environment, names, nil); err != nil {
 		return err
 	}
-	return t.changeAlike(ctx, `DELETE FROM machines`+isMachine, environment, []string{name})
+	return t.changeAlike(ctx, `DELETE FROM machines`, environment, names)
 }

@@ -39,7 +39,7 @@ func (t *tx) DeleteMember(ctx context.Context, environment, name string) error {
 }
 
 func (t *tx) SetStanding(ctx context.Context, m *state.Machine) error {
-	return t.changeAlike(ctx, `UPDATE machines SET result = $3, message = $4, reachable = $5`+isMachine,
+	return t.changeAlike(ctx, `UPDATE machines SET result = $2, message = $3, reachable = $4`,
 		m.Environment, []string{m.Name}, m.State, m.Message, m.Reachable)
 }
 

@@ -144,10 +144,11 @@ func (t *tx) PutRolloutMachines(ctx context.Context, r *rollout.Rollout, machine
 	if err != nil {
 		return err
 	}
-	return each(ctx, t, `
+	return together(ctx, t, `
 		INSERT INTO rollout_machines (environment, node_set, version, name, position, created_at, state, details)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 		ON CONFLICT (environment, node_set, version, name) DO UPDATE SET state = excluded.state, details = excluded.details`, machines,
+		func(m rollout.Machine) string { return m.Name },
 		func(m rollout.Machine) []any {
 			position++
 			return rolloutArgs(r, m.Name, position, millis{&r.CreatedAt}, m.State, asJSON{m})

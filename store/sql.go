@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,17 +16,12 @@ import (
 	"rollcall/domain/paging"
 )
 
-// longestList is how many values go into one IN list.
-const longestList = 100
-
 // tx is a transaction. It implements state.Tx and access.Tx.
 type tx struct {
 	sql   *sql.Tx
 	queue *queue
 	// pipeline is nil on SQLite, where a statement costs no round trip.
 	pipeline *pipeline
-
-	machinesWritten, machinesAnalyzed int
 }
 
 func (t *tx) exec(ctx context.Context, query string, args ...any) error {
@@ -85,20 +79,6 @@ func one[T any](ctx context.Context, t *tx, into columns[T], absent error, query
 
 func number(ctx context.Context, t *tx, query string, args ...any) (int, error) {
 	return one(ctx, t, itself[int], nil, query, args...)
-}
-
-// allIn runs a query that ends in "IN" for every value, a list at a time.
-func allIn[T, V any](ctx context.Context, t *tx, into columns[T], query string, values []V, args ...any) ([]T, error) {
-	items := slices.Grow([]T(nil), len(values)) // most values find one row
-	for list := range slices.Chunk(values, longestList) {
-		bound := params(slices.Clone(args))
-		found, err := all(ctx, t, into, query+" "+listOf(&bound, list), bound...)
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, found...)
-	}
-	return items, nil
 }
 
 // each runs a statement once for every item.

@@ -42,7 +42,7 @@ func TestStore(t *testing.T) {
 		"transactions": testTransactions, "documents": testDocuments, "machines": testMachines, "leases": testLeases,
 		"rollouts": testRollouts, "accounts": testAccounts, "audit": testAudit, "sweep": testSweep, "queue": testQueue,
 		"scrub": testScrub, "past secrets": testPastSecrets, "diffs": testDiffs, "members": testMembers, "history": testHistory,
-		"log pages": testLogPages, "search": testSearch,
+		"log pages": testLogPages, "many rows": testManyRows, "search": testSearch,
 		"backup": func(t *testing.T, db *store.Store) {
 			for _, newDatabase := range databases {
 				testBackup(t, db, store.Location{Folder: t.TempDir(), URL: newDatabase(t)})

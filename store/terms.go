@@ -48,7 +48,7 @@ func (t *tx) replaceTerms(ctx context.Context, old, updated []term) error {
 		return err
 	}
 	slices.SortFunc(updated, func(a, b term) int { return bytes.Compare(a.text, b.text) }) // an index fills faster in order
-	return each(ctx, t, `INSERT INTO search_terms (environment, term, name) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, updated, args)
+	return together(ctx, t, `INSERT INTO search_terms (environment, term, name) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, updated, nil, args)
 }
 
 // hasWord matches the start of an address, of a name or of a word in one. Only if none starts so does it match anywhere in them.

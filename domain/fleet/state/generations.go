@@ -2,6 +2,8 @@ package state
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"rollcall/domain/document"
@@ -28,6 +30,15 @@ func UsersOf(key document.Key) Subject { return "users of " + Itself(key) }
 // AllOf is the documents of a kind. The environment of a shared kind is empty.
 func AllOf(kind document.Kind, environment string) Subject {
 	return "all of " + Itself(document.Key{Kind: kind, Environment: environment})
+}
+
+// SetsOf returns the node sets that some machines are in, each once.
+func SetsOf(machines []*Machine) []Subject {
+	sets := map[Subject]bool{}
+	for _, machine := range machines {
+		sets[Itself(machine.Set())] = true
+	}
+	return slices.Collect(maps.Keys(sets))
 }
 
 // Lock keeps other edits from changing some subjects. It only spares its holder work, so it is safe to lose.

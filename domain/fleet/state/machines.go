@@ -147,6 +147,7 @@ type MachineTx interface {
 	SetHold(ctx context.Context, environment, name string, hold *Hold) error
 	// DeleteMachine also deletes its leases.
 	DeleteMachine(ctx context.Context, environment, name string) error
+	DeleteMachines(ctx context.Context, environment string, names []string) error
 }
 
 // OutcomeTx stores what runs find out about machines.

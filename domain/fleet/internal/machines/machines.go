@@ -59,16 +59,23 @@ func (s *Service) ForgetMachine(ctx context.Context, environment, name string) e
 		if slices.ContainsFunc(running, func(visit state.Visit) bool { return visit.Name == name }) {
 			return fault.New(fault.Conflict, "A rollout is running on %s; wait for it to end, or cancel it.", name)
 		}
-		return DeleteMachine(ctx, tx, machine)
+		return DeleteMachines(ctx, tx, machine)
 	})
 }
 
-// DeleteMachine deletes a machine with its leases, which makes a draft of its node set start again.
-func DeleteMachine(ctx context.Context, tx state.Tx, machine *state.Machine) error {
-	if err := tx.DeleteMachine(ctx, machine.Environment, machine.Name); err != nil {
+// DeleteMachines deletes machines of one environment with their leases, which makes drafts of their node sets start again.
+func DeleteMachines(ctx context.Context, tx state.Tx, machines ...*state.Machine) error {
+	if len(machines) == 0 {
+		return nil
+	}
+	names := make([]string, len(machines))
+	for i, machine := range machines {
+		names[i] = machine.Name
+	}
+	if err := tx.DeleteMachines(ctx, machines[0].Environment, names); err != nil {
 		return err
 	}
-	return tx.NextGeneration(ctx, state.Itself(machine.Set()))
+	return tx.NextGeneration(ctx, state.SetsOf(machines)...)
 }
 
 // MachineFacts returns a machine's facts.

@@ -2,7 +2,6 @@ package rollouts
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"rollcall/domain/blob"
@@ -21,7 +20,7 @@ func PutResults(ctx context.Context, tx state.Tx, record *state.Record, results 
 		return err
 	}
 	var outcomes []state.Outcome
-	var finished []string
+	var finished, removed []string
 	for _, result := range results {
 		switch {
 		case result.State == rollout.StateUnreachable:
@@ -31,10 +30,11 @@ func PutResults(ctx context.Context, tx state.Tx, record *state.Record, results 
 		case result.State.Finished() && result.Action != rollout.Remove:
 			finished = append(finished, result.Subject())
 		case result.State.Finished():
-			if err := retire(ctx, tx, record.Environment, result.Name); err != nil {
-				return err
-			}
+			removed = append(removed, result.Name)
 		}
+	}
+	if err := retire(ctx, tx, record.Environment, removed); err != nil {
+		return err
 	}
 	if err := tx.PutOutcomes(ctx, record.Environment, outcomes); err != nil || len(finished) == 0 {
 		return err
@@ -49,47 +49,50 @@ func PutApplied(ctx context.Context, tx state.Tx, shipped *revision.Revision, na
 	if err != nil {
 		return err
 	}
-	outcomes := make([]state.Outcome, len(hosts))
+	stored, err := tx.MachinesNamed(ctx, environment, names)
+	if err != nil {
+		return err
+	}
+	outcomes, named := make([]state.Outcome, len(hosts)), state.Named(stored)
+	var current []*state.Machine
 	for i, host := range hosts {
 		outcomes[i] = state.Outcome{Name: host.Name, State: state.Ready, Applied: &snapshots[i]}
+		if machine := named[host.Name]; machine != nil {
+			delete(blobs, machine.Desired.Host)
+			if !machine.Retiring() && machine.Desired.Fingerprint == snapshots[i].Fingerprint {
+				current = append(current, machine)
+			}
+		}
 	}
-	// These are stored already, unless another release encoded the revision.
+	// The rest are stored too, unless another release encoded the revision.
 	if err := tx.PutBlobs(ctx, blobs); err != nil {
 		return err
 	}
 	if err := tx.PutOutcomes(ctx, environment, outcomes); err != nil {
 		return err
 	}
-	return freeSuperseded(ctx, tx, environment, names)
+	return freeSuperseded(ctx, tx, current)
 }
 
-// retire deletes a machine whose removal has succeeded, unless it was added again meanwhile.
-func retire(ctx context.Context, tx state.Tx, environment, name string) error {
-	machine, err := tx.Machine(ctx, environment, name)
-	if err != nil || !machine.Retiring() {
-		return err
-	}
-	return machines.DeleteMachine(ctx, tx, machine)
-}
-
-// freeSuperseded frees the earlier addresses of those machines that now have their current ones.
-func freeSuperseded(ctx context.Context, tx state.Tx, environment string, names []string) error {
-	machines, err := tx.MachinesNamed(ctx, environment, names)
+// retire deletes the machines whose removal has succeeded, but for those that were added again meanwhile.
+func retire(ctx context.Context, tx state.Tx, environment string, names []string) error {
+	stored, err := tx.MachinesNamed(ctx, environment, names)
 	if err != nil {
 		return err
 	}
-	var holders []ipam.Holder
-	sets := map[state.Subject]bool{}
-	for _, machine := range machines {
-		if machine.UpToDate {
-			holders = append(holders, machine.Holder())
-			sets[state.Itself(machine.Set())] = true
-		}
+	return machines.DeleteMachines(ctx, tx, slices.DeleteFunc(stored, func(machine *state.Machine) bool { return !machine.Retiring() })...)
+}
+
+// freeSuperseded frees the earlier addresses of machines that now have their current ones.
+func freeSuperseded(ctx context.Context, tx state.Tx, current []*state.Machine) error {
+	holders := make([]ipam.Holder, len(current))
+	for i, machine := range current {
+		holders[i] = machine.Holder()
 	}
 	if freed, err := tx.DeleteSuperseded(ctx, holders); err != nil || freed == 0 {
 		return err
 	}
-	return tx.NextGeneration(ctx, slices.Collect(maps.Keys(sets))...)
+	return tx.NextGeneration(ctx, state.SetsOf(current)...)
 }
 
 // MarkUnproven puts machines out of date, unless a job was all that ran on them.
