@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"rollcall/domain/secret"
 	"rollcall/store/pgtest"
 )
 
@@ -84,6 +85,7 @@ func (c cluster) stage(b *testing.B, name string, do func()) {
 
 // The sets have no playbook, so their rollouts only record results. The pages' baseline has as many sets.
 func BenchmarkMillion(b *testing.B) {
+	b.Setenv("ROLLCALL_KEY", secret.NewMasterKey().Encode())
 	postgres := pgtest.Start(b)
 	large := startCluster(b, postgres.NewDatabase(b), *millionMachines)
 	large.stage(b, "load", large.load)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"rollcall/cmd/rollcall/servertest"
-	"rollcall/domain/paging"
+	"rollcall/domain/fleet/state"
 	"rollcall/domain/rollout"
 	"rollcall/store/pgtest"
 )
@@ -32,11 +32,11 @@ func BenchmarkPostgreSQLAgainstSQLite(b *testing.B) {
 	}
 }
 
-// record rolls a node set out. It watches the list of rollouts, which costs the same for any number of machines.
+// record rolls a node set out. It watches the set's status, which lists no machines.
 func (s *server) record(set string) {
 	s.Do("POST /nodesets/"+set+"/instantiate", `{"force": true}`).Want(http.StatusCreated)
 	for ; ; time.Sleep(250 * time.Millisecond) {
-		newest := servertest.Get[paging.Page[rollout.Rollout]](s.Client, "/nodesets/"+set+"/rollouts?limit=1").Items[0]
+		newest := servertest.Get[state.Status](s.Client, "/nodesets/"+set+"/status").Latest
 		if newest.Phase == rollout.Succeeded {
 			return
 		} else if !newest.Phase.Active() {
