@@ -8,6 +8,7 @@ import (
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/paging"
+	"rollcall/domain/parallel"
 )
 
 // openMasked is ParseMasked, but a node set, which can take seconds, may be shared with other callers.
@@ -78,6 +79,44 @@ func (c *Core) AllOf(ctx context.Context, tx state.Tx, kind document.Kind, envir
 			return nil, err
 		}
 		docs[version.Key] = stored.Document
+	}
+	return docs, err
+}
+
+// NodeSets returns stored ones, parsed side by side. It remembers none, since they are only passing through.
+func (c *Core) NodeSets(ctx context.Context, tx state.Tx, keys []document.Key) (document.Set, error) {
+	type unparsed struct {
+		key  document.Key
+		text string
+	}
+	var texts []unparsed
+	docs := document.Set{}
+	for _, key := range keys {
+		version, err := tx.Version(ctx, key, 0)
+		if fault.Is(err, fault.NotFound) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if doc, found := c.nodeSets.Get(storedText{key, version.Text}); found {
+			docs[key] = doc
+			continue
+		}
+		text, err := blob.Read(ctx, tx, version.Text)
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, unparsed{key, string(text)})
+	}
+	parsed, err := parallel.Try(texts, func(u unparsed) (*document.Document, error) {
+		doc, err := document.Parse(u.key, u.text)
+		if err == nil {
+			doc, _ = doc.AsStored() // which drops the tree, of twenty times the text
+		}
+		return doc, err
+	})
+	for i, doc := range parsed {
+		docs[texts[i].key] = doc
 	}
 	return docs, err
 }

@@ -16,7 +16,7 @@ type Core struct {
 
 // New returns the room.
 func New(config *state.Config) *Core {
-	return &Core{config: config}
+	return &Core{config: config, nodeSets: memo.Cache[storedText, *document.Document]{MostHosts: memo.EditedHosts}}
 }
 
 // Service is the door. Its methods check rights, and own their transactions.

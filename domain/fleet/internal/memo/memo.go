@@ -3,6 +3,7 @@
 package memo
 
 import (
+	"cmp"
 	"math"
 	"sync"
 	"time"
@@ -13,12 +14,17 @@ import (
 const (
 	// rememberedHosts bounds each cache, at about 3 kB a host. The newest entry stays whatever its size.
 	rememberedHosts = 120_000
+	// EditedHosts is the bound for what only spares the next edit work, and takes more for a host.
+	EditedHosts = 50_000
 	// RememberFor is about how long a person pauses between two edits.
 	RememberFor = time.Minute
 )
 
 // Cache drops what was used longest ago. The zero value is ready to use.
 type Cache[K comparable, V any] struct {
+	// MostHosts, unless it is zero, is another bound than the usual one.
+	MostHosts int
+
 	mu      sync.Mutex
 	entries *simplelru.LRU[K, *cached[V]]
 	hosts   int
@@ -54,7 +60,7 @@ func (c *Cache[K, V]) Put(key K, value V, hosts int) {
 	c.entries.Remove(key)
 	c.entries.Add(key, &cached[V]{value, hosts + 1, time.Now()})
 	c.hosts += hosts + 1
-	for c.hosts > rememberedHosts && c.entries.Len() > 1 {
+	for c.hosts > cmp.Or(c.MostHosts, rememberedHosts) && c.entries.Len() > 1 {
 		c.entries.RemoveOldest()
 	}
 }

@@ -29,6 +29,11 @@ func (d *drafter) gatherDocuments(ctx context.Context, tx state.Tx) error {
 		isDone := func(key document.Key) bool { return key.Kind == document.KindNodeSet && edited[key] }
 		wanted = slices.DeleteFunc(wanted, isDone)
 		maps.DeleteFunc(submitted, func(key document.Key, _ *document.Document) bool { return isDone(key) })
+		sets, err := d.library.NodeSets(ctx, tx, slices.DeleteFunc(slices.Clone(wanted), func(key document.Key) bool { return key.Kind != document.KindNodeSet }))
+		if err != nil {
+			return err
+		}
+		maps.Copy(docs, sets)
 	}
 	environments := map[string]bool{}
 	for _, key := range wanted {

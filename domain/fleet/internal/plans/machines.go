@@ -10,6 +10,7 @@ import (
 	"rollcall/domain/fleet/internal/revisions"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/ipam"
+	"rollcall/domain/parallel"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 )
@@ -115,10 +116,12 @@ func compare(ctx context.Context, source blob.Source, comparisons []comparison) 
 	if err != nil {
 		return nil, err
 	}
-	plans := make([]MachinePlan, len(comparisons))
+	pairs := make([][2]revision.Machine, len(comparisons))
 	for i, comparison := range comparisons {
 		before[i].Host = cmp.Or(before[i].Host, comparison.after.Host)
-		plans[i] = NewMachinePlan(comparison.after.Host.Name, rollout.Reconfigure, revision.Diff(before[i], comparison.after)...)
+		pairs[i] = [2]revision.Machine{before[i], comparison.after}
 	}
-	return plans, nil
+	return parallel.Map(pairs, func(pair [2]revision.Machine) MachinePlan {
+		return NewMachinePlan(pair[1].Host.Name, rollout.Reconfigure, revision.Diff(pair[0], pair[1])...)
+	}), nil
 }

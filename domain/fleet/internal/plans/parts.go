@@ -13,6 +13,7 @@ import (
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/revisions"
 	"rollcall/domain/fleet/state"
+	"rollcall/domain/inventory"
 	"rollcall/domain/ipam"
 )
 
@@ -169,7 +170,7 @@ func (d *drafter) shrink(ctx context.Context, set *SetDraft) (err error) {
 		return nil
 	}
 	if d.hasOutlook(set) {
-		set.digest = set.After.Digest()
+		set.digest = set.Digest()
 	}
 	if set.After, err = revisions.ReadShared(ctx, d.Blobs, set.Head.Shared); err != nil {
 		return err
@@ -204,10 +205,13 @@ func (s *SetDraft) Rows() (machines []*state.Machine, err error) {
 	return machines, err
 }
 
-// Digest is that of After with its hosts, for a node set that has an outlook.
+// Digest is that of After with its hosts, also if a node set that has an outlook has been set aside.
 func (s *SetDraft) Digest() string {
-	if s.digest != "" {
+	switch {
+	case s.digest != "":
 		return s.digest
+	case s.After.Pool != nil:
+		return s.After.Digest()
 	}
-	return s.After.Digest()
+	return s.After.DigestWith(func(host *inventory.Host) string { return s.Encoding.SnapshotOf(host.Name).Fingerprint })
 }

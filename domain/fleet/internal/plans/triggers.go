@@ -112,7 +112,7 @@ func (d *drafter) planTriggers(ctx context.Context, tx state.Tx) error {
 		}
 		j.State.Digest = ""
 		if j.State.Triggers.ConfigChange {
-			j.State.Digest = set.After.Digest()
+			j.State.Digest = set.Digest()
 		}
 		if j.Requested == nil {
 			if err := d.judge(ctx, tx, set); err != nil {

@@ -16,7 +16,7 @@ type Core struct {
 
 // New returns the room.
 func New() *Core {
-	return &Core{}
+	return &Core{encodings: memo.Cache[blob.Hash, *Encoding]{MostHosts: memo.EditedHosts}}
 }
 
 // Expire drops what has not been used for a while, and returns how much.
