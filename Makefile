@@ -45,7 +45,7 @@ $(GUEST_IMAGE): cmd/rollcall/vmtest/image.sh
 	$< $@
 
 # Kills servers at work, on SQLite and on PostgreSQL. make test does it four times.
-KILLS = 200
+KILLS = 1000
 SEED = 1
 chaos:
 	@.ci/install test

@@ -2,9 +2,11 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -12,11 +14,14 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 
 	"rollcall/domain/document"
+	"rollcall/domain/fleet/state"
 )
 
 const (
-	// rolloutsAtOnce bounds the runs of Ansible on one server. A rollout that waits takes no place.
-	rolloutsAtOnce = 8
+	// RolloutsAtOnce bounds by default the runs of Ansible on one server. A rollout that waits takes no place.
+	RolloutsAtOnce = 8
+	// mostWakes bounds the jobs for one node set, which a site without a server would gather for ever.
+	mostWakes = 3
 	// Rollbacks and repairs have a queue of their own, with more places than can be needed.
 	urgentQueue, urgentAtOnce = "urgent", 1000
 	// longestJob only lets River clear away the job of a server that died. A
@@ -38,6 +43,8 @@ type queue struct {
 	advance  func(context.Context, document.Key) error
 	periodic *periodicWorker
 	logger   *slog.Logger
+	// places has a value for each rollout that is being worked on. River only bounds each site's queue.
+	places chan struct{}
 }
 
 func newQueue(ctx context.Context, driver riverdriver.Driver[*sql.Tx], logger *slog.Logger) (*queue, error) {
@@ -53,11 +60,7 @@ func newQueue(ctx context.Context, driver riverdriver.Driver[*sql.Tx], logger *s
 	river.AddWorker(workers, q)
 	river.AddWorker(workers, q.periodic)
 	q.client, err = river.NewClient(driver, &river.Config{
-		Queues: map[string]river.QueueConfig{
-			river.QueueDefault: {MaxWorkers: rolloutsAtOnce},
-			urgentQueue:        {MaxWorkers: urgentAtOnce},
-			periodicQueue:      {MaxWorkers: 1, FetchPollInterval: time.Minute},
-		},
+		Queues:        map[string]river.QueueConfig{periodicQueue: {MaxWorkers: 1, FetchPollInterval: time.Minute}},
 		Workers:       workers,
 		JobTimeout:    longestJob,
 		MaxAttempts:   1,
@@ -69,6 +72,14 @@ func newQueue(ctx context.Context, driver riverdriver.Driver[*sql.Tx], logger *s
 
 // Work implements river.Worker.
 func (q *queue) Work(ctx context.Context, job *river.Job[wakeJob]) error {
+	if !strings.HasPrefix(job.Queue, urgentQueue) {
+		select {
+		case q.places <- struct{}{}:
+			defer func() { <-q.places }()
+		case <-ctx.Done():
+			return nil
+		}
+	}
 	set := document.KindNodeSet.Key(job.Args.Environment, job.Args.NodeSet)
 	err := q.advance(ctx, set)
 	if err != nil {
@@ -77,9 +88,21 @@ func (q *queue) Work(ctx context.Context, job *river.Job[wakeJob]) error {
 	return err
 }
 
-// Work calls advance for every node set that is woken. It returns once ctx has ended and every call has.
+// Work is WorkAt for the default site.
 func (s *Store) Work(ctx context.Context, advance func(context.Context, document.Key) error) error {
-	s.queue.advance = advance
+	return s.WorkAt(ctx, []string{document.DefaultSite}, RolloutsAtOnce, advance)
+}
+
+// WorkAt calls advance for every node set that is woken at one of some sites. It returns once ctx has ended and every call has.
+func (s *Store) WorkAt(ctx context.Context, sites []string, atOnce int, advance func(context.Context, document.Key) error) error {
+	s.queue.advance, s.queue.places = advance, make(chan struct{}, atOnce)
+	for _, site := range sites {
+		for kind, workers := range map[string]int{river.QueueDefault: atOnce, urgentQueue: urgentAtOnce} {
+			if err := s.queue.client.Queues().Add(queueName(kind, site), river.QueueConfig{MaxWorkers: workers}); err != nil {
+				return fmt.Errorf("open the job queue of %s: %w", site, err)
+			}
+		}
+	}
 	lasting := context.WithoutCancel(ctx)
 	if err := s.queue.client.Start(lasting); err != nil {
 		return fmt.Errorf("start the job queue: %w", err)
@@ -88,15 +111,43 @@ func (s *Store) Work(ctx context.Context, advance func(context.Context, document
 	return s.queue.client.StopAndCancel(lasting)
 }
 
+// queueName hashes a site's name, since River takes fewer characters.
+func queueName(kind, site string) string {
+	if site == document.DefaultSite {
+		return kind
+	}
+	return fmt.Sprintf("%s_%.16x", kind, sha256.Sum256([]byte(site)))
+}
+
 func (t *tx) Wake(ctx context.Context, set document.Key) error {
-	return t.wake(ctx, set, river.QueueDefault)
+	return t.AtSite(document.DefaultSite).Wake(ctx, set)
 }
 
 func (t *tx) WakeAtOnce(ctx context.Context, set document.Key) error {
-	return t.wake(ctx, set, urgentQueue)
+	return t.AtSite(document.DefaultSite).WakeAtOnce(ctx, set)
+}
+
+func (t *tx) AtSite(site string) state.WakeTx { return siteTx{t, site} }
+
+type siteTx struct {
+	*tx
+	site string
+}
+
+func (t siteTx) Wake(ctx context.Context, set document.Key) error {
+	return t.wake(ctx, set, queueName(river.QueueDefault, t.site))
+}
+
+func (t siteTx) WakeAtOnce(ctx context.Context, set document.Key) error {
+	return t.wake(ctx, set, queueName(urgentQueue, t.site))
 }
 
 func (t *tx) wake(ctx context.Context, set document.Key, queue string) error {
-	_, err := t.queue.client.InsertTx(ctx, t.sql, wakeJob{Environment: set.Environment, NodeSet: set.Name}, &river.InsertOpts{Queue: queue})
+	waiting, err := number(ctx, t, `SELECT COUNT(*) FROM river_job
+		WHERE state = 'available' AND queue = $1 AND args ->> 'environment' = $2 AND args ->> 'nodeSet' = $3`, queue, set.Environment, set.Name)
+	if err != nil || waiting >= mostWakes {
+		return err
+	}
+	_, err = t.queue.client.InsertTx(ctx, t.sql, wakeJob{Environment: set.Environment, NodeSet: set.Name}, &river.InsertOpts{Queue: queue})
 	return err
 }

@@ -122,6 +122,10 @@ func (t *tx) LoadMachines(ctx context.Context, r *rollout.Rollout) error {
 	return err
 }
 
+func (t *tx) RolloutMachinesNamed(ctx context.Context, r *rollout.Rollout, names []string) ([]rollout.Machine, error) {
+	return allIn(ctx, t, fromJSON[rollout.Machine], `SELECT details FROM rollout_machines`+ofRollout+` AND name IN`, names, rolloutArgs(r)...)
+}
+
 func (t *tx) CountMachines(ctx context.Context, r *rollout.Rollout) error {
 	if r.Counts != nil {
 		return nil

@@ -39,6 +39,9 @@ func serve(command *cobra.Command, config server.Config, prepare func(*server.Se
 	if config.Logger, err = newLogger(command.Flags(), command.ErrOrStderr()); err != nil {
 		return err
 	}
+	if config.MaxRollouts < 1 || config.MaxRollouts > 1000 {
+		return errors.New("--max-rollouts is from 1 to 1000")
+	}
 	slog.SetDefault(config.Logger)
 	config.Version = version()
 	running, err := server.Open(command.Context(), config)

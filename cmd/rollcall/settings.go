@@ -14,6 +14,7 @@ import (
 
 	"rollcall/cmd/rollcall/server"
 	"rollcall/handlers/edge"
+	"rollcall/store"
 )
 
 const defaultData = "rollcall-data"
@@ -56,6 +57,8 @@ func addServerFlags(command *cobra.Command, config *server.Config, defaultFolder
 	flags.StringSliceVar(&config.SandboxFolders, "sandbox-share", nil, "further `folders` that every run of Ansible may read and write")
 	flags.IntVar(&config.KeepLogDays, "keep-logs", 90, "the `days` for which the logs of rollouts are kept; 0 for ever")
 	flags.IntVar(&config.KeepHistoryDays, "keep-history", 0, "the `days` for which rollouts, old versions and the audit log are kept; 0 for ever")
+	flags.StringSliceVar(&config.Runs, "runs", nil, "the `sites` whose node sets this server rolls out, as their runsOn names them; default is those without one")
+	flags.IntVar(&config.MaxRollouts, "max-rollouts", store.RolloutsAtOnce, "the `number` of rollouts, jobs and rehearsals that this server works on at once")
 	flags.DurationVar(&config.ClaimTime, "takeover-after", 20*time.Second, "how long a server that died or stalled keeps its rollouts")
 	flags.StringVar(&config.OIDC.Issuer, "oidc-issuer", "", "the `URL` of an OpenID Connect provider, for single sign-on")
 	flags.StringVar(&config.OIDC.ClientID, "oidc-client-id", "", "Rollcall's `ID` at that provider")

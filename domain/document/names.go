@@ -48,6 +48,12 @@ func checkSimpleName(name string) error {
 	return nil
 }
 
+// DefaultSite is that of a node set without runsOn, and of a server without --runs.
+const DefaultSite = "default"
+
+// CheckSiteName returns what is wrong with a name for runsOn or --runs.
+func CheckSiteName(name string) error { return checkSimpleName(name) }
+
 func checkNodeSetName(name string) error {
 	if name == "all" || name == "ungrouped" {
 		return errors.New("it is one of Ansible's own groups; choose another name")

@@ -20,6 +20,8 @@ type NodeSet struct {
 	RemovePlaybook string               `json:"removePlaybook,omitempty"`
 	// JobTemplates names those that may run on the node set.
 	JobTemplates []string `json:"jobTemplates,omitempty"`
+	// RunsOn names the site whose servers carry out its rollouts, jobs and rehearsals: those started with --runs and that name.
+	RunsOn string `json:"runsOn,omitempty"`
 	// Sees names the node sets whose hosts the playbooks read.
 	Sees []string `json:"sees,omitempty"`
 	// Exact opts a node set that the first release saved in to runs that are just as Ansible's own. By default it stays as it is.
@@ -101,6 +103,9 @@ func (s *NodeSet) validate(at source.Place, report *fault.Report) {
 		checkName(name, checkSimpleName, at.Field("playbooks").Index(i), report)
 	}
 	checkNames(s.Sees, checkNodeSetName, at.Field("sees"), report)
+	if s.RunsOn != "" {
+		checkName(s.RunsOn, CheckSiteName, at.Field("runsOn"), report)
+	}
 	s.Template.validateShared(s.Pool, at.Field("template"), report)
 	s.validatePool(at, report)
 	s.NodesFrom.validate(s.Pool, at.Field("nodesFrom"), report)

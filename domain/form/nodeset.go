@@ -126,6 +126,9 @@ var nodeSetSections = []Section{
 		}},
 	}},
 	templatesSection,
+	{Title: "Site", Rare: true, Hint: "Only servers started with --runs and this name run its playbooks and checks.", Fields: []Field{
+		{Label: "Runs on", Path: "spec.runsOn", Example: "dmz"},
+	}},
 	promotionSection,
 	{Title: "Schedules", Rare: true, Fields: []Field{
 		{Label: "Schedules", Path: "spec.schedules", Noun: "schedule", Columns: []Field{

@@ -27,6 +27,8 @@ type Revision struct {
 	CheckPlaybooks []Playbook      `json:"checkPlaybooks,omitempty"`
 	// TemplatePlaybooks are those of its job templates. They enter no fingerprint.
 	TemplatePlaybooks []Playbook `json:"templatePlaybooks,omitempty"`
+	// RunsOn enters no fingerprint. Like a credential, it is always taken from the saved revision.
+	RunsOn string `json:"runsOn,omitempty"`
 	// Pool is nil for listed nodes.
 	Pool         *machineclass.Pool `json:"pool,omitempty"`
 	Provisioning *provisioning.Set  `json:"provisioning"`
@@ -155,6 +157,7 @@ type compiler struct {
 
 func (c *compiler) complete(revision *Revision, doc *document.Document) {
 	spec := doc.Spec.(*document.NodeSet)
+	revision.RunsOn = spec.RunsOn
 	if revision.Policy = spec.Rollout; revision.Pool != nil {
 		revision.Policy.MaxSurge, revision.Policy.MaxUnavailable = &revision.Pool.MaxSurge, &revision.Pool.MaxUnavailable
 	}

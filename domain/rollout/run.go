@@ -22,6 +22,20 @@ type Runner interface {
 	Run(ctx context.Context, run Run, report func(Event)) error
 }
 
+// SeriesRunner is a Runner that can stay ready from one batch to the next.
+type SeriesRunner interface {
+	Runner
+	Series() Series
+}
+
+// Series takes runs, one at a time, that have the same Inventory, Playbooks, ExtraVars, Origin, InventoryFiles,
+// Supplies, Deadline and credentials. Between them it starts no task and opens no connection.
+type Series interface {
+	Run(ctx context.Context, run Run, report func(Event)) error
+	// Close returns once nothing that the runs started is left.
+	Close()
+}
+
 // Run is playbooks to run on one batch.
 type Run struct {
 	Environment, NodeSet string

@@ -25,10 +25,7 @@ const rehearsedPlaybook = `
 
 // Rollcall's time includes the look with the live revision that shows there is no drift.
 func BenchmarkRehearsalOf20Hosts(b *testing.B) {
-	names := make([]string, 20)
-	for i := range names {
-		names[i] = fmt.Sprint("host-", i)
-	}
+	names := hostNames(20)
 	s, hosts := serve(b, b.TempDir()), sshtest.Start(b, names...)
 	for _, name := range names {
 		hosts.Write(name, "app.conf", "name "+name+"\nworkers 4\n")
@@ -47,5 +44,5 @@ func BenchmarkRehearsalOf20Hosts(b *testing.B) {
 		if r.Summary != "20 machines would change, 1 task cannot be foreseen." {
 			b.Fatal(r.Text())
 		}
-	}), plainAnsible(b, s, hosts, rehearsedPlaybook, "--check", "--diff", "--forks", "20"))
+	}), plainAnsible(b, s, hosts, tuned, rehearsedPlaybook, "--check", "--diff", "--forks", "20"))
 }

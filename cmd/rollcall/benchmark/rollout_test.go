@@ -1,12 +1,14 @@
 package benchmark
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"rollcall/cmd/rollcall/demo/sshhost/sshtest"
 	"rollcall/cmd/rollcall/servertest"
@@ -18,22 +20,42 @@ func playbook(keywords string, tasks int) string {
 	return "- hosts: all\n  gather_facts: false\n" + keywords + "  tasks:\n" + strings.Repeat("    - ansible.builtin.command: \"true\"\n", tasks)
 }
 
-// plainAnsible is ansible-playbook on the server's inventory, with the settings that Rollcall gives it.
-func plainAnsible(b *testing.B, s *server, hosts *sshtest.Fleet, playbook string, arguments ...string) work {
+// Settings of ansible.cfg. Ansible's defaults already have ControlPersist.
+const (
+	defaults = "[defaults]\n"
+	tuned    = defaults + "pipelining = true\n"
+	mitogen  = tuned + "strategy = mitogen_linear\nstrategy_plugins = /usr/lib/python3/dist-packages/ansible_mitogen/plugins/strategy\n"
+)
+
+// plainAnsible is ansible-playbook on the server's inventory. Like a rollout, each run begins with no connection open.
+func plainAnsible(b *testing.B, s *server, hosts *sshtest.Fleet, settings, playbook string, arguments ...string) work {
 	folder := b.TempDir()
 	in := func(name string) string { return filepath.Join(folder, name) }
 	for name, content := range map[string]string{
 		"site.yml": playbook, "key": hosts.PrivateKey, "inventory.yml": s.Do("GET /inventory", "").Want(http.StatusOK).Body,
-		"ansible.cfg": "[defaults]\ninterpreter_python = auto_silent\n[ssh_connection]\npipelining = true\n" +
-			"ssh_args = -F /dev/null -o ControlMaster=auto -o ControlPersist=5s -o StrictHostKeyChecking=accept-new -o UserKnownHostsFile=" + in("known_hosts"),
+		"ansible.cfg": settings + "interpreter_python = auto_silent\n[ssh_connection]\n" +
+			"ssh_args = -F /dev/null -o ControlMaster=auto -o ControlPersist=60s -o StrictHostKeyChecking=accept-new -o UserKnownHostsFile=" + in("known_hosts"),
 	} {
 		if err := os.WriteFile(in(name), []byte(content), 0o600); err != nil {
 			b.Fatal(err)
 		}
 	}
-	b.Setenv("ANSIBLE_CONFIG", in("ansible.cfg"))
 	run := process(b, os.DevNull, "ansible-playbook", append(arguments, "-i", in("inventory.yml"), "--private-key", in("key"), in("site.yml"))...)
-	return func() cost { return cost{seconds: run().seconds} }
+	return func() cost {
+		b.Setenv("ANSIBLE_CONFIG", in("ansible.cfg"))
+		sockets := filepath.Join(os.TempDir(), rand.Text()) // short, as the path of a socket must be
+		defer os.RemoveAll(sockets)
+		b.Setenv("ANSIBLE_SSH_CONTROL_PATH_DIR", sockets)
+		return cost{seconds: run().seconds}
+	}
+}
+
+func hostNames(count int) []string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = fmt.Sprint("host-", i)
+	}
+	return names
 }
 
 func rollOut(s *server, set, request string, machines int) {
@@ -44,14 +66,41 @@ func rollOut(s *server, set, request string, machines int) {
 }
 
 func BenchmarkRolloutTo20HostsInBatchesOf5(b *testing.B) {
-	names := make([]string, 20)
-	for i := range names {
-		names[i] = fmt.Sprint("host-", i)
+	for _, variant := range []struct {
+		name, settings string
+		roundTrip      time.Duration
+	}{
+		{"loopback", tuned, 0},
+		{"80ms", tuned, 80 * time.Millisecond},
+		{"80ms-against-defaults", defaults, 80 * time.Millisecond},
+		{"80ms-against-Mitogen", mitogen, 80 * time.Millisecond},
+	} {
+		b.Run(variant.name, func(b *testing.B) {
+			s, hosts := serve(b, b.TempDir()), sshtest.Start(b, hostNames(20)...)
+			if variant.roundTrip > 0 {
+				moveAway(b, hosts.Hosts(), variant.roundTrip)
+			}
+			s.Apply(hosts.SecretYAML(), documenttest.YAML("Playbook", "site", fmt.Sprintf("inline: %q", playbook("", 5))),
+				documenttest.YAML("NodeSet", "web", "playbooks: [site], rollout: {batchSize: 5}, nodes: "+hosts.NodesYAML()))
+			compare(b, timed(func() { rollOut(s, "web", `{"all": true}`, 20) }),
+				plainAnsible(b, s, hosts, variant.settings, playbook("  serial: 5\n", 5), "--forks", "5"))
+		})
 	}
-	s, hosts := serve(b, b.TempDir()), sshtest.Start(b, names...)
-	s.Apply(hosts.SecretYAML(), documenttest.YAML("Playbook", "site", fmt.Sprintf("inline: %q", playbook("", 5))),
-		documenttest.YAML("NodeSet", "web", "playbooks: [site], rollout: {batchSize: 5}, nodes: "+hosts.NodesYAML()))
-	compare(b, timed(func() { rollOut(s, "web", `{"all": true}`, len(names)) }), plainAnsible(b, s, hosts, playbook("  serial: 5\n", 5), "--forks", "5"))
+}
+
+// Only the 20 hosts are ever contacted.
+func BenchmarkRolloutOf20BatchesIn10000Against100(b *testing.B) {
+	hosts := sshtest.Start(b, hostNames(20)...)
+	among := func(size int) work {
+		s, set := serve(b, b.TempDir()), read(b, oneSet(size-20).documents(b))
+		for _, host := range hosts.Hosts() {
+			set += "    real-" + host.Name + ": " + host.NodeYAML() + "\n"
+		}
+		s.Apply(hosts.SecretYAML(), documenttest.YAML("Playbook", "site", fmt.Sprintf("inline: %q", playbook("", 1))),
+			set+"  playbooks: [site]\n  rollout: {batchSize: 1}\n")
+		return timed(func() { rollOut(s, "set0", `{"limit": ["real-*"]}`, 20) })
+	}
+	compare(b, among(10000), among(100))
 }
 
 // Rollcall's time includes saving the change. Only the one host is ever contacted.
@@ -65,5 +114,5 @@ func BenchmarkRolloutToOneHostOf10000(b *testing.B) {
 		edits++
 		s.Do("PUT /nodesets/set0/nodes/real", hosts.Host("real").NodeYAML(fmt.Sprint("edits: ", edits))).Want(http.StatusOK)
 		rollOut(s, "set0", `{"force": true}`, 1)
-	}), plainAnsible(b, s, hosts, playbook("", 1), "--limit", "real"))
+	}), plainAnsible(b, s, hosts, tuned, playbook("", 1), "--limit", "real"))
 }

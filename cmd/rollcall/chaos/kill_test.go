@@ -18,6 +18,7 @@ import (
 	"rollcall/cmd/rollcall/demo/sshhost/sshtest"
 	"rollcall/cmd/rollcall/servertest"
 	"rollcall/domain/document"
+	"rollcall/domain/driver/git/gittest"
 	"rollcall/domain/driver/vsphere/vcsim/vcsimtest"
 	"rollcall/domain/fleet"
 	"rollcall/domain/paging"
@@ -51,22 +52,25 @@ func TestKills(t *testing.T) {
 
 // storm is people at work on servers that keep dying.
 type storm struct {
-	t        *testing.T
-	database string
-	folders  []string
-	servers  []atomic.Pointer[process]
-	hosts    *sshtest.Fleet
-	vcenter  *vcsimtest.VCenter
+	t          *testing.T
+	database   string
+	folders    []string
+	servers    []atomic.Pointer[process]
+	hosts      *sshtest.Fleet
+	vcenter    *vcsimtest.VCenter
+	repository *gittest.Repository
 
 	// What was acknowledged: the address of each node that was added, and the rollouts that were started.
 	addresses map[string]string
 	started   map[string]*[]int
+	// promoted is the last round that has reached production.
+	promoted int
 }
 
 func newStorm(t *testing.T, database string, servers int) *storm {
 	s := &storm{
 		t: t, database: database, servers: make([]atomic.Pointer[process], servers), hosts: sshtest.Start(t, "web-1", "web-2"), vcenter: vcsimtest.Start(t),
-		addresses: map[string]string{}, started: map[string]*[]int{"web": {}, "workers": {}},
+		repository: gittest.New(t), addresses: map[string]string{}, started: map[string]*[]int{"web": {}, "workers": {}},
 	}
 	for i := range servers {
 		s.folders = append(s.folders, t.TempDir())
@@ -75,6 +79,7 @@ func newStorm(t *testing.T, database string, servers int) *storm {
 	s.client().Apply(s.hosts.SecretYAML(), s.vcenter.CloudYAML(), rawPlaybook(noteOverlaps+"; echo {{ round }} > round"),
 		doc(document.KindNetwork, "ctlplane", `subnets: [{name: s, cidr: 127.64.0.0/16, ranges: [{start: 127.64.0.1, end: 127.64.255.254}]}]`),
 		doc(document.KindNodeSet, "leased", "template: {networks: [{name: ctlplane}]}"))
+	s.setUpPromotion()
 	return s
 }
 
@@ -84,12 +89,15 @@ func (s *storm) restart(i int, arguments ...string) {
 	if old := s.servers[i].Load(); old != nil {
 		old.kill()
 	}
-	s.servers[i].Store(start(s.t, rollcall(s.folders[i], s.database, append([]string{"serve"}, arguments...)...)))
+	// The pool can run on the first server only, and web on either.
+	serve := []string{"serve", "--runs", []string{"default,lab", "lab"}[i], "--allow-git-path", s.repository.Folder}
+	s.servers[i].Store(start(s.t, rollcall(s.folders[i], s.database, append(serve, arguments...)...)))
 }
 
 func (s *storm) edit(set string, round int) string {
 	if set == "web" {
-		return doc(document.KindNodeSet, set, fmt.Sprintf("playbooks: [site], template: {vars: {round: %d}}, rollout: {batchSize: 1}, nodes: %s", round, s.hosts.NodesYAML()))
+		return doc(document.KindNodeSet, set, fmt.Sprintf("playbooks: [site], runsOn: lab, template: {vars: {round: %d}}, rollout: {batchSize: 1, rehearse: required}, nodes: %s",
+			round, s.hosts.NodesYAML()))
 	}
 	return doc(document.KindNodeSet, set, fmt.Sprintf(`template: {networks: [{name: ctlplane}]}, rollout: {maxSurge: 1},
 		pool: {cloud: lab, zones: [east-a, east-b], machineType: %s, image: {name: ubuntu, version: "24.04"}, min: %d, max: %[2]d}`, []string{"small", "large"}[round%2], replicas))
@@ -101,6 +109,7 @@ func (s *storm) run() {
 	defer people.Wait()
 	defer stop()
 	people.Go(func() { s.addNodes(ctx) })
+	people.Go(func() { s.promote(ctx) })
 	for set := range s.started {
 		people.Go(func() { s.rollOut(ctx, set) })
 	}
@@ -119,7 +128,7 @@ func (s *storm) run() {
 	for i := range s.servers {
 		s.restart(i) // with claims that last on a busy machine
 	}
-	s.t.Logf("seed %d: %d kills, during rollouts %v; %d nodes were acknowledged", *seed, *kills, during, len(s.addresses))
+	s.t.Logf("seed %d: %d kills, during rollouts %v; %d nodes were acknowledged, and %d commits promoted", *seed, *kills, during, len(s.addresses), s.promoted)
 	s.checkRollouts()
 	s.checkMachines()
 }
@@ -150,6 +159,7 @@ func (s *storm) addNodes(ctx context.Context) {
 			s.try(ctx, "GET /machines/"+name, "", &machine)
 			s.addresses[name] = machine.Address // or "", if that was not answered
 		}
+		time.Sleep(400 * time.Millisecond) // so that they all fit on one page
 	}
 }
 
@@ -159,13 +169,19 @@ func (s *storm) rollOut(ctx context.Context, set string) {
 			saved = s.try(ctx, "POST /apply", s.edit(set, round), nil)
 		}
 		var started rollout.Rollout
-		for ctx.Err() == nil && !s.try(ctx, "POST /nodesets/"+set+"/instantiate", `{"force": true}`, &started) {
+		// It waits, since a new rollout would supersede one that is being rehearsed.
+		for ctx.Err() == nil && (!s.isIdle(ctx, set) || !s.try(ctx, "POST /nodesets/"+set+"/instantiate", `{"force": true}`, &started)) {
 			time.Sleep(200 * time.Millisecond)
 		}
 		if started.Version > 0 {
 			*s.started[set] = append(*s.started[set], started.Version)
 		}
 	}
+}
+
+func (s *storm) isIdle(ctx context.Context, set string) bool {
+	var newest paging.Page[rollout.Rollout]
+	return s.try(ctx, "GET /nodesets/"+set+"/rollouts?limit=1", "", &newest) && (len(newest.Items) == 0 || !newest.Items[0].Phase.Active())
 }
 
 func (s *storm) isActive(set string) bool {

@@ -2,11 +2,14 @@ package server
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"rollcall/domain/document"
 	"rollcall/domain/driver/oidc"
 	"rollcall/domain/driver/smtp"
 	"rollcall/domain/fleet"
@@ -38,6 +41,8 @@ type Config struct {
 
 	// These are the flags of rollcall serve, which says what each means.
 	PublicURL, TLSCertificate, TLSKey string
+	Runs                              []string
+	MaxRollouts                       int
 	TrustedProxies, AllowOutbound     []string
 	RateLimit                         int
 	Uncontained                       bool
@@ -73,7 +78,23 @@ func (c Config) check() error {
 	case c.ClaimTime < 0 || c.ClaimTime > time.Minute:
 		return errors.New("--takeover-after is at most 1m")
 	}
+	for _, site := range c.sites() {
+		if err := document.CheckSiteName(site); err != nil {
+			return fmt.Errorf("--runs cannot have %q: %w", site, err)
+		}
+	}
 	return nil
+}
+
+// sites are those whose rollouts the server takes. On SQLite there is no other server to take those of the default site.
+func (c Config) sites() (sites []string) {
+	for _, site := range c.Runs {
+		sites = append(sites, strings.TrimSpace(site))
+	}
+	if len(sites) == 0 || c.Database == "" {
+		sites = append(sites, document.DefaultSite)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(sites)))
 }
 
 func (c Config) retention() fleet.Retention {

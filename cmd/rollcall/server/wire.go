@@ -78,6 +78,7 @@ func (s *Server) wire(ctx context.Context, config Config) error {
 		Retention:    config.retention(),
 		Now:          config.Now,
 		ClaimTime:    config.ClaimTime,
+		Sites:        config.sites(),
 	})
 	if err := s.scrub(ctx); err != nil {
 		return err

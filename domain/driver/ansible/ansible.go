@@ -1,7 +1,7 @@
 // Package ansible runs ansible-playbook and reports what it does.
 //
-// Each run has a private folder, a clean environment and a supervisor, which is
-// this same program started again: see Supervise.
+// Each series of runs has a private folder, a clean environment and a supervisor,
+// which is this same program started again: see Supervise.
 package ansible
 
 import (
@@ -69,35 +69,9 @@ func (r *Runner) Check() error {
 
 // Run implements rollout.Runner.
 func (r *Runner) Run(ctx context.Context, run rollout.Run, report func(rollout.Event)) error {
-	space, err := r.newWorkspace(run)
-	defer space.remove()
-	if err != nil {
-		return fmt.Errorf("prepare the run: %w", err)
-	}
-	stages, machines := space.stages(), run.Limit
-	if err := space.survey(ctx, stages[0], report); err != nil {
-		return err
-	}
-	for i, stage := range stages {
-		if len(machines) == 0 {
-			break
-		}
-		if err := stage.prepare(ctx, report); err != nil {
-			return err
-		}
-		if i == 0 && len(run.Gather) > 0 {
-			if err := stage.gather(ctx, report); err != nil {
-				return err
-			}
-		}
-		if machines, err = stage.play(ctx, machines, report); err != nil {
-			return err
-		}
-	}
-	for _, machine := range machines {
-		report(rollout.Event{Type: rollout.EventFinished, Machine: machine})
-	}
-	return nil
+	single := r.Series()
+	defer single.Close()
+	return single.Run(ctx, run, report)
 }
 
 func shortHash(text string) string {

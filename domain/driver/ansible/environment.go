@@ -55,7 +55,9 @@ func (s *stage) environment() []string {
 		"ANSIBLE_STDOUT_CALLBACK=rollcall_events",
 		"ANSIBLE_CACHE_PLUGINS=" + s.path("cache"),
 		"ANSIBLE_CACHE_PLUGIN=rollcall_facts",
-		"ANSIBLE_INVENTORY_ENABLED=yaml",
+		"ANSIBLE_INVENTORY_PLUGINS=" + s.path("inventory"),
+		"ANSIBLE_INVENTORY_ENABLED=rollcall_inventory",
+		"ROLLCALL_TAKES_TURNS=1",
 		"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=1", // else it runs on no host, and succeeds
 		"ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS=" + groupNames,
 		"ANSIBLE_MODULE_STRICT_UTF8_RESPONSE=0", // or the diff of a Latin-1 file would fail its task

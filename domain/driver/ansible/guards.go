@@ -75,12 +75,14 @@ func (w *workspace) survey(ctx context.Context, first *stage, report func(rollou
 		}
 		stage.orders.Survey = true
 		loaded := false
-		if _, err := stage.play(ctx, w.run.Limit, func(event rollout.Event) {
+		_, err := stage.play(ctx, w.run.Limit, func(event rollout.Event) {
 			if event.Type == eventTag {
 				loaded = true
 				first.orders.TagsElsewhere = append(first.orders.TagsElsewhere, event.Text)
 			}
-		}); err != nil || !loaded {
+		})
+		w.dismiss(stage.name)
+		if err != nil || !loaded {
 			return err // a stage that does not load says why in its turn
 		}
 	}

@@ -11,8 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
-	"syscall"
 	"time"
 
 	"rollcall/domain/rollout"
@@ -21,28 +19,6 @@ import (
 const heartbeatEvery = 250 * time.Millisecond
 
 var errCommandFailed = errors.New("the command failed")
-
-// launch runs a command under a supervisor, and reports its events one at a time.
-func (w *workspace) launch(ctx context.Context, folder string, command, environment []string, report func(rollout.Event)) error {
-	self, err := os.Executable()
-	if err != nil {
-		return fmt.Errorf("find the supervisor: %w", err)
-	}
-	supervisor := &exec.Cmd{
-		Path: self,
-		Args: append([]string{supervisorName, w.folder, w.sockets, w.inventoryLink}, command...),
-		Env:  environment,
-		Dir:  folder,
-		// Its own session lets it outlive a signal to our group, and leaves ssh no terminal to prompt on.
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	var reporting sync.Mutex
-	return supervise(ctx, supervisor, w.run.Deadline, func(event rollout.Event) {
-		reporting.Lock()
-		defer reporting.Unlock()
-		report(event)
-	})
-}
 
 // supervise starts the supervisor, keeps it alive while ctx is, and reports its output.
 func supervise(ctx context.Context, supervisor *exec.Cmd, deadline func() time.Time, report func(rollout.Event)) error {
@@ -58,6 +34,9 @@ func supervise(ctx context.Context, supervisor *exec.Cmd, deadline func() time.T
 	events, err := newTap(func(line string) {
 		var event rollout.Event
 		if json.Unmarshal([]byte(line), &event) == nil { // else it was cut short by a kill
+			if event.Type == eventRested {
+				output.flush()
+			}
 			report(event)
 		}
 	})
@@ -65,7 +44,7 @@ func supervise(ctx context.Context, supervisor *exec.Cmd, deadline func() time.T
 		return err
 	}
 	defer events.close()
-	supervisor.Stdout, supervisor.Stderr, supervisor.ExtraFiles = output.writer, output.writer, []*os.File{events.writer}
+	supervisor.Stdout, supervisor.Stderr, supervisor.ExtraFiles = output.writer, output.writer, append([]*os.File{events.writer}, supervisor.ExtraFiles...)
 	if err := supervisor.Start(); err != nil {
 		return fmt.Errorf("start the supervisor: %w", err)
 	}
@@ -103,9 +82,10 @@ func beat(ctx context.Context, pipe io.WriteCloser, deadline func() time.Time) {
 // tap is a pipe whose lines go to a function.
 type tap struct {
 	reader, writer *os.File
-	drained        chan struct{}
-	// lastLine ends the reading. A daemon that a playbook started can hold the pipe open for ever.
-	lastLine string
+	// mark is a line that tells how far the reading has come. A daemon that a playbook started can hold the pipe open for ever.
+	mark string
+	// reached gets a value for each mark, and is closed when the reading ends.
+	reached chan struct{}
 }
 
 func newTap(handle func(line string)) (*tap, error) {
@@ -113,15 +93,14 @@ func newTap(handle func(line string)) (*tap, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tap{reader: reader, writer: writer, drained: make(chan struct{}), lastLine: rand.Text() + "\n"}
+	t := &tap{reader: reader, writer: writer, mark: rand.Text() + "\n", reached: make(chan struct{})}
 	go func() {
-		defer close(t.drained)
+		defer close(t.reached)
 		for lines := bufio.NewReader(reader); ; {
 			line, err := lines.ReadString('\n')
-			if line == t.lastLine {
-				return
-			}
-			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" {
+			if line == t.mark {
+				t.reached <- struct{}{}
+			} else if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" {
 				handle(line)
 			}
 			if err != nil {
@@ -132,12 +111,17 @@ func newTap(handle func(line string)) (*tap, error) {
 	return t, nil
 }
 
-// close returns once all that was written so far has been handled, however long that takes.
-func (t *tap) close() {
-	if _, err := t.writer.WriteString("\n" + t.lastLine); err != nil {
-		t.reader.Close()
+// flush returns once all that was written so far has been handled, however long that takes.
+func (t *tap) flush() {
+	if _, err := t.writer.WriteString("\n" + t.mark); err == nil {
+		<-t.reached
 	}
+}
+
+// close returns once nothing more will be handled.
+func (t *tap) close() {
+	t.flush()
 	t.writer.Close()
-	<-t.drained
 	t.reader.Close()
+	<-t.reached
 }

@@ -138,6 +138,8 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         self.emit(detail, type="detail", machine=host.get_name(), task=task.get_name(), status=status, text=text)
 
     def emit_ending(self, host: str, task: Any) -> None:
+        if self.at_marker:
+            return
         status, detail = self.reader.read(host, task, {"skip_reason": ""}, "skipped")
         self.emit(detail, type="detail", machine=host, task=task.get_name(), status=status)
 

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"path/filepath"
 	"reflect"
@@ -40,6 +39,9 @@ type stage struct {
 	inventoryDir *inventoryDir
 	// overrides is the inventory file beside which the groups' overrides lie, or "".
 	overrides string
+	prepared  bool
+	// stamp is that of the stage's files as Ansible last started.
+	stamp string
 }
 
 func (w *workspace) stages() []*stage {
@@ -68,6 +70,10 @@ func surroundings(playbook revision.Playbook) revision.Playbook {
 }
 
 func (s *stage) prepare(ctx context.Context, report func(rollout.Event)) (err error) {
+	if s.prepared {
+		return nil
+	}
+	s.prepared = true
 	for _, playbook := range s.playbooks {
 		if playbook.Problem != "" {
 			return fmt.Errorf("playbook %s cannot run: %s", playbook.Name, playbook.Problem)
@@ -97,7 +103,8 @@ func (s *stage) play(ctx context.Context, machines []string, report func(rollout
 	for _, playbook := range s.playbooks {
 		fmt.Fprintf(&plays, "- ansible.builtin.import_playbook: %q\n", s.locate(playbook))
 	}
-	fmt.Fprintf(&plays, "- {name: %q, hosts: all, gather_facts: false, tasks: [{ansible.builtin.debug: {msg: finished}}]}\n", s.marker)
+	// Ansible reports this task's skip for each host, and starts no worker for it.
+	fmt.Fprintf(&plays, "- {name: %q, hosts: all, gather_facts: false, tasks: [{ansible.builtin.meta: end_host, when: false}]}\n", s.marker)
 
 	s.demandOwnTags()
 	finished := map[string]bool{}
@@ -130,11 +137,7 @@ func (s *stage) locate(playbook revision.Playbook) string {
 // Ansible otherwise skips in silence. A batch of every host needs no limit, which
 // would also skip the hosts that add_host adds.
 func (w *workspace) withController(machines []string) []string {
-	others := maps.Clone(w.machines)
-	for _, machine := range machines {
-		delete(others, aliasOf(machine))
-	}
-	if len(others) == 0 {
+	if len(machines) == len(w.machines) && !slices.ContainsFunc(machines, func(name string) bool { return w.machines[aliasOf(name)] == "" }) {
 		return nil
 	}
 	names := []string{"localhost", "127.0.0.1", "::1"}
@@ -184,7 +187,7 @@ func (s *stage) options() []string {
 
 // start runs ansible-playbook once. Its exit code is dropped, since outcomes come from events.
 func (s *stage) start(ctx context.Context, plays string, limit, options []string, report func(rollout.Event)) error {
-	forks := strconv.Itoa(min(cmp.Or(len(limit), len(s.machines)), maxForks))
+	forks := strconv.Itoa(min(len(s.machines)+1, maxForks)) // with localhost
 	command := append([]string{"ansible-playbook"}, options...)
 	command = append(command, "--inventory="+s.inventoryLink, "--forks="+cmp.Or(s.project.setting("defaults", "forks"), forks))
 	if s.overrides != "" {
@@ -200,6 +203,7 @@ func (s *stage) start(ctx context.Context, plays string, limit, options []string
 	if err = errors.Join(err, s.write()); err != nil {
 		return fmt.Errorf("prepare the run: %w", err)
 	}
+	s.stamp = s.stampFiles()
 	err = s.launchKeeping(ctx, command, environment, func(event rollout.Event) {
 		if event.Type == rollout.EventResult {
 			s.reportPins(report)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -14,6 +15,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"rollcall/domain/rollout"
 )
@@ -85,7 +88,7 @@ func whileBeating(ctx context.Context, pipe io.Reader) context.Context {
 // runGroup runs a command in a process group of its own.
 func runGroup(ctx context.Context, command []string) error {
 	child := exec.CommandContext(ctx, command[0], command[1:]...)
-	child.Stdout, child.Stderr, child.ExtraFiles = os.Stdout, os.Stderr, []*os.File{os.NewFile(3, "events")}
+	child.Stdout, child.Stderr, child.ExtraFiles = os.Stdout, os.Stderr, []*os.File{os.NewFile(3, "events"), os.NewFile(4, "turns")}
 	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	child.Cancel = func() error { return syscall.Kill(-child.Process.Pid, syscall.SIGTERM) }
 	child.WaitDelay = graceTime
@@ -108,10 +111,15 @@ func closeConnections(folder string) {
 	entries, _ := os.ReadDir(folder) // without the folder there are none
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
+	var closing errgroup.Group
+	closing.SetLimit(maxForks)
 	for _, entry := range entries {
-		if entry.Type() == os.ModeSocket {
-			// One that does not answer ends by itself within a minute.
-			_ = exec.CommandContext(ctx, "ssh", "-F", os.DevNull, "-S", filepath.Join(folder, entry.Name()), "-O", "exit", "unused").Run()
+		socket := filepath.Join(folder, entry.Name())
+		// Those of a sandbox have ended with it, and starting ssh to find that out takes a while.
+		if connection, err := new(net.Dialer).DialContext(ctx, "unix", socket); err == nil {
+			connection.Close()
+			closing.Go(exec.CommandContext(ctx, "ssh", "-F", os.DevNull, "-S", socket, "-O", "exit", "unused").Run)
 		}
 	}
+	_ = closing.Wait() // one that does not answer ends by itself within a minute
 }

@@ -16,14 +16,17 @@ var (
 	callbackPlugin string
 	//go:embed rollcall_facts.py
 	cachePlugin string
+	//go:embed rollcall_inventory.py
+	inventoryPlugin string
 )
 
 // socketParent is short on every system, as the path of a socket must be.
 const socketParent = "/tmp"
 
-// workspace is the files of one run.
+// workspace is the files and processes of a series of runs.
 type workspace struct {
 	*Runner
+	// run is the current one.
 	run rollout.Run
 	// folder and sockets are private and temporary.
 	folder, sockets string
@@ -32,11 +35,16 @@ type workspace struct {
 	marker        string            // the name of the last play
 	machines      map[string]string // by alias
 	pins          *pins
-	unwritten     map[string]string // the content of files, by path
+	unwritten     map[string]string   // the content of files, by path
+	facts         map[string][]byte   // those in the folder, by machine
+	resting       map[string]*process // by stage
 }
 
 func (r *Runner) newWorkspace(run rollout.Run) (w *workspace, err error) {
-	w = &workspace{Runner: r, run: run, marker: "rollcall " + rand.Text(), machines: map[string]string{}, unwritten: map[string]string{}}
+	w = &workspace{
+		Runner: r, marker: "rollcall " + rand.Text(),
+		machines: map[string]string{}, unwritten: map[string]string{}, facts: map[string][]byte{}, resting: map[string]*process{},
+	}
 	if w.folder, err = os.MkdirTemp("", r.prefix); err != nil {
 		return w, err
 	}
@@ -48,18 +56,27 @@ func (r *Runner) newWorkspace(run rollout.Run) (w *workspace, err error) {
 			w.machines[aliasOf(host.Name)] = host.Name
 		}
 	}
-	w.addPins()
-	w.addFacts()
 	w.add(w.path(mountsFolder, ".keep"), "")
 	w.add(w.path("ansible.cfg"), "") // so that the server's own is not read
 	w.add(w.path("callback", "rollcall_events.py"), callbackPlugin)
 	w.add(w.path("cache", "rollcall_facts.py"), cachePlugin)
+	w.add(w.path("inventory", "rollcall_inventory.py"), inventoryPlugin)
 	// inventory_dir is where the inventory seems to be. Its secrets stay out of that folder.
 	w.inventoryLink = filepath.Join(r.home, run.Environment, run.NodeSet, filepath.Base(w.folder)+".json")
-	return w, errors.Join(w.write(), os.MkdirAll(filepath.Dir(w.inventoryLink), 0o700), os.Symlink(w.path("inventory.json"), w.inventoryLink))
+	return w, errors.Join(w.turnTo(run), os.MkdirAll(filepath.Dir(w.inventoryLink), 0o700), os.Symlink(w.path("inventory.json"), w.inventoryLink))
+}
+
+// turnTo writes what may differ between the runs of a series.
+func (w *workspace) turnTo(run rollout.Run) error {
+	w.run = run
+	w.addPins()
+	return errors.Join(w.addFacts(), w.write())
 }
 
 func (w *workspace) remove() {
+	for stage := range w.resting {
+		w.dismiss(stage)
+	}
 	for _, path := range []string{w.inventoryLink, w.folder, w.sockets} {
 		_ = os.RemoveAll(path) // the next start sweeps what is left
 	}

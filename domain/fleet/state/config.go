@@ -58,6 +58,8 @@ type Config struct {
 	// ClaimTime is how long a worker's claim on a rollout lasts unless it is renewed.
 	// By default it is 20 seconds, which a takeover waits out.
 	ClaimTime time.Duration
+	// Sites are those whose rollouts this server carries out. By default that is document.DefaultSite.
+	Sites []string
 	// SurveyEvery is how often clouds are asked about their VMs. By default it is 10 seconds.
 	SurveyEvery time.Duration
 	// MachinesAtOnce is how many are compiled together when an edit reaches many node sets. By default it is 10,000.

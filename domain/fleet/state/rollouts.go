@@ -59,12 +59,15 @@ type WakeTx interface {
 	Wake(ctx context.Context, set document.Key) error
 	// WakeAtOnce is Wake for a call that does not wait until others have ended.
 	WakeAtOnce(ctx context.Context, set document.Key) error
+	// AtSite returns what queues calls for the servers of another site than the default one.
+	AtSite(site string) WakeTx
 }
 
 // VisitTx stores each machine's part in a rollout.
 type VisitTx interface {
 	// LoadMachines fills in a rollout's machines, in the order in which they were first put, and its counts.
 	LoadMachines(ctx context.Context, r *rollout.Rollout) error
+	RolloutMachinesNamed(ctx context.Context, r *rollout.Rollout, names []string) ([]rollout.Machine, error)
 	// CountMachines fills in only the counts.
 	CountMachines(ctx context.Context, r *rollout.Rollout) error
 	PutRolloutMachines(ctx context.Context, r *rollout.Rollout, machines []rollout.Machine) error

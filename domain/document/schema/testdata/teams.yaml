@@ -13,4 +13,5 @@ metadata: {name: web, environment: production}
 spec:
   nodes: {web-1: {}}
   jobTemplates: [restart]
+  runsOn: dmz
   promotion: {from: staging/web}

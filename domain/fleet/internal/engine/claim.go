@@ -31,7 +31,8 @@ var (
 
 // unclaimed returns the first of a node set's rehearsals that has not been tried, or else the rollout whose turn it is, if no
 // other has been. It returns nil while any of them is claimed: a node set has one worker at a time.
-func unclaimed(ctx context.Context, tx state.Tx, set document.Key, tried []int) (*state.Record, error) {
+// What must run at another site is passed over.
+func (c *Core) unclaimed(ctx context.Context, tx state.Tx, set document.Key, tried []int) (*state.Record, error) {
 	now := time.Now() // before the reads, which then show any extension that came in time
 	rehearsals, err := tx.ActiveRehearsals(ctx, set)
 	if err != nil {
@@ -43,7 +44,12 @@ func unclaimed(ctx context.Context, tx state.Tx, set document.Key, tried []int) 
 		return nil, err
 	}
 	for _, record := range candidates {
-		if !slices.ContainsFunc(tried, func(version int) bool { return version == record.Version || version > 0 && record.Version > 0 }) {
+		if slices.ContainsFunc(tried, func(version int) bool { return version == record.Version || version > 0 && record.Version > 0 }) {
+			continue
+		}
+		if here, err := c.rollouts.RunsHere(ctx, tx, record); err != nil {
+			return nil, err
+		} else if here {
 			return record, nil
 		}
 	}
@@ -52,7 +58,7 @@ func unclaimed(ctx context.Context, tx state.Tx, set document.Key, tried []int) 
 
 func (s *Service) claim(ctx context.Context, set document.Key, tried []int) (w *worker, err error) {
 	err = s.config.Store.Update(ctx, func(tx state.Tx) error {
-		record, err := unclaimed(ctx, tx, set, tried)
+		record, err := s.core().unclaimed(ctx, tx, set, tried)
 		if record == nil {
 			return err
 		}

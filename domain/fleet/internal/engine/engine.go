@@ -24,7 +24,9 @@ type worker struct {
 	player *play.Player
 	// shipped is what the machines of the current step get.
 	shipped *revision.Revision
-	log     logBuffer
+	// moved are the machines of the last step.
+	moved []string
+	log   logBuffer
 	// blocked is set while another node set's rollout has one of the next batch's machines.
 	blocked bool
 	// writeTime is how long a step's write may take. For many machines that is longer than a claim.
@@ -66,6 +68,7 @@ func (w *worker) carryOn(ctx context.Context) error {
 		w.tend(tending)
 	}()
 	err := w.work(working)
+	w.player.Rest()
 	stop(nil)
 	stopTending()
 	<-tended
@@ -82,6 +85,10 @@ func (w *worker) work(ctx context.Context) error {
 		if err != nil || !proceed {
 			return err
 		}
+		if step.End != "" {
+			w.player.Rest()
+			continue
+		}
 		if err := w.load(ctx, step); err != nil {
 			return err
 		}
@@ -96,18 +103,22 @@ func (w *worker) work(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		w.moved = state.NamesOf(machinesOf(step, &w.record.Rollout))
 	}
 	return context.Cause(ctx)
 }
 
+func machinesOf(step rollout.Step, r *rollout.Rollout) []rollout.Machine {
+	if step.Verify {
+		return onTrial(r)
+	}
+	return step.Batch
+}
+
 // load reads the revision of a step's machines.
 func (w *worker) load(ctx context.Context, step rollout.Step) error {
-	batch := step.Batch
-	if step.Verify {
-		batch = onTrial(&w.record.Rollout)
-	}
 	frozen := w.record.Frozen
-	if len(batch) > 0 {
+	if batch := machinesOf(step, &w.record.Rollout); len(batch) > 0 {
 		frozen = frozen.Of(batch[0].Revision)
 	}
 	loaded := frozen.Revision == w.player.Frozen.Revision
@@ -121,14 +132,37 @@ func (w *worker) load(ctx context.Context, step rollout.Step) error {
 	})
 }
 
+// loadMachines reads again only those of the last step, since nobody else writes to a rollout that is claimed.
+func (w *worker) loadMachines(ctx context.Context, tx state.Tx, record *state.Record) error {
+	if len(w.moved) == 0 || w.shipped.Pool != nil || len(w.moved) > len(w.record.Machines)/2 {
+		return tx.LoadMachines(ctx, &record.Rollout)
+	}
+	stored, err := tx.RolloutMachinesNamed(ctx, &record.Rollout, w.moved)
+	now := map[string]rollout.Machine{}
+	for _, machine := range stored {
+		now[machine.Name] = machine
+	}
+	for i, machine := range w.record.Machines {
+		if moved, found := now[machine.Name]; found {
+			w.record.Machines[i] = moved
+		}
+	}
+	record.SetMachines(w.record.Machines)
+	return err
+}
+
 // nextStep puts the next batch through the guards, and records the result. Unless it says
 // to proceed, the rollout has ended, waits or is paused, and the claim is given up.
 func (w *worker) nextStep(ctx context.Context) (step rollout.Step, proceed bool, err error) {
 	err = w.Write(ctx, func(ctx context.Context, tx state.Tx, record *state.Record) error {
 		around, err := w.rollouts.Surroundings(ctx, tx, record)
 		if err == nil {
-			err = tx.LoadMachines(ctx, &record.Rollout)
+			err = w.loadMachines(ctx, tx, record)
 		}
+		if err != nil {
+			return err
+		}
+		here, err := w.rollouts.RunsHere(ctx, tx, record)
 		if err != nil {
 			return err
 		}
@@ -145,12 +179,16 @@ func (w *worker) nextStep(ctx context.Context) (step rollout.Step, proceed bool,
 			record.PauseIfSurprised()
 		}
 		switch {
+		case step.End != "" && w.player.IsReady():
+			proceed = true // a rollout that has ended has left no process, and no key in a file
 		case step.End != "":
 			return w.rollouts.End(ctx, tx, record, step.End, step.Reason)
 		case record.Phase == rollout.Paused:
 			record.Claim.Until = time.Time{}
 		case step.Wait != nil:
 			record.SetWait(step.Wait)
+			record.Claim.Until, record.WokenAt = time.Time{}, time.Time{}
+		case !here: // runsOn has changed
 			record.Claim.Until, record.WokenAt = time.Time{}, time.Time{}
 		default:
 			record.SetWait(nil)

@@ -22,8 +22,7 @@ const (
 	largestFacts = 4 << 20
 )
 
-// addFacts gives a run the facts of its inventory, if it may read those of other
-// hosts. The worker's first such run also gathers those that are missing or old.
+// addFacts gives a run the facts of its inventory, if it may read those of other hosts.
 func (p *Player) addFacts(ctx context.Context, tx state.Tx, st *stage, asked Play, run *rollout.Run) error {
 	if asked.Job != nil && asked.Job.Probe {
 		return nil
@@ -41,28 +40,46 @@ func (p *Player) addFacts(ctx context.Context, tx state.Tx, st *stage, asked Pla
 			names = append(names, host.Name)
 		}
 	}
+	if reads {
+		st.factless = map[string]bool{}
+	}
+	run.Facts = map[string][]byte{}
+	return p.readFacts(ctx, tx, st, names, run.Facts)
+}
+
+// readFacts brings the facts of some hosts up to date.
+func (p *Player) readFacts(ctx context.Context, tx state.Tx, st *stage, names []string, known map[string][]byte) error {
 	stored, err := tx.SealedFacts(ctx, p.set.Environment, names)
 	if err != nil {
 		return err
 	}
-	run.Facts = map[string][]byte{}
-	covered := map[string]bool{}
+	for _, name := range names {
+		if st.factless != nil {
+			st.factless[name] = true
+		}
+	}
 	for _, facts := range stored {
-		covered[facts.Machine] = p.config.Now().Sub(facts.GatheredAt) < factsKeepFor
-		if run.Facts[facts.Machine], err = p.config.Keys.Open(p.factsLabel(facts.Machine), facts.Sealed); err != nil {
+		if p.config.Now().Sub(facts.GatheredAt) < factsKeepFor {
+			delete(st.factless, facts.Machine)
+		}
+		if known[facts.Machine], err = p.config.Keys.Open(p.factsLabel(facts.Machine), facts.Sealed); err != nil {
 			return err
 		}
 	}
-	maps.Copy(run.Facts, p.unkeptFacts)
-	for _, name := range asked.Machines {
-		covered[name] = true
-	}
-	if reads && !p.gathered {
-		run.Gather = slices.DeleteFunc(names, func(name string) bool {
-			return covered[name] || st.machines[name] == nil || st.machines[name].Hold != nil
-		})
-	}
+	maps.Copy(known, p.unkeptFacts)
 	return nil
+}
+
+// addGathering has the worker's first run that reads other hosts' facts gather those that are missing or old.
+func (p *Player) addGathering(st *stage, run *rollout.Run) {
+	if p.gathered {
+		return
+	}
+	wanted := maps.Clone(st.factless)
+	for _, name := range run.Limit {
+		delete(wanted, name)
+	}
+	run.Gather = slices.DeleteFunc(slices.Sorted(maps.Keys(wanted)), func(name string) bool { return st.machines[name] == nil || st.machines[name].Hold != nil })
 }
 
 // readsFacts reports whether a variable of the inventory is made from other hosts' facts.

@@ -12,7 +12,7 @@ import (
 )
 
 // addHolds tells a run of every held machine of the environment, since a playbook can delegate to any address.
-func (p *Player) addHolds(ctx context.Context, tx state.Tx, st *stage, _ Play, run *rollout.Run) error {
+func (p *Player) addHolds(ctx context.Context, tx state.Tx, s *series, run *rollout.Run) error {
 	search := state.Search{Environment: p.set.Environment, Conditions: []state.Condition{state.IsHeld}, Order: state.ByName}
 	for page := (paging.Request{}); ; {
 		found, err := tx.SearchMachines(ctx, search, page)
@@ -20,7 +20,10 @@ func (p *Player) addHolds(ctx context.Context, tx state.Tx, st *stage, _ Play, r
 			return err
 		}
 		for _, machine := range found.Items {
-			held, err := st.describeHeld(ctx, tx, machine)
+			if s.machines[machine.Name] != nil {
+				s.machines[machine.Name], s.stale[machine.Name] = machine, true // until it is released
+			}
+			held, err := s.describeHeld(ctx, tx, machine)
 			if err != nil {
 				return err
 			}

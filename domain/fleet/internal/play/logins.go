@@ -14,9 +14,9 @@ import (
 	"rollcall/domain/secret"
 )
 
-// addLogins says how to reach every host. Only a missing credential of one of the targets is an error.
+// addLogins says how to reach every host. A missing credential matters only once that host is a target.
 func (p *Player) addLogins(ctx context.Context, tx state.Tx, st *stage, _ Play, run *rollout.Run) error {
-	run.Logins, run.AddressKeys = map[string]rollout.Login{}, map[string]string{}
+	run.Logins, st.lacking = map[string]rollout.Login{}, map[string]error{}
 	today := revisions.HostsByName(st.today)
 	for _, set := range slices.Concat(st.own, st.seen) {
 		for _, host := range set.Hosts {
@@ -30,12 +30,19 @@ func (p *Player) addLogins(ctx context.Context, tx state.Tx, st *stage, _ Play, 
 			if current := today[host.Name]; current != nil {
 				host = current
 			}
-			if err := p.addCredentials(ctx, tx, st, host, &login); err != nil && (!fault.Is(err, fault.Conflict) || slices.Contains(run.Limit, host.Name)) {
+			if err := p.addCredentials(ctx, tx, st, host, &login); fault.Is(err, fault.Conflict) {
+				st.lacking[host.Name] = err
+			} else if err != nil {
 				return err
 			}
 			run.Logins[host.Name] = login
 		}
 	}
+	return nil
+}
+
+func (p *Player) addAddressKeys(ctx context.Context, tx state.Tx, run *rollout.Run) error {
+	run.AddressKeys = map[string]string{}
 	keys, err := tx.AddressKeys(ctx, p.set.Environment)
 	for _, key := range keys {
 		run.AddressKeys[key.Address] = key.Key

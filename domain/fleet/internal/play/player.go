@@ -30,7 +30,7 @@ type Claim interface {
 	Lapse()
 }
 
-// Player makes the runs of one rollout, one at a time.
+// Player makes the runs of one rollout, one at a time. Call Rest after the last.
 type Player struct {
 	*Core
 	set   document.Key
@@ -43,6 +43,9 @@ type Player struct {
 	Rehearsing  bool
 	unkeptFacts map[string][]byte
 
+	// series are by the name of their first playbook. The outdated ones are yet to be closed, which no transaction should wait for.
+	series   map[string]*series
+	outdated []*series
 	// surveyed is set once a run has looked through several playbooks.
 	surveyed bool
 	// gathered is set once a run has asked other hosts for their facts.
@@ -57,7 +60,7 @@ type Player struct {
 
 // NewPlayer returns one for a node set's rollout.
 func (c *Core) NewPlayer(set document.Key, claim Claim) *Player {
-	return &Player{Core: c, set: set, claim: claim, unkeptFacts: map[string][]byte{}}
+	return &Player{Core: c, set: set, claim: claim, unkeptFacts: map[string][]byte{}, series: map[string]*series{}}
 }
 
 // Play is playbooks to run on some machines. A machine that is not in the revision must be retiring.
@@ -74,6 +77,7 @@ type Prepared struct {
 	// Watch, if it is set, gets the details of tasks and the facts, masked.
 	Watch  func(rollout.Event)
 	masker *secret.Masker
+	series *series
 }
 
 // Prepare builds a run from the frozen revision and the current credentials. It
@@ -100,37 +104,48 @@ func (p *Player) Prepare(ctx context.Context, asked Play) (Prepared, error) {
 	if err := p.addParameters(asked.Job, &run); err != nil {
 		return Prepared{}, err
 	}
-	var vaultPasswords, withVaults []string
-	secrets, err := permit.View(ctx, p.config.Store, "prepare a run", p.set, func(tx state.Tx) ([]string, error) {
-		st, err := p.readStage(ctx, tx, asked)
+	var withVaults []string
+	s, err := permit.View(ctx, p.config.Store, "prepare a run", p.set, func(tx state.Tx) (*series, error) {
+		s, err := p.seriesFor(ctx, tx, asked)
 		if err != nil {
 			return nil, err
 		}
-		run.Inventory = st.layout(keepsOverridesApart(asked))
-		for _, add := range []func(context.Context, state.Tx, *stage, Play, *rollout.Run) error{
-			p.addLogins, p.addPlaybooks, p.addOrigin, p.addVaultPasswords, p.addHolds, p.addFacts,
-		} {
-			if err := add(ctx, tx, st, asked, &run); err != nil {
-				return nil, err
-			}
-		}
-		vaultPasswords = st.vaultPasswords
-		if withVaults, err = furtherVaults(ctx, tx, st, asked, &run); err != nil {
+		if err := p.addBatch(ctx, tx, s, &run); err != nil {
 			return nil, err
 		}
-		return slices.Concat(st.frozen.All(), st.current.All()), nil
+		withVaults, err = furtherVaults(ctx, tx, s.stage, asked, &run)
+		return s, err
 	})
 	if err != nil {
 		return Prepared{}, err
 	}
-	secrets = append(secrets, p.openVaults(&run, vaultPasswords, asked.Revision.Exact)...)
+	secrets := slices.Concat(s.frozen.All(), s.current.All(), p.openVaults(&run, s.vaultPasswords, asked.Revision.Exact))
 	for _, text := range withVaults {
-		secrets = append(secrets, p.secretsInText(text, vaultPasswords)...)
+		secrets = append(secrets, p.secretsInText(text, s.vaultPasswords)...)
 	}
 	if secrets, err = p.allSecrets(ctx, p.set, asked.Machines, secrets...); err != nil {
 		return Prepared{}, err
 	}
-	return Prepared{Run: run, masker: p.hiding(secrets)}, nil
+	return Prepared{Run: run, masker: p.hiding(secrets), series: s}, nil
+}
+
+// addBatch gives a run what its series shares, and what must be as of now.
+func (p *Player) addBatch(ctx context.Context, tx state.Tx, s *series, run *rollout.Run) error {
+	for _, name := range run.Limit {
+		if err := s.lacking[name]; err != nil {
+			return err
+		}
+	}
+	if err := p.refresh(ctx, tx, s, run.Limit); err != nil {
+		return err
+	}
+	run.Inventory, run.Logins, run.Facts = s.shared.Inventory, s.shared.Logins, s.shared.Facts
+	run.Supplies, run.Origin, run.InventoryFiles = s.shared.Supplies, s.shared.Origin, s.shared.InventoryFiles
+	if err := errors.Join(p.addAddressKeys(ctx, tx, run), p.addHolds(ctx, tx, s, run)); err != nil {
+		return err
+	}
+	p.addGathering(s.stage, run)
+	return nil
 }
 
 // Run starts Ansible, logs what it does, and keeps host keys and facts. With no playbook, every machine is done at once.
@@ -154,14 +169,16 @@ func (p *Player) Run(ctx context.Context, run Prepared) (*rollout.Tally, error) 
 	})
 	running, stop := p.withinBatchTimeout(ctx)
 	defer stop()
-	err := p.config.Runner.Run(running, run.Run, func(event rollout.Event) {
+	err := p.start(running, run, func(event rollout.Event) {
 		switch event.Type {
 		case rollout.EventHostKey, rollout.EventAddressKey:
+			p.markStale(event.Machine)
 			if !p.Rehearsing {
 				p.pin(ctx, event)
 			}
 			return
 		case rollout.EventFacts:
+			p.markStale(event.Machine)
 			if p.Rehearsing {
 				p.unkeptFacts[event.Machine] = []byte(event.Text)
 			} else {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"rollcall/domain/blob"
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/library"
@@ -20,12 +21,17 @@ type stage struct {
 	// frozen are the Secrets as the rollout began, and current as they are now.
 	frozen, current library.SecretValues
 	// today is the set as it is now, which has the credentials.
-	today    *inventory.Set
-	machines map[string]*state.Machine
+	today      *inventory.Set
+	todaysHash blob.Hash
+	machines   map[string]*state.Machine
 	// empty are the groups that no machine is in, which playbooks may name all the same.
 	empty []inventory.Group
 	// vaultPasswords are those that may open the inventory's values.
 	vaultPasswords []string
+	// lacking says for each host without a credential which that is.
+	lacking map[string]error
+	// factless are the hosts whose facts the playbooks may read, and are missing or old. It is nil if they read none.
+	factless map[string]bool
 }
 
 func (p *Player) readStage(ctx context.Context, tx state.Tx, asked Play) (*stage, error) {
@@ -47,13 +53,6 @@ func (p *Player) readStage(ctx context.Context, tx state.Tx, asked Play) (*stage
 			st.seen, stored = append(st.seen, other.Inventory), append(stored, theirs...)
 		}
 	}
-	if p.Frozen.Unsaved { // machines that would move here keep their host keys
-		moving, err := tx.MachinesNamed(ctx, p.set.Environment, asked.Machines)
-		if err != nil {
-			return nil, err
-		}
-		stored = append(stored, moving...)
-	}
 	st.machines = state.Named(stored)
 	if err := st.addRetiring(ctx, tx, asked); err != nil {
 		return nil, err
@@ -61,22 +60,28 @@ func (p *Player) readStage(ctx context.Context, tx state.Tx, asked Play) (*stage
 	if st.empty, err = p.emptyGroups(ctx, tx); err != nil {
 		return nil, err
 	}
-	now := p.Frozen // an edit is rehearsed with its own credentials
-	if !now.Unsaved {
-		if now, err = revisions.Pin(ctx, tx, p.set); err != nil {
-			return nil, err
-		}
+	now, err := p.now(ctx, tx)
+	if err != nil {
+		return nil, err
 	}
 	today, err := p.revisions.Read(ctx, tx, now.Revision)
 	if err != nil {
 		return nil, err
 	}
-	st.today = today.Inventory
+	st.today, st.todaysHash = today.Inventory, now.Revision
 	if st.current, err = p.library.ReadSecrets(ctx, tx, now); err != nil {
 		return nil, err
 	}
 	st.frozen, err = p.library.ReadSecrets(ctx, tx, p.Frozen)
 	return st, err
+}
+
+// now returns what the credentials come from. An edit is rehearsed with its own.
+func (p *Player) now(ctx context.Context, tx state.Tx) (state.Frozen, error) {
+	if p.Frozen.Unsaved {
+		return p.Frozen, nil
+	}
+	return revisions.Pin(ctx, tx, p.set)
 }
 
 // emptyGroups leaves out a group whose machines the run does not see: a playbook

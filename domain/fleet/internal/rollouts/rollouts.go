@@ -95,15 +95,6 @@ func (c *Core) followEnd(ctx context.Context, tx state.Tx, before *rollout.Rollo
 	}
 }
 
-// wake has a worker look at a rollout. Call it within Change.
-func wake(ctx context.Context, tx state.Tx, record *state.Record) error {
-	record.WokenAt = time.Now()
-	if record.Urgent() {
-		return tx.WakeAtOnce(ctx, record.Key())
-	}
-	return tx.Wake(ctx, record.Key())
-}
-
 // End closes a rollout. Call it within Change. A machine that was cut short has failed, and one on trial is not done.
 func (c *Core) End(ctx context.Context, tx state.Tx, record *state.Record, phase rollout.Phase, reason string) error {
 	if err := tx.LoadMachines(ctx, &record.Rollout); err != nil {

@@ -117,7 +117,7 @@ func (c *Core) release(ctx context.Context, tx state.Tx, record *state.Record) e
 	if around.Turn != nil {
 		return nil
 	}
-	return wake(ctx, tx, record)
+	return c.wake(ctx, tx, record)
 }
 
 func audit(ctx context.Context, tx state.Tx, verb string, record *state.Record) error {

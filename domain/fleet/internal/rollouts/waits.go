@@ -49,16 +49,11 @@ func (c *Core) WakeRollouts(ctx context.Context) error {
 				if wait != nil {
 					record.SetWait(wait)
 				}
-				return wake(ctx, tx, record)
+				return c.wake(ctx, tx, record)
 			})
 		}))
 	}
 	return err
-}
-
-var noWorker = &rollout.Wait{
-	For:    rollout.ForWorker,
-	Reason: "Waiting for a worker: every one is busy with another node set. Cancel a run that hangs to free one.",
 }
 
 // nextWait reports whether a rollout that no worker has needs one, or waits for something else than it says.
@@ -81,7 +76,9 @@ func (c *Core) nextWait(ctx context.Context, tx state.Tx, record *state.Record) 
 	case record.WokenAt.IsZero():
 		return nil, true, nil
 	default:
-		return noWorker, !noWorker.Same(record.Wait) || since >= wakeAgainAfter, nil
+		site, err := c.siteOf(ctx, tx, record)
+		wait = noWorker(site)
+		return wait, err == nil && (!wait.Same(record.Wait) || since >= wakeAgainAfter), err
 	}
 }
 
