@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rollcall/cmd/rollcall/server"
+	"rollcall/cmd/rollcall/slim"
 )
 
 func serveCommand() *cobra.Command {
@@ -65,5 +66,6 @@ func serve(command *cobra.Command, config server.Config, prepare func(*server.Se
 	if code != "" {
 		fmt.Fprintf(command.OutOrStdout(), "Create the first admin with this link, which works once:\n\n    %s/setup?code=%s\n\n", running.PublicURL(), code)
 	}
+	slim.AfterStart()
 	return running.Run(command.Context())
 }

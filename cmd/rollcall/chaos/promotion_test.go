@@ -13,14 +13,15 @@ import (
 // A commit changes two documents, so that half of one would show.
 func commitRound(repository *gittest.Repository, round int) {
 	repository.Commit("Next round", map[string]string{
-		"documents/left.yaml":  doc(document.KindVarSet, "left", fmt.Sprintf("vars: {left: %d}", round)),
-		"documents/right.yaml": doc(document.KindVarSet, "right", fmt.Sprintf("vars: {right: %d}", round)),
+		"left.yaml":  doc(document.KindVarSet, "left", fmt.Sprintf("vars: {left: %d}", round)),
+		"right.yaml": doc(document.KindVarSet, "right", fmt.Sprintf("vars: {right: %d}", round)),
 	})
 }
 
 func (s *storm) setUpPromotion() {
 	commitRound(s.repository, 0)
-	s.client().Apply(doc(document.KindRepository, "infra", fmt.Sprintf("git: {url: %q}, sets: [{paths: [documents]}]", s.repository.Folder)))
+	s.client().Apply(doc(document.KindRepository, "infra", fmt.Sprintf(
+		"git: {url: %q}, sets: [{environment: staging, paths: [left.yaml]}, {environment: production, paths: [right.yaml]}]", s.repository.Folder)))
 	s.insist(s.t.Context(), "POST /repositories/infra/sync", "", nil)
 	const app = "template: {varsFrom: [{varSet: left}, {varSet: right}]}, nodes: {app: {}}"
 	s.insist(s.t.Context(), "POST /apply?environment=staging", doc(document.KindNodeSet, "app", app), nil)
