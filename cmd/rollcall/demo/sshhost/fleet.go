@@ -26,6 +26,8 @@ const KeySecret = "fleet-key"
 type Fleet struct {
 	// PrivateKey signs in to every host, under any user name.
 	PrivateKey string
+	// Environment has further variables for commands. Set it before the first.
+	Environment []string
 
 	folder    string
 	clientKey ssh.PublicKey

@@ -53,7 +53,7 @@ func (h *Host) session(ctx context.Context, opening ssh.NewChannel) {
 func (h *Host) run(ctx context.Context, line string, channel ssh.Channel) uint32 {
 	command := exec.CommandContext(ctx, "/bin/sh", "-c", line)
 	command.Dir = h.Folder
-	command.Env = []string{"HOME=" + h.Folder, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}
+	command.Env = append([]string{"HOME=" + h.Folder, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}, h.fleet.Environment...)
 	command.Stdout, command.Stderr = channel, channel.Stderr()
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
