@@ -72,6 +72,8 @@ def spare_work() -> None:
         constants.DEFAULT_INTERNAL_POLL_INTERVAL = 0.005
     # Each task on each host lists the folders of these plugins. A vars plugin other than the stock one may keep state.
     remember_plugins(loaders.connection_loader, lambda plugins: all(isinstance(path, str) for path in plugins))
+    if hasattr(loaders.vars_loader, "_plugin_instance_cache"):
+        return  # a later Ansible keeps those itself, and would find none if it were asked now
     remember_plugins(loaders.vars_loader, is_stock)
     plugins = loaders.vars_loader.all()
     on_demand = constants.RUN_VARS_PLUGINS == "demand" and constants.VARIABLE_PLUGINS_ENABLED == ["host_group_vars"]
