@@ -36,7 +36,18 @@ func (b *bench) fromRepository(path string, files map[string]string) {
 
 func TestARepositoryRunsAsOnALaptop(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, "a", "broken")
+	newer := must(filepath.Abs(must(filepath.EvalSymlinks("../../../.tools/ansible-2.20/bin")))) // make test installs it
+	for name, path := range map[string]string{"system": os.Getenv("PATH"), "newer": newer + ":" + os.Getenv("PATH")} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newBench(t, "a", "broken")
+			b.runner.SetEnvironment(map[string]string{"PATH": path})
+			runAsOnALaptop(t, b)
+		})
+	}
+}
+
+func runAsOnALaptop(t *testing.T, b *bench) {
 	outside := t.TempDir()
 	b.contain(outside)
 	if err := writeFiles(outside, map[string]string{
