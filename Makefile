@@ -55,7 +55,7 @@ chaos:
 # BENCH=Million runs only when it is named.
 BENCH = .
 bench:
-	@.ci/install run
+	@.ci/install bench
 	go test -p 1 -timeout 2h -run '^$$' -bench '$(BENCH)' $(if $(findstring Million,$(BENCH)),,-skip Million) -benchtime 1x \
 		$(sort $(dir $(addprefix ./,$(shell git grep -l '^func Benchmark' '*_test.go'))))
 

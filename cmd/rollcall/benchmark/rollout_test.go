@@ -24,7 +24,9 @@ func playbook(keywords string, tasks int) string {
 const (
 	defaults = "[defaults]\n"
 	tuned    = defaults + "pipelining = true\n"
-	mitogen  = tuned + "strategy = mitogen_linear\nstrategy_plugins = /usr/lib/python3/dist-packages/ansible_mitogen/plugins/strategy\n"
+	// Debian's package is where the system has it, or where make bench has unpacked it.
+	mitogenPlugins = "/usr/lib/python3/dist-packages/ansible_mitogen/plugins/strategy"
+	mitogen        = tuned + "strategy = mitogen_linear\nstrategy_plugins = " + mitogenPlugins + ":{{CWD}}/../../../.tools/lib/debian" + mitogenPlugins + "\n"
 )
 
 // plainAnsible is ansible-playbook on the server's inventory. Like a rollout, each run begins with no connection open.

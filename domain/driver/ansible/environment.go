@@ -56,7 +56,7 @@ func (s *stage) environment() []string {
 		"ANSIBLE_CACHE_PLUGINS=" + s.path("cache"),
 		"ANSIBLE_CACHE_PLUGIN=rollcall_facts",
 		"ANSIBLE_INVENTORY_PLUGINS=" + s.path("inventory"),
-		"ANSIBLE_INVENTORY_ENABLED=rollcall_inventory",
+		"ANSIBLE_INVENTORY_ENABLED=rollcall_turns",
 		"ROLLCALL_TAKES_TURNS=1",
 		"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=1", // else it runs on no host, and succeeds
 		"ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS=" + groupNames,

@@ -20,7 +20,7 @@ const endsWithin = 15 * time.Second
 // eventRested says that Ansible has ended a turn, and waits for the next. It stays within the driver.
 const eventRested rollout.EventType = "rested"
 
-// process is a command under a supervisor. ansible-playbook takes a turn for each batch: see rollcall_inventory.py.
+// process is a command under a supervisor. ansible-playbook takes a turn for each batch: see rollcall_turns.py.
 type process struct {
 	command, environment []string
 	// turns takes a byte for each turn. Closing it lets a process that rests end.

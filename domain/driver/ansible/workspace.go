@@ -16,7 +16,7 @@ var (
 	callbackPlugin string
 	//go:embed rollcall_facts.py
 	cachePlugin string
-	//go:embed rollcall_inventory.py
+	//go:embed rollcall_turns.py
 	inventoryPlugin string
 )
 
@@ -60,7 +60,7 @@ func (r *Runner) newWorkspace(run rollout.Run) (w *workspace, err error) {
 	w.add(w.path("ansible.cfg"), "") // so that the server's own is not read
 	w.add(w.path("callback", "rollcall_events.py"), callbackPlugin)
 	w.add(w.path("cache", "rollcall_facts.py"), cachePlugin)
-	w.add(w.path("inventory", "rollcall_inventory.py"), inventoryPlugin)
+	w.add(w.path("inventory", "rollcall_turns.py"), inventoryPlugin)
 	// inventory_dir is where the inventory seems to be. Its secrets stay out of that folder.
 	w.inventoryLink = filepath.Join(r.home, run.Environment, run.NodeSet, filepath.Base(w.folder)+".json")
 	return w, errors.Join(w.turnTo(run), os.MkdirAll(filepath.Dir(w.inventoryLink), 0o700), os.Symlink(w.path("inventory.json"), w.inventoryLink))

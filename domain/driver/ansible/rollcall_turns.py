@@ -42,7 +42,7 @@ class Uncopied:
 
 
 class InventoryModule(yaml.InventoryModule):  # type: ignore[misc]
-    NAME = "rollcall_inventory"
+    NAME = "rollcall_turns"
 
     def verify_file(self, path: str) -> bool:
         return os.path.isfile(path)
