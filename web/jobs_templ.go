@@ -111,7 +111,7 @@ func JobReview(set document.Key, machines int, playbooks []fleet.Version, review
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Field("Machines", "Names, groups or patterns such as web:!web-1, with commas between them. Left empty, it runs on all "+number(machines)+".").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Field("Machines", "Names, groups or patterns such as web:!web-1, with commas between them. Left empty, it runs on "+allOf(machines)+".").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -11,11 +11,13 @@ import (
 	"rollcall/domain/fleet"
 	"rollcall/domain/inventory"
 	"rollcall/domain/paging"
+	"rollcall/domain/rollout"
 )
 
 const (
 	longestValueShown = 400
 	shadowsShown      = 3
+	matchesShown      = 3
 	labelsShown       = 20
 )
 
@@ -120,12 +122,34 @@ func sharedSources(set *inventory.Set) (keys []document.Key) {
 	return keys
 }
 
-// matchingAddress returns the address by which a search found a machine, or else its main one.
-func matchingAddress(machine *fleet.Machine, search string) string {
-	for _, address := range machine.Addresses {
-		if ip := address.IP.String(); strings.Contains(ip, search) && !strings.Contains(machine.Address, search) {
-			return ip
+// matchingAddresses returns the leases and the host name that have a word of a search in them.
+func matchingAddresses(machine *fleet.Machine, search string) (matching []string) {
+	words := strings.Fields(strings.ToLower(search))
+	matches := func(text string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(text), word) })
+	}
+	for _, lease := range machine.Addresses {
+		if matches(lease.IP.String()) {
+			matching = append(matching, lease.InWords())
 		}
 	}
-	return shorten(machine.Address, 100)
+	if matches(machine.HostName) && !matches(machine.Name) {
+		matching = append(matching, machine.HostName)
+	}
+	return first(matching, matchesShown)
+}
+
+func (m MachineView) isUnreachable() bool { return m.Reachable != nil && !*m.Reachable }
+
+// silence returns why a machine is unreachable, with the run that found it so, if one did.
+// A job leaves no message on the machine, so its history is asked first.
+func (m MachineView) silence() (why string, found *fleet.Visit) {
+	tried := slices.IndexFunc(m.History, func(visit fleet.Visit) bool { return visit.State == rollout.StateDone || visit.State.Failure() })
+	switch {
+	case tried >= 0 && m.History[tried].State == rollout.StateUnreachable:
+		return m.History[tried].Message, &m.History[tried]
+	case m.State == fleet.Unreachable:
+		return m.Message, nil
+	}
+	return "Its VM is down, or the run that found no answer is no longer kept.", nil
 }

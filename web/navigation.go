@@ -8,6 +8,7 @@ import (
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
+	"rollcall/domain/natural"
 )
 
 // section is an entry of the navigation. Pages name theirs by its path.
@@ -66,8 +67,7 @@ func landing(ctx context.Context, path string) string {
 func environments(ctx context.Context) []string {
 	names := slices.Concat(FrameOf(ctx).Environments, []string{document.DefaultEnvironment}, actor(ctx).Environments())
 	names = append(slices.DeleteFunc(names, func(name string) bool { return !actor(ctx).Sees(name) }), Environment(ctx))
-	slices.Sort(names)
-	return slices.Compact(names)
+	return slices.Compact(natural.Sorted(names))
 }
 
 // kindLook is how the dashboard speaks of a kind.

@@ -8,6 +8,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
+	"rollcall/domain/natural"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 )
@@ -90,7 +91,7 @@ func (g *changeGroup) rank() int {
 func groupChanges(machines []fleet.MachinePlan) []*changeGroup {
 	var groups []*changeGroup
 	known := map[string]*changeGroup{}
-	for _, machine := range machines {
+	for _, machine := range natural.SortedBy(machines, func(machine fleet.MachinePlan) string { return machine.Name }) {
 		if machine.Skipped != "" {
 			machine = fleet.MachinePlan{Name: machine.Name, Skipped: machine.Skipped}
 		}

@@ -129,7 +129,7 @@ func JobDialog(set document.Key, machines int, playbooks []fleet.Version) templ.
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Field("Machines", "Names, with commas between them. Left empty, it runs on all "+number(machines)+".").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Field("Machines", "Names, with commas between them. Left empty, it runs on "+allOf(machines)+".").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -407,14 +407,14 @@ func RollOutDialog(compiled *revision.Revision, plan fleet.NodeSetPlan, triggers
 						return templ_7745c5c3_Err
 					}
 				} else {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 18, "<input type=\"hidden\" name=\"all\"><p>Every machine is up to date. You can run the playbooks again on all ")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 18, "<input type=\"hidden\" name=\"all\"><p>Every machine is up to date. You can run the playbooks again on ")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var21 string
-					templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(number(plan.Untouched))
+					templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(allOf(plan.Untouched))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `web/released.templ`, Line: 68, Col: 99}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `web/released.templ`, Line: 68, Col: 94}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var21))
 					if templ_7745c5c3_Err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
+	"rollcall/domain/natural"
 	"rollcall/domain/paging"
 	"rollcall/domain/rehearsal"
 	"rollcall/domain/rollout"
@@ -162,13 +163,16 @@ func failuresOf(machines []rollout.Machine) (failures []*failure) {
 		}
 		known[machine.Message].names = append(known[machine.Message].names, machine.Subject())
 	}
+	for _, alike := range failures {
+		alike.names = natural.Sorted(alike.names)
+	}
 	return failures
 }
 
 // stageOf names the part of a rollout that a machine is in.
 func stageOf(machine rollout.Machine) string {
 	switch {
-	case machine.Batch == 0 && machine.State == rollout.StateSkipped:
+	case machine.Batch == 0:
 		return "Left out"
 	case machine.Canary:
 		return "Canary"

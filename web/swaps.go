@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rollcall/domain/fleet"
+	"rollcall/domain/natural"
 	"rollcall/domain/rollout"
 )
 
@@ -45,7 +46,7 @@ func swapsOf(r *rollout.Rollout, members []fleet.PoolMember) (zones []*zoneSwaps
 			zone.done++
 		}
 	}
-	slices.SortFunc(zones, func(a, b *zoneSwaps) int { return cmp.Compare(a.zone, b.zone) })
+	slices.SortFunc(zones, func(a, b *zoneSwaps) int { return natural.Compare(a.zone, b.zone) })
 	urgency := []rollout.State{rollout.StateDone, rollout.StatePending, rollout.StateUnreachable, rollout.StateFailed, rollout.StateChecking, rollout.StateRunning}
 	for _, zone := range zones {
 		if len(zone.swaps) > vmsPerZone {

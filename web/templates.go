@@ -61,7 +61,7 @@ func (f TemplateForm) machinesHint(total int) string {
 	if most := f.MostMachines(total); most < total {
 		return fmt.Sprintf("%sAt most %s of the %s.", how, number(most), Count(total, "machine"))
 	}
-	return how + "Left empty, it runs on all " + number(total) + "."
+	return how + "Left empty, it runs on " + allOf(total) + "."
 }
 
 func isTicked(text string) bool {

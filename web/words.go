@@ -8,12 +8,25 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+
+	"rollcall/domain/calendar"
 )
 
 func number(n int) string { return humanize.Comma(int64(n)) }
 
 // Count returns a number with its noun: "1 machine", "1,200 machines".
 func Count(n int, noun string) string { return number(n) + " " + english.PluralWord(n, noun, "") }
+
+// agreeing returns the form of a verb or a pronoun that suits a number.
+func agreeing(n int, singular, plural string) string { return english.PluralWord(n, singular, plural) }
+
+// allOf is for a sentence such as "It runs on all 5 machines."
+func allOf(machines int) string {
+	if machines == 1 {
+		return "the only machine"
+	}
+	return "all " + number(machines)
+}
 
 func capital(text string) string {
 	if text == "" {
@@ -41,12 +54,7 @@ func some(names []string, limit int) string {
 
 func first[T any](items []T, limit int) []T { return items[:min(len(items), limit)] }
 
-func relative(moment time.Time) string {
-	if time.Since(moment).Abs() < time.Minute {
-		return "just now"
-	}
-	return humanize.Time(moment)
-}
+func relative(moment time.Time) string { return calendar.Relative(moment, time.Now()) }
 
 func lasted(duration time.Duration) string {
 	if duration < time.Second {

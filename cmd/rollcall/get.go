@@ -13,6 +13,7 @@ import (
 	"rollcall/cmd/rollcall/client"
 	"rollcall/cmd/rollcall/terminal"
 	"rollcall/domain/fleet"
+	"rollcall/domain/natural"
 	"rollcall/domain/rollout"
 	"rollcall/domain/value"
 )
@@ -197,7 +198,7 @@ func (g *getter) vars(machine string) error {
 		return printJSON(g.Command, vars)
 	}
 	rows := [][]string{{"NAME", "SOURCE", "VALUE"}}
-	for _, name := range slices.Sorted(maps.Keys(vars.Value)) {
+	for _, name := range slices.SortedFunc(maps.Keys(vars.Value), natural.Compare) {
 		rows = append(rows, []string{name, vars.Value[name].Source, vars.Value[name].Value.String()})
 	}
 	return g.out.Table(rows)
@@ -212,7 +213,7 @@ func (g *getter) rollouts(set string) error {
 
 func labelText(labels map[string]string) string {
 	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
+	for _, name := range slices.SortedFunc(maps.Keys(labels), natural.Compare) {
 		pairs = append(pairs, name+"="+labels[name])
 	}
 	return strings.Join(pairs, ", ")

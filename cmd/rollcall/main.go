@@ -57,7 +57,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		printProblems(stderr, "warning", refusal.Warnings)
 		printProblems(stderr, "error", refusal.Problems)
 	} else {
-		fmt.Fprintln(stderr, "error:", err)
+		fmt.Fprintln(stderr, "error:", fault.Words(err))
 	}
 	return 1
 }

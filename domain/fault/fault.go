@@ -35,9 +35,9 @@ type Error struct {
 	Warnings []Problem // often the cause of a problem, such as a misspelt foreign field
 }
 
-// New returns an *Error with a formatted message.
+// New returns an *Error with a formatted message, in which other errors stand as their Words.
 func New(code Code, format string, args ...any) error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+	return &Error{Code: code, Message: fmt.Sprintf(format, worded(args)...)}
 }
 
 func (e *Error) Error() string {

@@ -29,9 +29,16 @@ func (s *Service) MachineRows(ctx context.Context, query MachineQuery) ([]spread
 			return none, err
 		}
 		return paging.Map(machines, func(m *Machine) (spreadsheet.Machine, error) {
-			return spreadsheet.Machine{
+			row := spreadsheet.Machine{
 				Name: m.Name, NodeSet: m.NodeSet, Address: m.Address, State: string(m.State), UpToDate: m.UpToDate, Labels: m.Labels,
-			}, nil
+			}
+			for _, lease := range m.Addresses {
+				row.Leases = append(row.Leases, lease.InWords())
+			}
+			if m.Hold != nil {
+				row.Hold = m.Hold.String()
+			}
+			return row, nil
 		})
 	})
 }

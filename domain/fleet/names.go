@@ -100,6 +100,8 @@ type (
 	Provisioned        = machines.Provisioned
 	SubnetUsage        = machines.SubnetUsage
 	Unit               = machines.Unit
+	FoundNames         = machines.FoundNames
+	UsedName           = machines.UsedName
 	CloudTest          = clouds.CloudTest
 	CloudTrial         = clouds.CloudTrial
 	PoolMember         = clouds.PoolMember

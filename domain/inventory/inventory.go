@@ -60,6 +60,9 @@ type Address struct {
 	DefaultRoute bool       `json:"defaultRoute,omitempty"`
 }
 
+// InWords returns the address with its network.
+func (a Address) InWords() string { return a.IP.String() + " (" + a.Network + ")" }
+
 // Layer is the variables of one source.
 type Layer struct {
 	Source Source    `json:"source"`

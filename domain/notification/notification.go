@@ -135,7 +135,7 @@ func (d Delivery) after(now time.Time, accepted bool, result string, err error) 
 	d.Attempts++
 	d.Result, d.NextAttempt = result, time.Time{}
 	if err != nil {
-		d.Result = fmt.Sprintf("%.300s", err.Error())
+		d.Result = fmt.Sprintf("%.300s", fault.Words(err))
 	}
 	switch {
 	case accepted:

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"rollcall/domain/cloudinit"
 	"rollcall/domain/machineclass"
 )
@@ -13,7 +15,7 @@ import (
 func (s Spec) Interfaces(macs []string) ([]cloudinit.Interface, error) {
 	cards := s.Class.Cards
 	if len(macs) != len(cards) {
-		return nil, fmt.Errorf("the VM has %d network cards instead of %d", len(macs), len(cards))
+		return nil, fmt.Errorf("the VM has %s instead of %d", english.Plural(len(macs), "network card", ""), len(cards))
 	}
 	interfaces := make([]cloudinit.Interface, len(cards))
 	for i, card := range cards {

@@ -56,7 +56,7 @@ func Next(batch Batch) Step {
 	b := survey(batch)
 	b.open = slices.DeleteFunc(b.open, func(p progress) bool { return batch.Halted && !p.begun() })
 	if len(b.open) == 0 {
-		return Step{Verb: Finish, Reason: fmt.Sprintf("%d of %d are available.", b.available, b.Goal.Replicas)}
+		return Step{Verb: Finish, Reason: fmt.Sprintf("%d of %d %s available.", b.available, b.Goal.Replicas, english.PluralWord(b.available, "is", "are"))}
 	}
 	for _, decide := range []func() Step{b.destroy, b.drain, b.add, b.retireReplaced, b.clearStrays, b.retireAhead, b.build, b.configure} {
 		if step := decide(); len(step.Members) > 0 {

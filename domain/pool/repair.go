@@ -112,8 +112,8 @@ func describe(members []Member) string {
 		}
 		clauses = append(clauses, member.Name+" is "+state)
 	}
-	if len(members) > mostNamed {
-		clauses = append(clauses, fmt.Sprintf("%d more are unavailable", len(members)-mostNamed))
+	if more := len(members) - mostNamed; more > 0 {
+		clauses = append(clauses, fmt.Sprintf("%d more %s unavailable", more, english.PluralWord(more, "is", "are")))
 	}
 	return english.OxfordWordSeries(clauses, "and")
 }

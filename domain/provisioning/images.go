@@ -10,6 +10,7 @@ import (
 
 	"rollcall/domain/constraints"
 	"rollcall/domain/document"
+	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
 )
 
@@ -71,7 +72,7 @@ type Listing struct {
 // Then returns the listing after another attempt to read the source.
 func (l Listing) Then(images []Image, err error, now time.Time) Listing {
 	if err != nil {
-		return Listing{Images: l.Images, Error: err.Error(), Missing: errors.Is(err, ErrNoIndex), Checked: now}
+		return Listing{Images: l.Images, Error: fault.Words(err), Missing: errors.Is(err, ErrNoIndex), Checked: now}
 	}
 	return Listing{Images: images, Checked: now}
 }

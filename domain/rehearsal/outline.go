@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"rollcall/domain/natural"
 	"rollcall/domain/rollout"
 )
 
@@ -199,7 +200,7 @@ func (r *Rehearsal) Headline() string {
 // Some names the first few machines.
 func Some(machines []string) string {
 	const most = 5
-	if len(machines) <= most+1 {
+	if machines = natural.Sorted(machines); len(machines) <= most+1 {
 		return strings.Join(machines, ", ")
 	}
 	return fmt.Sprintf("%s and %s more", strings.Join(machines[:most], ", "), humanize.Comma(int64(len(machines)-most)))

@@ -2,10 +2,11 @@ package revision
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/dustin/go-humanize/english"
 
 	"rollcall/domain/inventory"
 	"rollcall/domain/machineclass"
@@ -66,7 +67,7 @@ func diffDependencies(before, after Machine) []Change {
 	var changes []Change
 	for i, change := range all {
 		if len(changes) == mostReasons {
-			return append(changes, Change{Field: "hostvars", After: fmt.Sprintf("%d more changes", len(all)-i)})
+			return append(changes, Change{Field: "hostvars", After: english.Plural(len(all)-i, "more change", "")})
 		}
 		// Its own variables are listed already.
 		if name, isOwn := strings.CutPrefix(change.Field, hostField(after.Host.Name)+"."); !isOwn || sameVar(before, after, name) {

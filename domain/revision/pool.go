@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/inventory"
@@ -150,8 +152,8 @@ func (c *compiler) checkRoom(revision *Revision, doc *document.Document, leases 
 			wanted := max(replicas+extra-held, 0)
 			if free := max(ipam.Free(subnet, leases, earlier+wanted)-earlier, 0); free < wanted {
 				c.report.Errorf(doc.At("spec", "pool", "replicas"),
-					"pool %s needs %d addresses in subnet %s of network %s, for %d replicas and a surge of %d, but has %d; add to the subnet's ranges, or lower replicas or maxSurge",
-					doc.Metadata.Name, replicas+extra, subnet.Name, link.Name, replicas, extra, held+free)
+					"pool %s needs %s in subnet %s of network %s, for %s and a surge of %d, but has %d; add to the subnet's ranges, or lower replicas or maxSurge",
+					doc.Metadata.Name, english.Plural(replicas+extra, "address", ""), subnet.Name, link.Name, english.Plural(replicas, "replica", ""), extra, held+free)
 			}
 			promised[subnet.CIDR] += wanted
 		}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
+
+	"rollcall/domain/natural"
 )
 
 // verdict ends a rollout that has no machine left to run, and whose failures are within its budget.
@@ -81,7 +83,7 @@ func (r *Rollout) names(matches func(Machine) bool) string {
 // Some names the first few, and counts the rest.
 func Some(names []string) string {
 	const mostNamed = 10
-	if len(names) > mostNamed {
+	if names = natural.Sorted(names); len(names) > mostNamed {
 		names = append(names[:mostNamed:mostNamed], fmt.Sprintf("%d more", len(names)-mostNamed))
 	}
 	return english.WordSeries(names, "and")

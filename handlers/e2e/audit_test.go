@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"github.com/playwright-community/playwright-go"
 )
@@ -17,6 +18,9 @@ const (
 	measureOverflow = `document.documentElement.scrollWidth - document.documentElement.clientWidth`
 )
 
+// slips are what a careless template or a bare error would write.
+var slips = regexp.MustCompile(`(?m)(^| )1 (more )?(are|were|have|machines|hosts|VMs)\b|[Bb]atch 0\b|context (deadline exceeded|canceled)`)
+
 // audit checks the page as it stands: axe-core finds nothing, light or dark, wide
 // or on a phone, and there it does not scroll sideways.
 func (p *person) audit() {
@@ -26,6 +30,10 @@ func (p *person) audit() {
 		source, err := os.ReadFile(axePath)
 		p.must(err)
 		p.evaluate(string(source) + ";0")
+	}
+	p.audited = append(p.audited, p.evaluate(`location.pathname`))
+	if slip := slips.FindString(p.evaluate(`document.body.innerText`)); slip != "" {
+		p.t.Errorf("%s reads %q", p.page.URL(), slip)
 	}
 	size := *p.page.ViewportSize()
 	p.runAxe("light", nil)
@@ -38,6 +46,18 @@ func (p *person) audit() {
 	p.runAxe("phone", map[string]any{"runOnly": []string{"button-name", "link-name", "scrollable-region-focusable", "empty-table-header"}})
 	p.must(p.page.EmulateMedia(playwright.PageEmulateMediaOptions{ColorScheme: playwright.ColorSchemeLight}))
 	p.must(p.page.SetViewportSize(size.Width, size.Height))
+}
+
+// skipToContent checks on a page that was just opened that keys lead past the navigation, and that the focus shows there.
+func (p *person) skipToContent() {
+	p.t.Helper()
+	if p.evaluate(`document.activeElement === document.body`) == "true" { // or else a field has taken the focus
+		p.keys("Tab", "Enter", "Tab")
+	}
+	const shows = `!document.querySelector("main :is(a, button, input)") || document.activeElement.matches("main :focus-visible")`
+	if p.evaluate(shows) != "true" {
+		p.t.Errorf("on %s, skipping to the content leads to %.200s", p.page.URL(), p.evaluate(`document.activeElement.outerHTML`))
+	}
 }
 
 func (p *person) runAxe(view string, options map[string]any) {

@@ -68,6 +68,8 @@ type person struct {
 	t    *testing.T
 	page playwright.Page
 	base string
+	// audited are the paths of the pages that have been audited.
+	audited []string
 
 	mu         sync.Mutex
 	complaints []string

@@ -83,6 +83,7 @@ func TestEightClicksLeadFromAnEmptyServerToARehearsal(t *testing.T) {
 	p.audit()
 	click(within(p.role("group", "NodeSet inventory in production"), "button", "Rehearse"))
 	p.reads("Rehearsal 1 of inventory", "Write the port", "port 80")
+	p.audit()
 	if clicks > 8 {
 		t.Errorf("it took %d clicks", clicks)
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/playwright-community/playwright-go"
+
 	"rollcall/cmd/rollcall/demo/sshhost/sshtest"
 	"rollcall/cmd/rollcall/servertest"
 	"rollcall/domain/document"
@@ -92,6 +94,22 @@ func TestADryRunFindsDriftAndOneButtonCorrectsIt(t *testing.T) {
 	if states, motd := servertest.States(s.Await("web", 2, rollout.Succeeded)), hosts.Read("web-2", "motd"); states != "web-2=done" || motd != "welcome to 8080\n" {
 		t.Errorf("the rollout has %s, and web-2 has %q", states, motd)
 	}
+}
+
+func TestTheFocusStaysWithARowThatARefreshMoves(t *testing.T) {
+	t.Parallel()
+	s, set := startServer(t), func(name string) string {
+		return documenttest.YAML(document.KindNodeSet, name, "nodes: {"+name+"-1: {}}")
+	}
+	s.Apply(set("web10"))
+	p := signIn(t, s, "admin")
+	link := func(name string) playwright.Locator { return within(p.panel("Fleet map"), "link", name) }
+	p.tabTo(link("web10"))
+	s.Apply(set("web2"))
+	p.sees(link("web2"))
+	p.must(expect.Locator(link("web10")).ToBeFocused())
+	p.keys("Enter")
+	p.sees(p.role("heading", "web10"))
 }
 
 func TestALivePageFollowsTheRolloutAndTheSession(t *testing.T) {

@@ -41,6 +41,7 @@ func TestEditRehearseApproveRollOutAndCompare(t *testing.T) {
 	author.click(author.role("link", "web-2"))
 	machine := author.role("dialog", "What rehearsal 1 foresees on web-2")
 	author.sees(machine, "</b> from web-2")
+	author.audit()
 	author.click(within(machine, "button", "Close"))
 	author.press("Close")
 	author.press("Save")

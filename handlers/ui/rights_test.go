@@ -71,3 +71,21 @@ func TestAnOperatorIsOfferedWhatTheirGrantsAllow(t *testing.T) {
 	}
 	ofWeb.want(ofWeb.get("/machines"), http.StatusOK, "Select web-1")
 }
+
+func TestASearchFindsOnlyWhatItsReaderMaySee(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.Apply(
+		documenttest.YAML(document.KindNodeSet, "web", "nodes: {web-1: {groups: [zz_open], vars: {zz_port: 1}}}"),
+		documenttest.YAML(document.KindNodeSet, "db", "nodes: {db-1: {hostName: zz.example.test, groups: [zz_hidden], vars: {zz_port: 1, zz_quota: 1}}}"),
+	)
+	guest, admin := signInWith(t, s, "of-web", "viewer:default/web"), signIn(t, s, "admin")
+	signInWith(t, s, "zz-person", "viewer")
+	page := guest.want(guest.get("/search?q=zz"), http.StatusOK, "zz_open", "zz_port", "variable in web")
+	for _, hidden := range []string{"zz.example.test", "zz_hidden", "zz_quota", "zz-person", "in db"} {
+		admin.want(admin.get("/search?q=zz"), http.StatusOK, hidden)
+		if strings.Contains(page.body, hidden) {
+			t.Errorf("a viewer of web finds %s", hidden)
+		}
+	}
+}

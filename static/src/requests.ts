@@ -11,6 +11,29 @@ function actionOf(control: Element): string {
   return ["hx-get", "hx-post", "commandfor", "href"].map((name) => control.getAttribute(name)).join(" ");
 }
 
+/** Returns a search for the controls that do what one does now. Those with no address are told apart by their words. */
+function twinsOf(control: HTMLElement): () => HTMLElement[] {
+  const meaningOf = (element: Element) => actionOf(element).trim() || element.textContent;
+  const [tag, meaning] = [control.localName, meaningOf(control)];
+  return () => [...document.querySelectorAll<HTMLElement>(tag)].filter((other) => meaningOf(other) === meaning);
+}
+
+/** Returns what gives the focus back after a morph, which may have made the control another, or made it anew. */
+function rememberFocus(): () => void {
+  const focused = document.activeElement;
+  if (!(focused instanceof HTMLElement && focused.matches("button, a, summary"))) return () => {};
+  const [twins, action] = [twinsOf(focused), actionOf(focused)];
+  const position = twins().indexOf(focused);
+  return () => {
+    const now = twins();
+    if (now.includes(document.activeElement as HTMLElement)) return;
+    const twin = now[position] ?? now.at(-1);
+    if (twin) twin.focus({ preventScroll: true });
+    // A key that was meant for one action must not start another.
+    else if (actionOf(focused) !== action) focused.blur();
+  };
+}
+
 htmx.defineExtension("morph", {
   isInlineSwap: (style) => style === "morph",
   handleSwap(style, target, fragment) {
@@ -18,15 +41,14 @@ htmx.defineExtension("morph", {
     if (style !== "morph" || !replacement) return false;
     const controls = target instanceof Element ? target.querySelectorAll("[hx-get], [hx-post]") : [];
     const focused = document.activeElement;
-    const meant = focused?.matches("button, a") && actionOf(focused);
+    const restoreFocus = rememberFocus();
     Idiomorph.morph(target, replacement, {
       morphStyle: "outerHTML",
       // This also spares all that is inside the focused element, such as a button's label or a log's lines.
       ignoreActiveValue: focused?.matches("input, textarea, select") ?? false,
       callbacks: { beforeAttributeUpdated: (name) => !keptAttributes.has(name) },
     });
-    // A key that was meant for one action must not start another.
-    if (meant && focused instanceof HTMLElement && actionOf(focused) !== meant) focused.blur();
+    restoreFocus();
     // htmx revisits only what still makes a request. A button that became another would keep its old one.
     for (const control of controls) if (control.isConnected) htmx.process(control);
     return [target];

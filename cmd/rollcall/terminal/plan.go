@@ -11,6 +11,7 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
+	"rollcall/domain/natural"
 	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 )
@@ -118,7 +119,7 @@ func (t *Terminal) nodeSet(set fleet.NodeSetPlan, amongOthers bool) {
 		}
 		return fmt.Sprintf("%s %q %q %q %v", machine.Action, machine.Reasons, machine.Changes, machine.DataDisks, machine.LostDisks)
 	}
-	for _, machine := range set.Machines {
+	for _, machine := range natural.SortedBy(set.Machines, func(machine fleet.MachinePlan) string { return machine.Name }) {
 		key := likeness(machine)
 		if alike[key] = append(alike[key], machine.Name); len(alike[key]) == 1 {
 			firsts = append(firsts, machine)

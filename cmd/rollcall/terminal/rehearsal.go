@@ -3,10 +3,11 @@ package terminal
 import (
 	"fmt"
 	"strings"
+	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/fatih/color"
 
+	"rollcall/domain/calendar"
 	"rollcall/domain/fleet"
 	"rollcall/domain/rehearsal"
 )
@@ -24,9 +25,9 @@ func caveat(r *rehearsal.Rehearsal) string {
 	case r.Current:
 		return ""
 	case r.Unsaved:
-		return fmt.Sprintf("This rehearsal was made %s, of an edit that is not saved.\n", humanize.Time(r.CreatedAt))
+		return fmt.Sprintf("This rehearsal was made %s, of an edit that is not saved.\n", calendar.Relative(r.CreatedAt, time.Now()))
 	}
-	return fmt.Sprintf("This rehearsal was made %s, of another revision than the one that is saved now.\n", humanize.Time(r.CreatedAt))
+	return fmt.Sprintf("This rehearsal was made %s, of another revision than the one that is saved now.\n", calendar.Relative(r.CreatedAt, time.Now()))
 }
 
 // RehearsalMarkdown returns one as a pull request's comment.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fatih/color"
 
+	"rollcall/domain/natural"
 	"rollcall/domain/rollout"
 )
 
@@ -84,7 +85,7 @@ func (t *Terminal) Rollout(r *rollout.Rollout) {
 		fmt.Fprintf(t.out, "Earlier attempt: rollout %d, %s at %s. %s\n",
 			attempt.Version, Plain(string(attempt.Phase)), attempt.FinishedAt.Format(time.RFC3339), Plain(attempt.Reason))
 	}
-	for _, machine := range r.Machines {
+	for _, machine := range natural.SortedBy(r.Machines, func(machine rollout.Machine) string { return machine.Name }) {
 		switch {
 		case machine.Drifted:
 			fmt.Fprintf(t.out, "  %s has drifted\n", Plain(machine.Name))

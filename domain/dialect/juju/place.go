@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/dustin/go-humanize/english"
+
 	"rollcall/domain/document"
 	"rollcall/domain/fault"
 	"rollcall/domain/source"
@@ -83,7 +85,7 @@ func (p *placer) placeAll(name string) {
 	app, next := p.applications[name], map[string]int{}
 	p.placed[name] = nil
 	if len(app.To) > app.units() {
-		p.report.Errorf(app.at("to"), "too many placements: %s has %d for %d units; remove some, or raise num_units", name, len(app.To), app.units())
+		p.report.Errorf(app.at("to"), "too many placements: %s has %d for %s; remove some, or raise num_units", name, len(app.To), english.Plural(app.units(), "unit", ""))
 	}
 	// Surplus entries are followed too, so that their mistakes are reported in the same pass.
 	for number := range max(app.units(), len(app.To)) {

@@ -83,7 +83,7 @@ func understand(headers []string) []column {
 			if c.name = header; !variableName.MatchString(header) {
 				c.name = strings.Trim(notInVariable.ReplaceAllString(strings.ToLower(header), "_"), "_")
 			}
-			if c.name == "" || isExport && slices.Contains(exportHeaders, header) {
+			if c.name == "" || isExport && (slices.Contains(exportHeaders, header) || header == leasesHeader || header == holdHeader) {
 				c.role = roleIgnored
 			}
 		}

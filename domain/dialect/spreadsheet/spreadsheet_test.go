@@ -127,6 +127,18 @@ func TestExportKeepsFormulasAsTextAndReadsBack(t *testing.T) {
 	}
 }
 
+func TestAnExportsLeasesAndHoldsAreNotImported(t *testing.T) {
+	t.Parallel()
+	var out strings.Builder
+	held := spreadsheet.Machine{Name: "web-1", NodeSet: "web", Address: "192.0.2.1", Leases: []string{"192.0.2.9 (lan)"}, Hold: "On hold by admin."}
+	if err := spreadsheet.Output([]spreadsheet.Machine{held})(&out); err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := nodes(out.String()); got != `{"web-1":{"address":"192.0.2.1"}}` || !strings.HasSuffix(out.String(), ",192.0.2.9 (lan),On hold by admin.\n") {
+		t.Errorf("%q reads back as %s", out.String(), got)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(clean)
 	f.Add("Title\r\n\"Host\";labels\r\na;\"x=1;y=2\"\r\n")

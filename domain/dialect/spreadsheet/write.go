@@ -13,6 +13,8 @@ import (
 
 const (
 	upToDateHeader = "up to date"
+	leasesHeader   = "leased addresses"
+	holdHeader     = "on hold"
 	formulaStarts  = "=+-@\t\r"
 )
 
@@ -26,9 +28,13 @@ type Machine struct {
 	Name, NodeSet, Address, State string
 	UpToDate                      bool
 	Labels                        map[string]string
+	// Leases are addresses, each with its network. Hold says who has set one, and why.
+	Leases []string
+	Hold   string
 }
 
 // Output returns machines as CSV that Read takes back, with a column for each label.
+// Leases and holds come last, if there are any.
 func Output(machines []Machine) stream.Output {
 	return func(to io.Writer) error { return write(to, machines) }
 }
@@ -42,8 +48,19 @@ func write(to io.Writer, machines []Machine) error {
 	for _, label := range labels {
 		headers = append(headers, "label:"+label)
 	}
+	hasLeases := slices.ContainsFunc(machines, func(machine Machine) bool { return len(machine.Leases) > 0 })
+	hasHolds := slices.ContainsFunc(machines, func(machine Machine) bool { return machine.Hold != "" })
+	ending := func(leases, hold string) (cells []string) {
+		if hasLeases {
+			cells = append(cells, leases)
+		}
+		if hasHolds {
+			cells = append(cells, hold)
+		}
+		return cells
+	}
 	out := csv.NewWriter(to)
-	if err := out.Write(headers); err != nil {
+	if err := out.Write(append(headers, ending(leasesHeader, holdHeader)...)); err != nil {
 		return err
 	}
 	for _, machine := range machines {
@@ -51,6 +68,7 @@ func write(to io.Writer, machines []Machine) error {
 		for _, label := range labels {
 			cells = append(cells, machine.Labels[label])
 		}
+		cells = append(cells, ending(strings.Join(machine.Leases, ", "), machine.Hold)...)
 		for i, cell := range cells {
 			cells[i] = guard(cell)
 		}

@@ -118,7 +118,7 @@ func (r *remote) ask(ctx context.Context, limit time.Duration, args ...string) (
 		return "", fault.New(fault.Invalid, "%s is, with its history, larger than the limit of %d MiB; keep what Ansible needs in a repository of its own",
 			r.URL, r.largestFile>>20)
 	}
-	return "", fault.New(fault.Invalid, "%s cannot be read: %s", r.URL, advise(err.Error()))
+	return "", fault.New(fault.Invalid, "%s cannot be read: %s", r.URL, advise(fault.Words(err)))
 }
 
 var elapsed = regexp.MustCompile(` after \d+ ms`)

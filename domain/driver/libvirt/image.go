@@ -20,6 +20,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"rollcall/domain/document"
+	"rollcall/domain/fault"
 )
 
 // image is a volume that root disks are layers over.
@@ -142,7 +143,7 @@ func (s *site) fetchImage(ctx context.Context) error {
 	}
 	size, err := s.fetch(ctx, download, file)
 	if err != nil {
-		s.problemf("image %s cannot be used: %v.", download.URL, err)
+		s.problemf("image %s cannot be used: %v.", download.URL, fault.Words(err))
 		return context.Cause(ctx)
 	}
 	if err := s.upload(fetchedVolume(download), file, size); err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rollcall/domain/document"
+	"rollcall/domain/fault"
 	"rollcall/domain/paging"
 	"rollcall/domain/trigger"
 )
@@ -42,7 +43,7 @@ func (t *Tag) LookedUp(found string, failure error, now time.Time) {
 	if failure == nil {
 		t.Found, t.Error, t.Failures = found, "", 0
 	} else {
-		t.Error, t.Failures = fmt.Sprintf("%.500s", failure.Error()), t.Failures+1
+		t.Error, t.Failures = fmt.Sprintf("%.500s", fault.Words(failure)), t.Failures+1
 	}
 	t.LookedUpAt = now
 	t.NextLookup = now.Add(trigger.NextLookup(t.Declared.Every.Or(document.DefaultFollowInterval), t.Failures))

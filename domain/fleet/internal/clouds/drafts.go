@@ -15,6 +15,7 @@ import (
 	"rollcall/domain/fleet/internal/texts"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/machineclass"
+	"rollcall/domain/natural"
 	"rollcall/domain/pool"
 	"rollcall/domain/source"
 )
@@ -55,7 +56,7 @@ func (s *Service) TryCloud(ctx context.Context, text string) (_ CloudTrial, err 
 		return trial, err
 	}
 	if err := s.try(ctx, &trial, endpoint, machineclass.Samples(name, spec)); err != nil {
-		trial.Problems = append(trial.Problems, err.Error()+".")
+		trial.Problems = append(trial.Problems, fault.Words(err)+".")
 	}
 	trial.OK = len(trial.Problems) == 0
 	return trial, nil
@@ -108,7 +109,7 @@ func (s *Service) try(ctx context.Context, trial *CloudTrial, endpoint pool.Endp
 		return err
 	}
 	for _, names := range []*[]string{&offers.Storage, &offers.Networks, &offers.Images, &offers.Datacenters, &offers.Clusters} {
-		slices.Sort(*names)
+		slices.SortFunc(*names, natural.Compare)
 		*names = slices.Compact(*names)
 	}
 	trial.Offers = &offers

@@ -12,6 +12,7 @@ import (
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/internal/pools"
 	"rollcall/domain/fleet/state"
+	"rollcall/domain/natural"
 	"rollcall/domain/pool"
 )
 
@@ -46,7 +47,7 @@ func (c *Core) Survey(ctx context.Context, cloud string) (troubled []document.Ke
 		}
 		survey := state.Survey{Cloud: cloud, Unexplained: last.Unexplained}
 		if unanswered != nil {
-			survey.Problem = unanswered.Error()
+			survey.Problem = fault.Words(unanswered)
 		} else {
 			troubled, err = c.noteVMs(ctx, tx, &survey, before, vms)
 		}
@@ -109,7 +110,7 @@ func (c *Core) noteVMs(ctx context.Context, tx state.Tx, survey *state.Survey, b
 		}
 	}
 	survey.Unexplained = pool.Unexplained(pools.PlainMembers(slices.Concat(before, after)), vms)
-	slices.SortFunc(survey.Unexplained, func(a, b pool.VM) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(survey.Unexplained, func(a, b pool.VM) int { return cmp.Or(natural.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	return troubled, nil
 }
 

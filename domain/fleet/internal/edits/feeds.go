@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
+
 	"rollcall/domain/access"
 	"rollcall/domain/document"
 	"rollcall/domain/fleet/internal/plans"
@@ -14,7 +16,7 @@ func saveFeeds(ctx context.Context, tx state.Tx, d *plans.Draft) error {
 	for _, feed := range d.Feeds {
 		before, err := tx.Feed(ctx, feed.Key)
 		if err == nil && feed.Listing != before.Listing {
-			err = access.Record(ctx, tx, "discover hosts", feed.String(), fmt.Sprintf("%d hosts, from %d, at commit %.10s", feed.Hosts, before.Hosts, feed.Commit))
+			err = access.Record(ctx, tx, "discover hosts", feed.String(), fmt.Sprintf("%s, from %d, at commit %.10s", english.Plural(feed.Hosts, "host", ""), before.Hosts, feed.Commit))
 		}
 		if err != nil {
 			return err

@@ -196,7 +196,7 @@ func (b *poolBatch) eachVM(ctx context.Context, names []string, timeout time.Dur
 	failed := failures{}
 	for i, err := range errs {
 		if err != nil {
-			failed.add(names[i], rollout.StateFailed, err.Error())
+			failed.add(names[i], rollout.StateFailed, fault.Words(err))
 		}
 	}
 	return failed, context.Cause(ctx)

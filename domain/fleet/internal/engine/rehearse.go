@@ -191,7 +191,7 @@ func (w *worker) lookAt(ctx context.Context, cohorts []*cohort, frozen state.Fro
 	run, err := w.player.Prepare(ctx, asked)
 	w.player.Frozen = own
 	if fault.IsRefusal(err) {
-		w.Log(rollout.Line{At: w.config.Now(), Text: err.Error()})
+		w.Log(rollout.Line{At: w.config.Now(), Text: fault.Words(err)})
 		return new(rehearsal.Watcher), nil
 	} else if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/state"
+	"rollcall/domain/natural"
 	"rollcall/domain/paging"
 )
 
@@ -77,6 +78,7 @@ func (s *Service) Usage(ctx context.Context, key document.Key) (Usage, error) {
 	return permit.View(ctx, s.config.Store, "find what uses a document", key, func(tx state.Tx) (Usage, error) {
 		referrers, err := tx.Referrers(ctx, key)
 		visible := slices.DeleteFunc(referrers, func(referrer state.Referrer) bool { return permit.Hidden(ctx, referrer.Key) })
+		visible = natural.SortedBy(visible, func(r state.Referrer) string { return string(r.Kind) + " " + r.Name })
 		return Usage{visible, len(referrers) - len(visible)}, err
 	})
 }

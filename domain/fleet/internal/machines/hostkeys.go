@@ -8,13 +8,15 @@ import (
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/state"
+	"rollcall/domain/natural"
 )
 
 // AddressKeys returns an environment's pinned keys of hosts that are no machine, by address.
 func (s *Service) AddressKeys(ctx context.Context, environment string) ([]state.AddressKey, error) {
 	scope := permit.InEnvironment(environment)
 	return permit.View(ctx, s.config.Store, "list host keys", scope, func(tx state.Tx) ([]state.AddressKey, error) {
-		return tx.AddressKeys(ctx, scope.Environment)
+		keys, err := tx.AddressKeys(ctx, scope.Environment)
+		return natural.SortedBy(keys, func(key state.AddressKey) string { return key.Address }), err
 	})
 }
 

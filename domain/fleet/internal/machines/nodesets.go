@@ -7,6 +7,7 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/state"
+	"rollcall/domain/natural"
 	"rollcall/domain/revision"
 )
 
@@ -14,9 +15,10 @@ import (
 func (s *Service) Statuses(ctx context.Context, environment string) ([]state.Status, error) {
 	return permit.View(ctx, s.config.Store, "count the machines of every node set", permit.Anywhere, func(tx state.Tx) ([]state.Status, error) {
 		statuses, err := tx.Statuses(ctx, permit.InEnvironment(environment).Environment, "")
-		return slices.DeleteFunc(statuses, func(status state.Status) bool {
+		statuses = slices.DeleteFunc(statuses, func(status state.Status) bool {
 			return permit.Hidden(ctx, document.KindNodeSet.Key(environment, status.Name))
-		}), err
+		})
+		return natural.SortedBy(statuses, func(status state.Status) string { return status.Name }), err
 	})
 }
 

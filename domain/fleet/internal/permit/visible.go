@@ -9,6 +9,7 @@ import (
 	"rollcall/domain/fault"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/ipam"
+	"rollcall/domain/natural"
 	"rollcall/domain/paging"
 )
 
@@ -20,7 +21,7 @@ func Hidden(ctx context.Context, key document.Key) bool {
 // VisibleEnvironments returns the default one, and those others that hold anything and that the actor may see.
 func VisibleEnvironments(ctx context.Context, tx state.Tx) ([]string, error) {
 	names, err := tx.Environments(ctx)
-	return slices.DeleteFunc(names, func(name string) bool { return name != document.DefaultEnvironment && !access.ActorOf(ctx).Sees(name) }), err
+	return slices.DeleteFunc(natural.Sorted(names), func(name string) bool { return name != document.DefaultEnvironment && !access.ActorOf(ctx).Sees(name) }), err
 }
 
 // VisibleSets narrows a search's node sets, of which none means all, to those that the actor may read.

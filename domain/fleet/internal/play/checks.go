@@ -40,7 +40,7 @@ func (p *Player) RunCheck(ctx context.Context, check document.Check, shipped *re
 	for i, host := range hosts {
 		line := rollout.Line{At: p.config.Now(), Machine: host.Name, Task: check.String(), Status: rollout.StatusOK}
 		if failures[i] != nil {
-			line.Status, line.Text = rollout.StatusFailed, failures[i].Error()
+			line.Status, line.Text = rollout.StatusFailed, fault.Words(failures[i])
 			complaints[host.Name] = fmt.Sprintf("%s: %s", check, line.Text)
 		}
 		p.claim.Log(line)

@@ -201,7 +201,7 @@ func (p *Player) Run(ctx context.Context, run Prepared) (*rollout.Tally, error) 
 	}
 	if err != nil && ctx.Err() == nil {
 		err = cmp.Or(context.Cause(running), err)
-		tally.Stop(run.masker.Replace(err.Error()))
+		tally.Stop(run.masker.Replace(fault.Words(err)))
 		p.claim.Log(rollout.Line{At: p.config.Now(), Text: tally.Complaint()})
 	}
 	return &tally, err

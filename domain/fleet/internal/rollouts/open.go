@@ -8,6 +8,7 @@ import (
 
 	"rollcall/domain/fleet/internal/permit"
 	"rollcall/domain/fleet/state"
+	"rollcall/domain/natural"
 	"rollcall/domain/rollout"
 )
 
@@ -39,7 +40,7 @@ func (s *Service) OpenRollouts(ctx context.Context, environment string) ([]*roll
 			open = append(open, &record.Rollout)
 		}
 		slices.SortFunc(open, func(a, b *rollout.Rollout) int {
-			return cmp.Or(a.Key().Compare(b.Key()), cmp.Compare(a.Version, b.Version))
+			return cmp.Or(natural.Compare(a.NodeSet, b.NodeSet), cmp.Compare(a.Version, b.Version))
 		})
 		return open, nil
 	})

@@ -97,7 +97,7 @@ func (c *Core) Ask(ctx context.Context, question Question) Answer {
 		answer.Values, answer.Version, err = c.readVault(ctx, question, spec.From.Vault)
 	}
 	if err != nil {
-		answer = Answer{Failure: fmt.Sprintf("%.*s", longestProblem, hide(err.Error(), question.secrets.All()))}
+		answer = Answer{Failure: fmt.Sprintf("%.*s", longestProblem, hide(fault.Words(err), question.secrets.All()))}
 	}
 	feed, _ := question.Document.Feed()
 	answer.Identity = feed.Identity

@@ -138,7 +138,7 @@ func (c *Core) readOne(ctx context.Context, request ReadRequest, resolve func() 
 	case fault.Is(err, fault.Internal):
 		return reading, err
 	case err != nil:
-		reading.Problem, reading.Unreachable = err.Error(), !fault.Is(err, fault.NotFound)
+		reading.Problem, reading.Unreachable = fault.Words(err), !fault.Is(err, fault.NotFound)
 		return reading, nil
 	case commit == reading.ID:
 		reading.Problem = ""
