@@ -97,10 +97,7 @@ func groupChanges(machines []fleet.MachinePlan) []*changeGroup {
 		}
 		key := fmt.Sprintf("%s %q %q %q %q", machine.Action, machine.Changes, machine.Reasons, machine.Skipped, machine.DataDisks)
 		if known[key] == nil {
-			reasons := slices.DeleteFunc(slices.Clone(machine.Reasons), func(reason string) bool {
-				return slices.ContainsFunc(machine.Changes, func(change revision.Change) bool { return change.Field == reason })
-			})
-			known[key] = &changeGroup{action: machine.Action, changes: machine.Changes, reasons: reasons, skipped: machine.Skipped, dataDisks: machine.DataDisks}
+			known[key] = &changeGroup{action: machine.Action, changes: machine.Changes, reasons: machine.OtherReasons(), skipped: machine.Skipped, dataDisks: machine.DataDisks}
 			groups = append(groups, known[key])
 		}
 		known[key].names = append(known[key].names, machine.Name)

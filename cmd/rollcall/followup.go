@@ -47,11 +47,15 @@ func (c *call) followUp(plan *fleet.Plan, w waiting) error {
 }
 
 func (c *call) howToRollOut(set document.Key) string {
-	where := ""
-	if set.Environment != cmp.Or(c.environment, document.DefaultEnvironment) {
-		where = " --environment " + set.Environment
+	return fmt.Sprintf("To roll it out: rollcall rollout %s --wait", c.argumentsFor(set))
+}
+
+// argumentsFor names a node set in a suggested command, which will not have this command's --environment.
+func (c *call) argumentsFor(set document.Key) string {
+	if set.Environment == document.DefaultEnvironment && c.environment == "" {
+		return terminal.Plain(set.Name)
 	}
-	return terminal.Plain(fmt.Sprintf("To roll it out: rollcall rollout %s%s --wait", set.Name, where))
+	return terminal.Plain(set.Name + " --environment " + set.Environment)
 }
 
 // awaitLive fails unless a node set that rolls out by itself comes to have what is saved, although this save started nothing.

@@ -52,7 +52,7 @@ func (c *call) await(last rolloutAnswer, w *waiting) (rolloutAnswer, error) {
 	case err != nil && ctx.Err() != nil:
 		c.PrintErrf("No longer waiting. Rollout %d of %s goes on; rollcall rollout cancel stops it.\n", last.Value.Version, last.Value.Key())
 		if last.Value.Wait != nil && last.Value.Wait.For == rollout.ForTurn {
-			c.PrintErrf("It is queued behind another, so give its number: rollcall rollout cancel %s %d\n", last.Value.NodeSet, last.Value.Version)
+			c.PrintErrf("It is queued behind another, so give its number: rollcall rollout cancel %s %d\n", c.argumentsFor(last.Value.Key()), last.Value.Version)
 		}
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			return last, exitStatus(exitTimedOut)

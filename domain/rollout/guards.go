@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize/english"
+
+	"rollcall/domain/audit"
 )
 
 // Obstacle is what a rollout can wait for.
@@ -123,7 +125,10 @@ func (r *Rollout) GivesWay() bool {
 }
 
 func unapproved(r *Rollout) *Wait {
-	reason := fmt.Sprintf("Waiting until someone other than %s approves it.", english.WordSeries(r.Involved(), "or"))
+	reason := "Waiting until someone approves it."
+	if people := slices.DeleteFunc(r.Involved(), func(name string) bool { return name == audit.SystemName }); len(people) > 0 {
+		reason = fmt.Sprintf("Waiting until someone other than %s approves it.", english.WordSeries(people, "or"))
+	}
 	switch {
 	case r.DeletesDisks:
 		reason = "It deletes data disks. " + reason

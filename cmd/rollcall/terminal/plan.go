@@ -12,7 +12,6 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
 	"rollcall/domain/natural"
-	"rollcall/domain/revision"
 	"rollcall/domain/rollout"
 )
 
@@ -153,9 +152,7 @@ func (t *Terminal) changes(machine fleet.MachinePlan) {
 		}
 		fmt.Fprintf(t.out, "      %s: %s → %s\n", Plain(change.Field), side(color.FgRed, change.Before), side(color.FgGreen, change.After))
 	}
-	for _, reason := range machine.Reasons {
-		if !slices.ContainsFunc(machine.Changes, func(change revision.Change) bool { return change.Field == reason }) {
-			fmt.Fprintln(t.out, "      "+Plain(reason))
-		}
+	for _, reason := range machine.OtherReasons() {
+		fmt.Fprintln(t.out, "      "+Plain(reason))
 	}
 }

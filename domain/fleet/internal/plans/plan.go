@@ -1,6 +1,7 @@
 package plans
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -109,6 +110,28 @@ func NewMachinePlan(name string, action rollout.Action, changes ...revision.Chan
 		plan.Reasons[i] = change.Field
 	}
 	return plan
+}
+
+// reasonsInWords are the reasons that a rollout gives without values.
+var reasonsInWords = map[string]string{
+	"pool.replicas":      "to bring the pool to its size",
+	"pool.zones":         "to spread the pool over its zones",
+	"pool.identity":      "the pool names its VMs in another way",
+	"repair":             "its VM is down or gone",
+	"requested":          "someone asked for it",
+	"drift":              "it has drifted",
+	"unfinished run":     "its last run did not finish",
+	"unfinished rollout": "an earlier rollout left it unfinished",
+}
+
+// OtherReasons says in words the reasons that no change shows.
+func (p MachinePlan) OtherReasons() (words []string) {
+	for _, reason := range p.Reasons {
+		if !slices.ContainsFunc(p.Changes, func(change revision.Change) bool { return change.Field == reason }) {
+			words = append(words, cmp.Or(reasonsInWords[reason], reason))
+		}
+	}
+	return words
 }
 
 // CountUntouched counts the machines that no plan names. One plan may name two: a VM, and its half-built successor.
