@@ -1,5 +1,5 @@
 // Package docs_test holds the manual to the code: its reference, its examples and its links.
-// The commands of import.md need a server, and are run by a test in cmd/rollcall.
+// The commands of the tutorial, the how-tos and import.md need a server, and are run by tests in cmd/rollcall.
 package docs_test
 
 import (
@@ -137,7 +137,8 @@ func examplesIn(page, text string) []source.File {
 	var examples []source.File
 	for _, at := range fencedBlock.FindAllStringSubmatchIndex(text, -1) {
 		language, before, block := text[at[2]:at[3]], text[:at[4]], text[at[4]:at[5]]
-		if language == "yaml" && strings.Contains(block, "kind:") {
+		// A block that starts with its file's name belongs to a how-to, which applies it to the demo.
+		if language == "yaml" && strings.Contains(block, "kind:") && !strings.HasPrefix(block, "# ") {
 			padding := strings.Repeat("\n", strings.Count(before, "\n"))
 			examples = append(examples, source.File{Name: filepath.Base(page) + ".yaml", Content: []byte(padding + block)})
 		}

@@ -77,6 +77,7 @@ func (h *handler) routes(r chi.Router) {
 	h.adoptionRoutes(r)
 	h.accountRoutes(r)
 	h.adminRoutes(r)
+	h.manualRoutes(r)
 }
 
 func (h *handler) notFound(w http.ResponseWriter, r *http.Request) {
