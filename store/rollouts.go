@@ -144,7 +144,7 @@ func (t *tx) CountMachines(ctx context.Context, r *rollout.Rollout) error {
 }
 
 func (t *tx) PutRolloutMachines(ctx context.Context, r *rollout.Rollout, machines []rollout.Machine) error {
-	position, err := number(ctx, t, `SELECT COALESCE(MAX(position), 0) FROM rollout_machines`+ofRollout, rolloutArgs(r)...)
+	position, err := t.positionBefore(ctx, r, machines)
 	if err != nil {
 		return err
 	}
@@ -157,6 +157,22 @@ func (t *tx) PutRolloutMachines(ctx context.Context, r *rollout.Rollout, machine
 			position++
 			return rolloutArgs(r, m.Name, position, millis{&r.CreatedAt}, m.State, asJSON{m})
 		})
+}
+
+// positionBefore returns the last position, if one of the machines may need the next. Finding that reads all
+// of the rollout's rows, and a batch's machines have their positions already.
+func (t *tx) positionBefore(ctx context.Context, r *rollout.Rollout, machines []rollout.Machine) (int, error) {
+	const few = 1000
+	if len(machines) <= few {
+		names := make([]string, len(machines))
+		for i, machine := range machines {
+			names[i] = machine.Name
+		}
+		if known, err := t.RolloutMachinesNamed(ctx, r, names); err != nil || len(known) == len(machines) {
+			return 0, err
+		}
+	}
+	return number(ctx, t, `SELECT COALESCE(MAX(position), 0) FROM rollout_machines`+ofRollout, rolloutArgs(r)...)
 }
 
 func (t *tx) DeleteRolloutMachines(ctx context.Context, r *rollout.Rollout) error {

@@ -24,9 +24,10 @@ type worker struct {
 	player *play.Player
 	// shipped is what the machines of the current step get.
 	shipped *revision.Revision
-	// moved are the machines of the last step.
-	moved []string
-	log   logBuffer
+	// moved are the machines of the last step, and places says where each is in the record.
+	moved  []string
+	places map[string]int
+	log    logBuffer
 	// blocked is set while another node set's rollout has one of the next batch's machines.
 	blocked bool
 	// writeTime is how long a step's write may take. For many machines that is longer than a claim.
@@ -135,19 +136,25 @@ func (w *worker) load(ctx context.Context, step rollout.Step) error {
 // loadMachines reads again only those of the last step, since nobody else writes to a rollout that is claimed.
 func (w *worker) loadMachines(ctx context.Context, tx state.Tx, record *state.Record) error {
 	if len(w.moved) == 0 || w.shipped.Pool != nil || len(w.moved) > len(w.record.Machines)/2 {
+		w.places = nil
 		return tx.LoadMachines(ctx, &record.Rollout)
 	}
-	stored, err := tx.RolloutMachinesNamed(ctx, &record.Rollout, w.moved)
-	now := map[string]rollout.Machine{}
-	for _, machine := range stored {
-		now[machine.Name] = machine
-	}
-	for i, machine := range w.record.Machines {
-		if moved, found := now[machine.Name]; found {
-			w.record.Machines[i] = moved
+	if w.places == nil {
+		w.places = map[string]int{}
+		for i, machine := range w.record.Machines {
+			w.places[machine.Name] = i
 		}
 	}
-	record.SetMachines(w.record.Machines)
+	stored, err := tx.RolloutMachinesNamed(ctx, &record.Rollout, w.moved)
+	record.Machines, record.Counts = w.record.Machines, w.record.Counts
+	for _, machine := range stored {
+		was := &record.Machines[w.places[machine.Name]]
+		if record.Counts[was.State]--; record.Counts[was.State] == 0 {
+			delete(record.Counts, was.State)
+		}
+		record.Counts[machine.State]++
+		*was = machine
+	}
 	return err
 }
 
