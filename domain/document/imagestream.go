@@ -2,6 +2,7 @@ package document
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -21,7 +22,12 @@ const (
 	longestImageRef        = 1024
 )
 
-var tagName = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
+var (
+	tagName  = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
+	imageRef = regexp.MustCompile(`^(\w[\w.-]*|\[[\w:]+\])(:\d+)?(/[\w.-]+)*(:\w[\w.+-]*)?(@\w+:\w+)?$`)
+	// templatePath is a name or a path, which may have spaces, or the URL of a disk image.
+	templatePath = regexp.MustCompile(`^([\pL\pN\[.][\pL\pM\pN _.,+&#%~/()\[\]-]*|/.+|(https?|file)://\S+)$`)
+)
 
 // ImageStream is tags that point at container images or VM templates.
 type ImageStream struct {
@@ -111,14 +117,27 @@ func CheckTagName(tag string) error {
 	return nil
 }
 
-// CheckImageRef returns why a tag cannot point at a reference, or nil. It is
-// lenient, because the reference may also be the path of a VM template.
+// CheckImageRef returns why a tag cannot point at a reference, or nil. That is
+// a container image, or the path of a VM template.
 func CheckImageRef(ref string) error {
 	switch {
 	case ref == "" || len(ref) > longestImageRef || strings.TrimSpace(ref) != ref || strings.ContainsFunc(ref, unicode.IsControl):
 		return errors.New("write an image such as registry.example.test/shop/app:1.4, or the path of a VM template, on one line and without spaces around it")
 	case value.Literal(ref).Kind() == value.KindUnsafe:
 		return errors.New("Ansible would read this reference as a template; leave out the braces") //nolint:staticcheck // a name
+	case !imageRef.MatchString(ref) && !templatePath.MatchString(ref):
+		return fmt.Errorf("%.80q is neither an image nor the path of a VM template; write one such as registry.example.test/shop/app:1.4 or templates/Ubuntu 24.04", ref)
+	}
+	return nil
+}
+
+// CheckMove is CheckImageRef for a tag that points somewhere already. One that has a container image takes only another.
+func CheckMove(from, to string) error {
+	if err := CheckImageRef(to); err != nil {
+		return err
+	}
+	if imageRef.MatchString(from) && strings.Contains(from, ":") && !imageRef.MatchString(to) {
+		return fmt.Errorf("%.80q is not a container image, as %.80s is; write NAME:TAG or NAME@DIGEST, without spaces", to, from)
 	}
 	return nil
 }

@@ -142,6 +142,7 @@ func (c *compiler) finishHost(m *machine) {
 	m.Layers = appendLayer(m.Layers, origin("networks"), networkLists(m.node.Networks, m.management))
 	m.addAddresses()
 	c.warnOfReplacedValues(m.node.Vars, m.Layers[written:], m.at)
+	c.warnOfOddAddress(m)
 	c.warnOfCutOff(m)
 	c.warnOfNewLeases(m)
 }

@@ -133,3 +133,20 @@ func TestProblems(t *testing.T) {
 		documenttest.WantWarning(t, report, test.warning)
 	}
 }
+
+func TestAnOddAddressGetsAWarning(t *testing.T) {
+	for node, want := range map[string]string{
+		"a: {address: 999.1.1.1}":                 "from 0 to 255",
+		"192.0.2: {}":                             "from 0 to 255",
+		"a: {address: root@host}":                 "ssh.user",
+		"a: {hostName: 'ssh://root@host'}":        "a URL",
+		"a: {vars: {ansible_host: 0.0.0.0}}":      "no single machine",
+		"a: {address: 'one, two'}":                "neither",
+		"a b: {address: 'fe80::1%eth0'}":          "",
+		"a: {address: '{{ name }}.lab.test'}":     "",
+		"a: {address: db_1.zürich.example.test.}": "",
+	} {
+		_, report := compile(nodeSet("web", "nodes: {"+node+"}"))
+		documenttest.WantWarning(t, report, want)
+	}
+}

@@ -3,6 +3,7 @@ package inventory
 import (
 	"cmp"
 	"net/netip"
+	"regexp"
 	"strings"
 
 	"rollcall/domain/document"
@@ -19,6 +20,49 @@ func (c *compiler) warnOfReplacedValues(vars value.Map, generated []Layer, owner
 			}
 		}
 	}
+}
+
+// warnOfOddAddress only warns, since SSH's configuration or another connection plugin may give any text a meaning.
+func (c *compiler) warnOfOddAddress(m *machine) {
+	address, field := m.node.Address, []string{"address"}
+	switch inline, isInline := m.node.Vars.Get(HostVariable); {
+	case isInline:
+		address, field = inline.Text(), []string{"vars", HostVariable}
+	case address != "":
+	case m.node.HostName != "":
+		address, field = m.node.HostName, []string{"hostName"}
+	case m.managementPort() == nil && len(m.node.Discovered) == 0:
+		address, field = m.Name, nil
+	}
+	if oddity := oddityOf(address); oddity != "" {
+		c.report.Warnf(m.at.Field(field...), "%s is reached at %.80q, which %s", m.Name, address, oddity)
+	}
+}
+
+var (
+	dottedNumbers = regexp.MustCompile(`^\d+(\.\d*)+$`)
+	hostWord      = regexp.MustCompile(`^[\pL\pN_-]+(\.[\pL\pN_-]+)*\.?$`)
+)
+
+// oddityOf says why a text is no host name or IP address, and what to do. It is empty for one that is, and for a template.
+func oddityOf(address string) string {
+	if address == "" || hostWord.MatchString(address) && !dottedNumbers.MatchString(address) || value.Literal(address).Kind() == value.KindUnsafe {
+		return ""
+	}
+	ip, err := netip.ParseAddr(address)
+	switch {
+	case err == nil && (ip.IsUnspecified() || ip.IsMulticast() || ip == netip.AddrFrom4([4]byte{255, 255, 255, 255})):
+		return "is no single machine's address; give the machine's own"
+	case err == nil:
+		return ""
+	case dottedNumbers.MatchString(address):
+		return "is not an IP address; write four numbers from 0 to 255, without zeros in front"
+	case strings.Contains(address, "/"):
+		return "is a URL or a block of addresses; write only the host's name or address"
+	case strings.Contains(address, "@"):
+		return "has a user in it; write only the host, and put the user in ssh.user"
+	}
+	return "is neither a host name nor an IP address; write one such as web-1.example.test or 192.0.2.10"
 }
 
 // warnOfCutOff catches a host whose playbooks would move it off the address that they reach it on.

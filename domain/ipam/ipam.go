@@ -93,13 +93,23 @@ func (a *allocator) poolOf(subnet *document.Subnet) *pool {
 func (a *allocator) grant(request *Request, address netip.Addr) {
 	request.Granted = address
 	a.leases[address] = Lease{Address: address, Holder: request.Holder}
+	subnet := request.Subnet
+	isNextHop := func(route document.Route) bool { return route.Nexthop == address }
+	switch {
+	case address == subnet.Gateway:
+		a.report.Warnf(request.At, "%s takes %s, the gateway of subnet %s of network %s; choose another address, unless it is that router",
+			request.Machine, address, subnet.Name, request.Network)
+	case !request.Fixed.IsValid() && slices.ContainsFunc(subnet.Routes, isNextHop):
+		a.report.Warnf(request.At, "%s leases %s, the next hop of a route of network %s; exclude that address, or fix it if the machine is that router",
+			request.Machine, address, request.Network)
+	}
 }
 
 func (a *allocator) renew(request *Request) {
 	var best Lease
 	for _, lease := range a.owned[request.Holder] {
 		fits := request.Subnet.CIDR.Contains(lease.Address) &&
-			(lease.Address == request.Fixed || !request.Fixed.IsValid()) &&
+			(lease.Address == request.Fixed || !request.Fixed.IsValid() && !Reserves(request.Subnet, lease.Address)) &&
 			(request.Live || !a.poolOf(request.Subnet).excluded[lease.Address])
 		if fits && (!best.Address.IsValid() || best.Superseded) {
 			best = lease
@@ -128,10 +138,6 @@ func (a *allocator) fix(request *Request) {
 	default:
 		if held {
 			a.report.Warnf(request.At, "%s takes %s, which %s has until it is next rolled out", request.Machine, request.Fixed, lease.Machine)
-		}
-		if request.Fixed == subnet.Gateway {
-			a.report.Warnf(request.At, "%s takes %s, the gateway of subnet %s of network %s; choose another address, unless it is that router",
-				request.Machine, request.Fixed, subnet.Name, request.Network)
 		}
 		a.grant(request, request.Fixed)
 	}

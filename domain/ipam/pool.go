@@ -41,11 +41,17 @@ func (p *pool) next() (netip.Addr, bool) {
 }
 
 func (p *pool) allocatable(address netip.Addr) bool {
-	block, bytes := p.subnet.CIDR, address.As16()
+	bytes := address.As16()
 	endsInZero := bytes[15] == 0 && (address.Is4() || bytes[14] == 0)
+	return !endsInZero && !Reserves(p.subnet, address) && !p.excluded[address]
+}
+
+// Reserves reports whether an address is a subnet's gateway, or its network or broadcast address.
+func Reserves(subnet *document.Subnet, address netip.Addr) bool {
+	block := subnet.CIDR
 	// Point-to-point subnets have no network or broadcast address.
 	edge := address.Is4() && block.Bits() < 31 && (address == block.Masked().Addr() || address == netipx.PrefixLastIP(block))
-	return !endsInZero && !edge && address != p.subnet.Gateway && !p.excluded[address]
+	return edge || address == subnet.Gateway
 }
 
 // Free returns how many addresses of a subnet can still be allocated, given

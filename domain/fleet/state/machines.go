@@ -138,6 +138,8 @@ type MachineTx interface {
 	DesiredOf(ctx context.Context, set Head) ([]*Machine, error)
 	// MachinesNamed returns those of the names that exist.
 	MachinesNamed(ctx context.Context, environment string, names []string) ([]*Machine, error)
+	// NamesAt returns, for addresses in lower case, the machines that a search for each finds. Those that have it are among them.
+	NamesAt(ctx context.Context, environment string, addresses []string) (map[string][]string, error)
 	SearchMachines(ctx context.Context, search Search, page paging.Request) (paging.Page[*Machine], error)
 	// Visits returns the newest first.
 	Visits(ctx context.Context, environment, name string, limit int) ([]Visit, error)

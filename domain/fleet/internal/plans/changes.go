@@ -150,7 +150,14 @@ func MoveTag(stream, name, ref string) Edit {
 		if err := document.CheckTagName(name); err != nil {
 			report.Errorf(fault.Position{Field: "tag"}, "%.80q cannot be the name of a tag: %v", name, err)
 		}
-		if err := document.CheckImageRef(ref); err != nil {
+		tag, err := tx.Tag(ctx, stream, name)
+		if fault.Is(err, fault.NotFound) {
+			err = warnOfNewTag(ctx, tx, stream, name, report)
+		}
+		if err != nil {
+			return Change{}, err
+		}
+		if err := document.CheckMove(tag.Ref, ref); err != nil {
 			report.Errorf(fault.Position{Field: "ref"}, "%v", err)
 		}
 		return Change{Recompile: []document.Key{key}, Move: &TagMove{Stream: stream, Name: name, Ref: ref, Via: state.ViaRequest}}, report.Err()

@@ -66,7 +66,7 @@ func Compile(ctx context.Context, door *Service, edit Edit) (*Draft, error) {
 			edit.checkVersion, d.findChange, d.reimport, d.reimportOrigins, d.draftHoldings, d.fillSecrets, d.draftVersions,
 			d.checkHoldings, d.attribute, d.explainRepositories, d.confineSync, d.readCarried, d.findSubjects,
 			d.draftCommits, d.draftDiscoveries, d.hastenFeeds, d.findAffected, d.mayPreview, d.checkChains,
-			d.compileParts, d.finishPlan, d.finishOutlook, d.checkOwner,
+			d.compileParts, d.checkReserved, d.finishPlan, d.finishOutlook, d.checkOwner,
 		); err != nil {
 			return nil, err
 		}
@@ -89,7 +89,7 @@ func (d *drafter) compileParts(ctx context.Context, tx state.Tx) error {
 			d.gatherDocuments, d.gatherFound, d.gatherTags, d.gatherPromotions, d.gatherTriggers, d.gatherOrder, d.gatherMachines,
 			d.gatherMembers, d.gatherLeases, d.gatherProvisioning, d.gatherCommits, d.checkCarried, d.gatherInputs,
 			// What comes of it.
-			d.compile, d.planMachines, d.hideUnseen, d.planTriggers, d.planPolicies, d.warnOfTemplates, d.planOutlook,
+			d.compile, d.planMachines, d.hideUnseen, d.planTriggers, d.planPolicies, d.warnOfTemplates, d.warnOfSharedAddresses, d.planOutlook,
 		); err != nil {
 			return err
 		}

@@ -7,11 +7,14 @@ import (
 
 	"rollcall/domain/access"
 	"rollcall/domain/document"
+	"rollcall/domain/fault"
 	"rollcall/domain/fleet/internal/sources"
 	"rollcall/domain/fleet/state"
 	"rollcall/domain/paging"
 	"rollcall/domain/trigger"
 )
+
+const mostTagsSuggested = 20
 
 // TagMove asks for a tag to point somewhere.
 type TagMove struct {
@@ -70,6 +73,21 @@ func (t *TagDraft) declare(ctx context.Context, declared document.ImageTag, now 
 
 func (t *TagDraft) resolveIn(stream *document.ImageStream) {
 	t.Image = trigger.Mirrored(t.Ref, trigger.ImageID(t.Ref), stream.LocalRepository)
+}
+
+// warnOfNewTag catches a mistyped tag, whose move would reach nothing.
+func warnOfNewTag(ctx context.Context, tx state.Tx, stream, name string, report *fault.Report) error {
+	tags, err := tx.Tags(ctx, stream, paging.Request{Limit: mostTagsSuggested})
+	var names []string
+	for _, tag := range tags.Items {
+		names = append(names, tag.Name)
+	}
+	remedy := ""
+	if names != nil {
+		remedy = "; if that is a slip, " + fault.Suggest(name, names)
+	}
+	report.Warnf(fault.Position{Field: "tag"}, "this makes a new tag, as %s has no tag %s%s", stream, name, remedy)
+	return err
 }
 
 // gatherTags works out where tags will point, from the streams that change and the move that is asked for.
