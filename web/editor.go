@@ -84,16 +84,6 @@ type Preview struct {
 	Refusal *fault.Error
 }
 
-// Conflict is someone else's change to a document that is being edited.
-type Conflict struct {
-	Editor
-	View   string
-	Latest fleet.Version
-	// Original is the text that Mine and Theirs both started from.
-	Original, Mine, Theirs string
-	Clashes                int
-}
-
 // cell is a control in a table, or a field by itself.
 type cell struct {
 	form.Field
@@ -108,7 +98,9 @@ func (c cell) attributes(ctx context.Context) templ.Attributes {
 		attributes["data-path"] = c.path
 		attributes["autofocus"] = c.Type != form.Key && c.path == query(ctx, "focus")
 	}
-	if c.Example != "" {
+	if c.Type.Hides(c.value) {
+		attributes["placeholder"] = c.value + " (unchanged)"
+	} else if c.Example != "" {
 		attributes["placeholder"] = c.Example
 	}
 	if c.Suggest != "" {
@@ -117,12 +109,20 @@ func (c cell) attributes(ctx context.Context) templ.Attributes {
 	return attributes
 }
 
-// cellsOf returns the controls of a table's row, or with -1 of a new one.
-func cellsOf(table form.Field, index int) []cell {
+// text is what the control holds.
+func (c cell) text() string {
+	if c.Type.Hides(c.value) {
+		return ""
+	}
+	return c.value
+}
+
+// cellsOf returns the controls of a table's row, or with -1 of a new one. A table in a row has that as its owner.
+func cellsOf(table form.Field, index int, owner string) []cell {
 	_, names := table.InputNames()
 	cells := make([]cell, len(table.Columns))
 	for i, column := range table.Columns {
-		cells[i] = cell{Field: column, name: names[i], label: column.Label + " of " + rowName(table, index)}
+		cells[i] = cell{Field: column, name: names[i], label: column.Label + " of " + rowName(table, index) + of(owner)}
 		if index >= 0 {
 			row := table.Rows[index]
 			cells[i].path, cells[i].value = strings.TrimSuffix(row.Path+"."+column.Path, "."), row.Cells[i]
@@ -130,6 +130,23 @@ func cellsOf(table form.Field, index int) []cell {
 	}
 	return cells
 }
+
+func of(owner string) string {
+	if owner == "" {
+		return ""
+	}
+	return " of " + owner
+}
+
+// tableIn returns the table that a row has in a column, or with -1 that of a new row.
+func tableIn(table form.Field, index, column int) form.Field {
+	if index < 0 {
+		return table.TableIn(column)
+	}
+	return table.Rows[index].Tables[column]
+}
+
+func isShort(column form.Field) bool { return column.Type == form.Number || column.Type == form.Flag }
 
 func rowName(table form.Field, index int) string {
 	switch {

@@ -89,6 +89,9 @@ func originOf(ctx context.Context, machine string, variable inventory.Var) origi
 		o.words, o.path = "dynamic inventory", "spec.nodesFrom.path"
 	case isOwn:
 		o.words, o.path, o.node = "this machine's "+field, "spec.nodes."+machine+"."+field, machine
+		if field == "vars" {
+			o.path += "." + variable.Name
+		}
 	case strings.HasPrefix(source.Part, "template."):
 		o.words, o.path = "template", "spec."+source.Part+"."+variable.Name
 		if source.Part == "template.ssh" {

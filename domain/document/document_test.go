@@ -149,3 +149,14 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestAValueThatWasTypedBesideItsMaskIsRefused(t *testing.T) {
+	secret := func(password string) *document.Document {
+		return only(t, documenttest.YAML(document.KindSecret, "db", "values: {password: '"+password+"'}"))
+	}
+	for typed, want := range map[string]string{document.Mask + "new": "stars", "***new*****": "stars", "*new*": ""} {
+		var report fault.Report
+		secret(typed).Unmask(secret("old"), &report)
+		documenttest.WantError(t, &report, want)
+	}
+}

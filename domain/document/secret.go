@@ -1,6 +1,8 @@
 package document
 
 import (
+	"strings"
+
 	"rollcall/domain/fault"
 	"rollcall/domain/source"
 )
@@ -66,10 +68,13 @@ func (d *Document) Unmask(stored *Document, report *fault.Report) {
 		known = stored.Spec.(*Secret).Values
 	}
 	for i, entry := range secret.Values {
+		kept, found := known.Get(entry.Name)
 		if entry.Value != Mask {
+			if found && entry.Value != kept && len(entry.Value)-len(strings.Trim(entry.Value, "*")) >= len(Mask) {
+				report.Errorf(d.At("spec", "values", entry.Name), "this value still has the stars that stood for the stored one; replace them all, or leave just %s to keep it", Mask)
+			}
 			continue
 		}
-		kept, found := known.Get(entry.Name)
 		if !found {
 			report.Errorf(d.At("spec", "values", entry.Name), "this value is masked, and there is no stored one to keep; give the real value")
 		}

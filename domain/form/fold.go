@@ -26,34 +26,55 @@ var foldComment = regexp.MustCompile(`^\s*# Lines (\d{1,9}) to (\d{1,9}) hold mo
 // Fold returns the text of a node set as it is opened for editing. Of many nodes
 // only the last few are left, after which new ones belong. If a node is named,
 // that and the very last are left, also of more than a form shows.
-func Fold(text, node string) string {
-	editor, _, err := source.EditTree(text)
+func Fold(text, node string) string { return FoldEdit(text, text, node) }
+
+// FoldEdit is Fold for an edit of the saved text. The nodes that it changes stay in view.
+func FoldEdit(edited, saved, node string) string {
+	editor, _, err := source.EditTree(edited)
 	if err != nil {
-		return text
+		return edited
 	}
 	nodes := editor.Entries("spec", "nodes")
 	inView := nodesLeftInView
 	switch {
 	case node != "" && len(nodes) > MostRows:
 		inView = 1
-	case len(nodes) <= inView || len(nodes) <= mostNodesUnfolded && len(text) <= mostTextUnfolded:
-		return text
+	case len(nodes) <= inView || len(nodes) <= mostNodesUnfolded && len(edited) <= mostTextUnfolded:
+		return edited
+	}
+	original := editor
+	if saved != edited {
+		if original, _, err = source.EditTree(saved); err != nil {
+			return edited
+		}
+	}
+	savedNodes := map[string]source.KeyLines{}
+	for _, entry := range original.Entries("spec", "nodes") {
+		savedNodes[entry.Key.Value] = entry
 	}
 	var out strings.Builder
-	lines := editor.Lines()
+	lines, from, to := editor.Lines(), 0, 0 // from and to are the saved lines that the next comment stands for
+	endFold := func() {
+		if from < to {
+			fmt.Fprintf(&out, "%*s"+foldFormat, nodes[0].Key.Column-1, "", from+1, to)
+		}
+		from = to
+	}
 	out.WriteString(strings.Join(lines[:nodes[0].Above], ""))
-	next := nodes[0].Above
 	for i, entry := range nodes {
-		if entry.Key.Value != node && i < len(nodes)-inView {
+		own, was := lines[entry.Above:entry.To], savedNodes[entry.Key.Value]
+		if entry.Key.Value == node || i >= len(nodes)-inView || was.Above < to || !slices.Equal(own, original.Lines()[was.Above:was.To]) {
+			endFold()
+			out.WriteString(strings.Join(own, ""))
 			continue
 		}
-		if next < entry.Above {
-			fmt.Fprintf(&out, "%*s"+foldFormat, entry.Key.Column-1, "", next+1, entry.Above)
+		if was.Above > to {
+			endFold()
+			from = was.Above
 		}
-		out.WriteString(strings.Join(lines[entry.Above:entry.To], ""))
-		next = entry.To
+		to = was.To
 	}
-	out.WriteString(strings.Join(lines[next:], ""))
+	out.WriteString(strings.Join(lines[nodes[len(nodes)-1].To:], ""))
 	return out.String()
 }
 

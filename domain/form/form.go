@@ -47,6 +47,7 @@ type Field struct {
 	Suggest string
 
 	// Columns make the field a table, of Nouns. It is a mapping if the first column has the type Key, and else a list.
+	// A column with columns of its own is a table in each row. It also takes one text, as its Type reads that.
 	Columns []Field
 	Noun    string
 	// Cards shows each row as a card, for columns that are too many for one line.
@@ -65,6 +66,19 @@ type Row struct {
 	// Path is where problems with the row are reported.
 	Path  string
 	Cells []string
+	// Tables are those of the columns that are tables, by column.
+	Tables map[int]Field
+}
+
+// NextTable is what a table in a row submits as an index before its own rows, which tells them from the previous row's.
+const NextTable = "next"
+
+// TableIn returns a column that is a table, without rows. Its Path names its inputs, which all rows share.
+func (f Field) TableIn(column int) Field {
+	_, names := f.InputNames()
+	table := f.Columns[column]
+	table.Path = names[column]
+	return table
 }
 
 // InputNames returns the names under which each row of a table submits its index,
@@ -96,7 +110,7 @@ func Read(text string, sections []Section) ([]Section, error) {
 		fields := slices.Clone(sections[i].Fields)
 		for j := range fields {
 			if node := find(root, fields[j].Path); fields[j].Columns != nil {
-				fields[j].readRows(node)
+				fields[j].readRows(node, fields[j].Path)
 			} else {
 				fields[j].Value = fields[j].Type.show(node)
 			}
@@ -132,6 +146,10 @@ func Write(text string, sections []Section, submitted url.Values) (string, error
 			}
 		}
 	}
+	return write(editor, root)
+}
+
+func write(editor *source.Editor, root *yaml.Node) (string, error) {
 	edited, ok := editor.WithTree(root)
 	if !ok {
 		return "", fault.New(fault.Invalid, "This change cannot be written into the text as that is laid out. Go back, and make it as YAML.")
@@ -154,7 +172,11 @@ func applicable(sections []Section, root *yaml.Node) []Section {
 }
 
 func (f Field) write(parent *yaml.Node, typed string) {
-	if f.Type.inControl(typed) != f.Type.inControl(f.Type.show(find(parent, f.Path))) {
+	shown := f.Type.show(find(parent, f.Path))
+	if f.Type.Hides(shown) && strings.TrimSpace(typed) == "" {
+		return
+	}
+	if f.Type.inControl(typed) != f.Type.inControl(shown) {
 		put(parent, f.Path, f.Type.parse(lineBreaks.Replace(typed)))
 	}
 }
@@ -163,7 +185,7 @@ var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // inControl returns as much of a text as a browser keeps: one kind of line break, and none in a control of one line.
 func (t Type) inControl(text string) string {
-	if text = lineBreaks.Replace(text); t == Value || t == Lines || t == Script {
+	if text = lineBreaks.Replace(text); t.TakesLines() {
 		return text
 	}
 	return strings.ReplaceAll(text, "\n", "")

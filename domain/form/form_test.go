@@ -203,6 +203,47 @@ func TestAQuotedValueIsNoAssignment(t *testing.T) {
 	}
 }
 
+func TestPairsKeepTheirValuesWhole(t *testing.T) {
+	t.Parallel()
+	for typed, want := range map[string]string{
+		"dns=1.1.1.1,8.8.8.8":       `{"dns":"1.1.1.1,8.8.8.8"}`,
+		"motd: hello, world":        `{"motd":"hello, world"}`,
+		"x: {{ y }}/path, z: 1":     `{"x":"{{ y }}/path","z":1}`,
+		"x: {{ y }}":                `{"x":"{{ y }}"}`,
+		"base=ou=people,dc=example": `{"base":"ou=people,dc=example"}`,
+		"a=1,b=#fff, c=":            `{"a":1,"b":"#fff","c":""}`,
+		"a: [1, 2]\r\n\r\nb=x, y,":  `{"a":[1,2],"b":"x, y"}`,
+	} {
+		b := load(t, document.KindNodeSet, web)
+		b.setCell(nodes, 0, 4, typed)
+		own := decode(t, b.submit(t, document.KindNodeSet, web)).Spec.(*document.NodeSet).Nodes[0].Value.Vars
+		if got := string(value.Mapping(own).AppendJSON(nil)); got != want {
+			t.Errorf("%q gave %s, want %s", typed, got, want)
+		}
+	}
+}
+
+func TestEachHostHasATableOfVariables(t *testing.T) {
+	t.Parallel()
+	text := strings.Replace(web, "192.0.2.11\n", "192.0.2.11\n            vars:\n                old: 1\n                kept: 2 # why\n", 1)
+	b := load(t, document.KindNodeSet, text)
+	if rows := b.fields[nodes].Rows[1].Tables[4].Rows; len(rows) != 2 || rows[1].Path != "spec.nodes.web-2.vars.kept" {
+		t.Fatalf("web-2 has the rows %v", rows)
+	}
+	b.addRow(nodes, "", "web-3")
+	index, cells := b.fields[nodes].TableIn(4).InputNames()
+	b.Values[index] = []string{form.NextTable, "", "", form.NextTable, "1", form.NextTable, ""}
+	b.Values[cells[0]] = []string{"motd", "dns=1.1.1.1,8.8.8.8", "kept", "x"}
+	b.Values[cells[1]] = []string{"hello, world", "", "3", "{{ y }}/path"}
+	want := strings.NewReplacer(
+		"192.0.2.10}", "192.0.2.10, vars: {motd: 'hello, world', dns: '1.1.1.1,8.8.8.8'}}", "                old: 1\n", "", "kept: 2", "kept: 3",
+		"    playbooks", "        web-3:\n          vars:\n            x: '{{ y }}/path'\n    playbooks",
+	).Replace(text)
+	if diff := cmp.Diff(want, b.submit(t, document.KindNodeSet, text)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestASecretIsKeptExactly(t *testing.T) {
 	t.Parallel()
 	text := form.Starters(document.KindSecret)[0].Text(document.KindSecret, "database")
@@ -329,6 +370,19 @@ func TestFoldedNodesComeBack(t *testing.T) {
 	}
 	if _, err := form.Unfold(folded+folded, saved); !fault.Is(err, fault.Invalid) {
 		t.Errorf("repeated folds gave %v", err)
+	}
+}
+
+func TestAFoldedEditKeepsItsChangesInView(t *testing.T) {
+	t.Parallel()
+	saved := manyNodes(1500)
+	edited := strings.NewReplacer("n5: {}", "n5: {address: a}", "    n700: {} # node\n", "", "    n900:", "    new: {}\n    n900:").Replace(saved)
+	folded := form.FoldEdit(edited, saved, "")
+	if rows := load(t, document.KindNodeSet, folded).fields[nodes].Rows; len(rows) != 12 || rows[0].Cells[0] != "n5" || rows[1].Cells[0] != "new" {
+		t.Errorf("folded to\n%s", folded)
+	}
+	if whole, err := form.Unfold(folded, saved); err != nil || whole.Text != edited {
+		t.Errorf("%v, and it unfolds from\n%s", err, folded)
 	}
 }
 

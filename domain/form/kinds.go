@@ -26,8 +26,8 @@ var sectionsOf = map[document.Kind][]Section{
 	document.KindApplication: applicationSections,
 	document.KindJobTemplate: jobTemplateSections,
 	document.KindVarSet:      {{Title: "Variables", Hint: valueHint, Fields: []Field{variables("Variables", "spec.vars")}}},
-	document.KindSecret: {vaultSection, {Title: "Values", Unless: "spec.from", Hint: "A value that is left masked stays as it is.", Fields: []Field{
-		{Label: "Values", Path: "spec.values", Noun: "value", Columns: []Field{{Label: "Name", Type: Key}, {Label: "Content", Type: Lines}}},
+	document.KindSecret: {vaultSection, {Title: "Values", Unless: "spec.from", Hint: "A stored value is never shown. Type to replace it, or leave its field empty to keep it.", Fields: []Field{
+		{Label: "Values", Path: "spec.values", Noun: "value", Columns: []Field{{Label: "Name", Type: Key}, {Label: "Content", Type: Hidden}}},
 	}}},
 	document.KindGroup: {
 		{Title: "Variables", Hint: valueHint, Fields: []Field{variables("Variables", "spec.vars")}},
@@ -82,7 +82,7 @@ var sectionsOf = map[document.Kind][]Section{
 	document.KindRepository: repositorySections,
 	document.KindImageStream: {
 		{Title: "Tags", Hint: "A tag points at one image, or follows one in a registry.", Fields: []Field{
-			{Label: "Tags", Path: "spec.tags", Noun: "tag", Columns: []Field{
+			{Label: "Tags", Path: "spec.tags", Noun: "tag", Cards: true, Columns: []Field{
 				{Label: "Name", Type: Key},
 				{Label: "Image", Path: "ref"},
 				{Label: "Or follows", Path: "follow"},

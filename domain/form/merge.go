@@ -3,23 +3,26 @@ package form
 import (
 	"slices"
 
-	"github.com/aymanbagabas/go-udiff"
+	"rollcall/domain/merge"
 )
 
-// Merge combines two edits of one text, line by line. Where both change the same
-// lines it keeps mine, and counts a clash.
+// Merge combines two edits of one text, field by field. Where they clash it keeps
+// mine, and counts that. Package merge says what the clashes are, and takes a choice.
 func Merge(base, mine, theirs string) (merged string, clashes int) {
-	own := udiff.Lines(base, mine)
-	edits := slices.Clone(own)
-	for _, edit := range udiff.Lines(base, theirs) {
-		switch {
-		case slices.Contains(own, edit):
-		case slices.ContainsFunc(own, func(other udiff.Edit) bool { return edit.Start < other.End && other.Start < edit.End }):
-			clashes++
-		default:
-			edits = append(edits, edit)
+	merged, open := merge.Texts(base, mine, theirs, nil)
+	return merged, len(open)
+}
+
+// WithValues returns the text of a Secret with the same content for each of the named values.
+func WithValues(secret string, names []string, content string) (string, error) {
+	editor, root, err := open(secret)
+	if err != nil {
+		return "", err
+	}
+	for _, row := range variables("", "").rowsOf(find(root, "spec.values")) {
+		if slices.Contains(names, row.key.Value) {
+			assign(row.value, text(content))
 		}
 	}
-	merged, _ = udiff.Apply(base, edits) // which fails only for edits that overlap
-	return merged, clashes
+	return write(editor, root)
 }

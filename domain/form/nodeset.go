@@ -27,6 +27,13 @@ func variables(label, path string) Field {
 	return Field{Label: label, Path: path, Noun: "variable", Columns: []Field{{Label: "Name", Type: Key}, {Label: "Value", Type: Value}}}
 }
 
+// ownValues is a column that gives each row a table of names and values.
+func ownValues(label, path, noun string) Field {
+	column := variables(label, path)
+	column.Type, column.Noun = Pairs, noun
+	return column
+}
+
 var nodeSetSections = []Section{
 	{Title: "Variables", Hint: valueHint, Fields: []Field{
 		variables("Variables", "spec.template.vars"),
@@ -38,13 +45,13 @@ var nodeSetSections = []Section{
 	}},
 	discoverySection,
 	{Title: "Hosts", Unless: "spec.pool", Fields: []Field{
-		{Label: "Hosts", Path: "spec.nodes", Noun: "host", Paste: pasteNodes, Columns: []Field{
+		{Label: "Hosts", Path: "spec.nodes", Noun: "host", Cards: true, Paste: pasteNodes, Columns: []Field{
 			nameColumn:    {Label: "Name", Type: Key},
 			addressColumn: {Label: "Address", Path: "address"},
 			portColumn:    {Label: "Port", Path: "ssh.port", Type: Number},
 			labelsColumn:  {Label: "Labels", Path: "labels", Type: Pairs},
-			varsColumn:    {Label: "Own variables", Path: "vars", Type: Pairs},
-		}, Hint: "Labels and variables are written as rack: a, port: 80."},
+			varsColumn:    ownValues("Own variables", "vars", "variable"),
+		}, Hint: "Labels are written as rack: a, tier: front."},
 	}},
 	{Title: "Pool", If: "spec.pool", Hint: "A new image, machine type or disk replaces the machines.", Fields: []Field{
 		{Label: "Cloud", Path: "spec.pool.cloud", Suggest: clouds},
@@ -87,7 +94,7 @@ var nodeSetSections = []Section{
 		{Label: "Rehearse first", Path: "spec.rollout.rehearse", Choices: []string{"none", "required"}},
 		{Label: "On a surprise", Path: "spec.rollout.onSurprise", Choices: []string{"pause", "continue"}},
 		{Label: "Roll out whenever a change is saved", Path: "spec.triggers.configChange", Type: Flag},
-		{Label: "Health checks", Path: "spec.rollout.checks", Noun: "check", Columns: []Field{
+		{Label: "Health checks", Path: "spec.rollout.checks", Noun: "check", Cards: true, Columns: []Field{
 			{Label: "URL", Path: "http", Example: "http://{address}/healthz"},
 			{Label: "Or TCP port", Path: "tcp"},
 			{Label: "Or playbook", Path: "playbook", Suggest: playbooks},
@@ -131,14 +138,14 @@ var nodeSetSections = []Section{
 	}},
 	promotionSection,
 	{Title: "Schedules", Rare: true, Fields: []Field{
-		{Label: "Schedules", Path: "spec.schedules", Noun: "schedule", Columns: []Field{
+		{Label: "Schedules", Path: "spec.schedules", Noun: "schedule", Cards: true, Columns: []Field{
 			{Label: "When", Path: "cron", Example: "0 3 * * Sun"},
 			{Label: "Playbook", Path: "playbook", Suggest: playbooks},
 			{Label: "Or template", Path: "template", Suggest: templates},
-			{Label: "Parameters", Path: "parameters", Type: Pairs},
 			{Label: "Machines", Path: "limit", Type: List, Example: "all"},
 			{Label: "Check only", Path: "check", Type: Flag},
 			{Label: "Probe only", Path: "probe", Type: Flag},
+			ownValues("Parameters", "parameters", "parameter"),
 		}},
 	}},
 }

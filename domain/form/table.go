@@ -39,16 +39,21 @@ func (r tableRow) holder(column Field) *yaml.Node {
 	return r.value
 }
 
-func (f *Field) readRows(table *yaml.Node) {
+func (f *Field) readRows(table *yaml.Node, path string) {
 	rows := f.rowsOf(table)
 	f.More = max(len(rows)-MostRows, 0)
 	for i, row := range rows[:len(rows)-f.More] {
-		shown := Row{Path: f.Path + "[" + strconv.Itoa(i) + "]"}
+		shown := Row{Path: path + "[" + strconv.Itoa(i) + "]", Tables: map[int]Field{}}
 		if f.keyed() {
-			shown.Path = f.Path + "." + row.key.Value
+			shown.Path = path + "." + row.key.Value
 		}
-		for _, column := range f.Columns {
-			shown.Cells = append(shown.Cells, column.Type.show(find(row.holder(column), column.Path)))
+		for j, column := range f.Columns {
+			node := find(row.holder(column), column.Path)
+			if shown.Cells = append(shown.Cells, column.Type.show(node)); column.Columns != nil {
+				inner := f.TableIn(j)
+				inner.readRows(node, shown.Path+"."+column.Path)
+				shown.Tables[j] = inner
+			}
 		}
 		f.Rows = append(f.Rows, shown)
 	}
@@ -61,9 +66,9 @@ func (f Field) writeRows(root *yaml.Node, submitted []submittedRow) {
 	var kept, added []tableRow
 	for _, row := range submitted {
 		if i, err := strconv.Atoi(row.index); err == nil && i >= 0 && i < shown {
-			kept = append(kept, f.fill(old[i], row.cells))
-		} else if strings.TrimSpace(strings.Join(row.cells, "")) != "" {
-			added = append(added, f.fill(f.newRow(old), row.cells))
+			kept = append(kept, f.fill(old[i], row))
+		} else if !row.isEmpty() {
+			added = append(added, f.fill(f.newRow(old), f.unpacked(row)))
 		}
 	}
 	rows := slices.Concat(kept, old[shown:], added)
@@ -88,21 +93,52 @@ func (f Field) writeRows(root *yaml.Node, submitted []submittedRow) {
 
 // submittedRow has the index that Read gave it, or none.
 type submittedRow struct {
-	index string
-	cells []string
+	index  string
+	cells  []string
+	tables map[int][]submittedRow
+}
+
+func (r submittedRow) isEmpty() bool {
+	for _, rows := range r.tables {
+		if slices.ContainsFunc(rows, func(row submittedRow) bool { return !row.isEmpty() }) {
+			return false
+		}
+	}
+	return strings.TrimSpace(strings.Join(r.cells, "")) == ""
+}
+
+// submittedTables returns the rows that were submitted under the table's names, with a new list after each NextTable.
+func (f Field) submittedTables(submitted url.Values) [][]submittedRow {
+	indexName, cellNames := f.InputNames()
+	inner := map[int][][]submittedRow{}
+	for j, column := range f.Columns {
+		if column.Columns != nil {
+			inner[j] = f.TableIn(j).submittedTables(submitted)[1:]
+		}
+	}
+	tables, i := [][]submittedRow{nil}, 0
+	for _, index := range submitted[indexName] {
+		if index == NextTable {
+			tables = append(tables, nil)
+			continue
+		}
+		row := submittedRow{index: index, tables: map[int][]submittedRow{}}
+		for j, name := range cellNames {
+			if i < len(inner[j]) {
+				row.cells, row.tables[j] = append(row.cells, ""), inner[j][i]
+			} else if i < len(submitted[name]) {
+				row.cells = append(row.cells, submitted[name][i])
+			} else {
+				break
+			}
+		}
+		tables[len(tables)-1], i = append(tables[len(tables)-1], row), i+1
+	}
+	return tables
 }
 
 func (f Field) submittedRows(submitted url.Values) (rows []submittedRow, err error) {
-	indexName, cellNames := f.InputNames()
-	for i, index := range submitted[indexName] {
-		row := submittedRow{index: index}
-		for _, name := range cellNames {
-			if i < len(submitted[name]) {
-				row.cells = append(row.cells, submitted[name][i])
-			}
-		}
-		rows = append(rows, row)
-	}
+	rows = f.submittedTables(submitted)[0]
 	if f.Paste == nil {
 		return rows, nil
 	}
@@ -113,9 +149,23 @@ func (f Field) submittedRows(submitted url.Values) (rows []submittedRow, err err
 	return rows, err
 }
 
-func (f Field) fill(row tableRow, cells []string) tableRow {
-	for i, typed := range cells {
-		f.Columns[i].write(row.holder(f.Columns[i]), typed)
+func (f Field) fill(row tableRow, submitted submittedRow) tableRow {
+	for i, typed := range submitted.cells {
+		if rows, isTable := submitted.tables[i]; isTable {
+			f.Columns[i].writeRows(row.value, rows)
+		} else {
+			f.Columns[i].write(row.holder(f.Columns[i]), typed)
+		}
+	}
+	return row
+}
+
+// unpacked takes apart a "name=value" or "name: value" that was typed, whole, as a new row's name.
+func (f Field) unpacked(row submittedRow) submittedRow {
+	if f.keyed() && len(f.Columns) == 2 && len(row.cells) == 2 && row.cells[1] == "" {
+		if pair := pairStart.FindStringSubmatch(row.cells[0]); pair != nil {
+			row.cells = []string{pair[1], row.cells[0][len(pair[0]):]}
+		}
 	}
 	return row
 }

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"rollcall/domain/document"
 	"rollcall/domain/value"
 	"rollcall/domain/yamlnode"
 )
@@ -32,12 +33,22 @@ const (
 	List
 	// Value is a variable's value, typed as Ansible would: 8080, [a, b], some text.
 	Value
-	// Pairs are variables on one line: "port: 80, tls: true" or "port=80, tls=true".
+	// Pairs are names with values, on one line or a line each: "port: 80, tls: true" or "port=80, tls=true".
 	Pairs
 	// Ranges are "FIRST-LAST", and Routes "DESTINATION via NEXTHOP", with commas between them.
 	Ranges
 	Routes
+	// Hidden is Lines that hold a secret. A stored one is not in its control, and stays if that is left empty.
+	Hidden
 )
+
+// TakesLines reports whether a control of the type can hold several lines.
+func (t Type) TakesLines() bool {
+	return t == Value || t == Lines || t == Script || t == Pairs || t == Hidden
+}
+
+// Hides reports whether a field's value only stands for a stored secret.
+func (t Type) Hides(value string) bool { return t == Hidden && value == document.Mask }
 
 // couple is how a list of mappings with two keys is written on one line.
 type couple struct {
@@ -89,7 +100,7 @@ func (t Type) parse(typed string) *yaml.Node {
 	switch {
 	case trimmed == "":
 		return nil
-	case t == Lines || t == Script:
+	case t == Lines || t == Script || t == Hidden:
 		return text(typed)
 	case t == Number || t == Flag:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: trimmed}
@@ -155,28 +166,6 @@ func parseValue(typed string) *yaml.Node {
 	}
 	if !strings.Contains(typed, "\n") {
 		typed = trimmed
-	}
-	return text(typed)
-}
-
-// assignment matches "name=", and the value too if that is quoted and so may hold anything.
-var assignment = regexp.MustCompile(`(^|,)\s*([\w./-]+)\s*=\s*("(?:[^"\\]|\\.)*"|(?:'[^']*')+)?`)
-
-func showPairs(mapping *yaml.Node) string {
-	pairs := flow(yaml.MappingNode, bare(mapping).Content...)
-	if len(pairs.Content) > 0 && strings.Contains(pairs.Content[0].Value, "=") { // which would pass for an assignment
-		pairs.Content[0].Style = yaml.DoubleQuotedStyle
-	}
-	return strings.TrimSuffix(strings.TrimPrefix(oneLine(pairs), "{"), "}")
-}
-
-func parsePairs(typed string) *yaml.Node {
-	pairs := typed
-	if at := assignment.FindStringIndex(typed); at != nil && at[0] == 0 {
-		pairs = assignment.ReplaceAllString(typed, "$1 $2: $3")
-	}
-	if node, err := yamlnode.Parse("{" + pairs + "}"); err == nil && node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && !hasComments(node) {
-		return bare(node)
 	}
 	return text(typed)
 }

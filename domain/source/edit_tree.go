@@ -108,7 +108,7 @@ func (e *Editor) WithTree(edited *yaml.Node) (text string, ok bool) {
 		e.writeMapping(&out, whole, edited)
 		e.copy(&out, whole.To, len(e.lines))
 	default:
-		unflow(edited)
+		yamlnode.Unflow(edited)
 		out.WriteString(yamlnode.EncodeTyped(edited))
 	}
 	written, err := yamlnode.Parse(out.String())
@@ -151,30 +151,13 @@ func (e *Editor) writeMapping(out *strings.Builder, original KeyLines, edited *y
 
 func writeEntry(out *strings.Builder, key, value *yaml.Node, indent string) {
 	entry := &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value}}
-	unflow(entry)
+	yamlnode.Unflow(entry)
 	for line := range strings.Lines(yamlnode.EncodeTyped(entry)) {
 		if line != "\n" {
 			out.WriteString(indent)
 		}
 		out.WriteString(line)
 	}
-}
-
-// unflow makes blocks of the collections that hold something which brackets cannot, and reports whether any does.
-func unflow(node *yaml.Node) (needsBlock bool) {
-	if node.Kind == yaml.ScalarNode {
-		return node.Style&yaml.LiteralStyle != 0 || node.Style == 0 && yamlnode.ChangesInFlow(node)
-	}
-	for i, child := range node.Content {
-		needsBlock = unflow(child) || needsBlock
-		if node.Kind == yaml.MappingNode && i%2 == 1 && len(child.Content) > 0 && child.Style&yaml.FlowStyle == 0 && child.LineComment != "" {
-			node.Content[i-1].LineComment, child.LineComment = child.LineComment, "" // the encoder drops a block's own
-		}
-	}
-	if needsBlock {
-		node.Style &^= yaml.FlowStyle
-	}
-	return needsBlock
 }
 
 // sameContent reports whether two nodes hold the same texts in the same places.

@@ -18,6 +18,20 @@ const OtherBreaks = "\r\u0085\u2028\u2029"
 
 // Parse returns the root of a text that is one document without aliases.
 func Parse(text string) (*yaml.Node, error) {
+	root, err := ParseWithAliases(text)
+	if err != nil {
+		return nil, err
+	}
+	Walk(root, func(node *yaml.Node) {
+		if node.Kind == yaml.AliasNode {
+			err = errors.New("it repeats values through aliases")
+		}
+	})
+	return root, err
+}
+
+// ParseWithAliases returns the root of a text that is one document.
+func ParseWithAliases(text string) (*yaml.Node, error) {
 	var document yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if decoder.Decode(&document) != nil {
@@ -26,13 +40,7 @@ func Parse(text string) (*yaml.Node, error) {
 	if !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
 		return nil, errors.New("it holds more than one document")
 	}
-	var err error
-	Walk(&document, func(node *yaml.Node) {
-		if node.Kind == yaml.AliasNode {
-			err = errors.New("it repeats values through aliases")
-		}
-	})
-	return document.Content[0], err
+	return document.Content[0], nil
 }
 
 // IsBlockMapping reports whether each key of a node has lines of its own.
@@ -109,4 +117,21 @@ func IsTextIfPlain(content string) bool {
 // inside brackets would make text of it, as they do of 12:30 and of nothing.
 func ChangesInFlow(scalar *yaml.Node) bool {
 	return scalar.Tag != "!!str" && scalar.Value == "" || strings.Contains(scalar.Value, ":") && !IsTextIfPlain(scalar.Value)
+}
+
+// Unflow makes blocks of the collections that hold something which brackets cannot, and reports whether any does.
+func Unflow(node *yaml.Node) (needsBlock bool) {
+	if node.Kind == yaml.ScalarNode {
+		return node.Style&yaml.LiteralStyle != 0 || node.Style == 0 && ChangesInFlow(node)
+	}
+	for i, child := range node.Content {
+		needsBlock = Unflow(child) || needsBlock
+		if node.Kind == yaml.MappingNode && i%2 == 1 && len(child.Content) > 0 && child.Style&yaml.FlowStyle == 0 && child.LineComment != "" {
+			node.Content[i-1].LineComment, child.LineComment = child.LineComment, "" // the encoder drops a block's own
+		}
+	}
+	if needsBlock {
+		node.Style &^= yaml.FlowStyle
+	}
+	return needsBlock
 }

@@ -82,6 +82,7 @@ func newPerson(t *testing.T, baseURL string) *person {
 	var err error
 	p.page, err = chromium.NewPage(playwright.BrowserNewPageOptions{
 		BaseURL: &baseURL, Viewport: &playwright.Size{Width: 1440, Height: 900}, ReducedMotion: playwright.ReducedMotionReduce,
+		IgnoreHttpsErrors: new(true), // a test server's certificate is its own
 	})
 	p.must(err)
 	p.page.SetDefaultTimeout(patience)

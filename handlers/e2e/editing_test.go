@@ -2,7 +2,13 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"testing"
+
+	"github.com/playwright-community/playwright-go"
+
+	"rollcall/domain/document"
+	"rollcall/domain/document/documenttest"
 )
 
 func TestAMistakeShowsAtItsFieldAndItsLine(t *testing.T) {
@@ -58,6 +64,109 @@ func TestTwoEditorsLoseNothing(t *testing.T) {
 	second.press("Save")
 	second.reads("version 3")
 	s.Do("GET /nodesets/web", "").Want(http.StatusOK, `"http_port":8443`, `"workers":16`)
+}
+
+func TestAClashMustBeDecided(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	set := func(template, web1, web2 string) string {
+		return documenttest.YAML(document.KindNodeSet, "web", "template: {"+template+"}, nodes: {web-1: {"+web1+"}, web-2: {"+web2+"}}")
+	}
+	secret := func(values string) string {
+		return documenttest.YAML(document.KindSecret, "db", "values: {"+values+"}")
+	}
+	s.Apply(set("", "address: 192.0.2.1", "address: 192.0.2.2"), secret("user: old-user, password: old-password, token: old-token"))
+	p := signIn(t, s, "admin")
+	side := func(field, label string) playwright.Locator {
+		return p.role("group", field).GetByRole("radio", playwright.LocatorGetByRoleOptions{Name: label})
+	}
+
+	p.open("/nodesets/web/edit")
+	s.Apply(set("ssh: {port: 2222}", "address: 192.0.2.11, vars: {role: front}", "address: 192.0.2.12"))
+	p.fill("SSH user", "deploy")
+	p.fill("Address of web-1", "192.0.2.21")
+	p.press("Remove web-2")
+	p.sees(p.role("group", "spec.nodes.web-1.address"), "192.0.2.21", "192.0.2.11")
+	p.sees(p.role("group", "spec.nodes.web-2"), "Removed", "192.0.2.12")
+	p.click(side("spec.nodes.web-1.address", "Keep yours"))
+	p.press("Combine both changes")
+	p.sees(p.role("group", "spec.nodes.web-2"), "Choose one of these first")
+	p.audit()
+	s.Apply(set("ssh: {port: 2200}", "address: 192.0.2.11, vars: {role: front}", "address: 192.0.2.12"))
+	p.must(expect.Locator(side("spec.nodes.web-2", "Keep yours")).ToBeFocused())
+	p.keys("ArrowDown", "Tab", "Enter")
+	p.sees(p.panel("Preview"), "saved version 3 while you were editing", "No change of yours clashes")
+	p.press("Combine both changes")
+	p.must(expect.Locator(p.field("SSH port")).ToHaveValue("2200"))
+	p.press("Save")
+	p.reads("version 4")
+	s.Do("GET /nodesets/web", "").Want(http.StatusOK, `"user":"deploy","port":2200`, `"address":"192.0.2.21","vars":{"role":"front"}`, "192.0.2.12")
+
+	p.open("/secrets/db/edit")
+	s.Apply(secret("user: their-user, password: their-password, token: old-token"))
+	p.click(p.field("Content of password"))
+	p.must(p.page.Keyboard().Type("newpass"))
+	p.sees(p.role("group", "spec.values.password"), "as you typed it", "new in version 2")
+	if shown := p.evaluate(`document.querySelector("#preview").innerHTML`); strings.Contains(shown, "newpass") || strings.Contains(shown, "their-") {
+		t.Errorf("the clash shows a value:\n%s", shown)
+	}
+	p.audit()
+	p.click(side("spec.values.password", "Keep yours"))
+	p.press("Combine both changes")
+	p.must(expect.Locator(p.role("button", "Combine both changes")).ToHaveCount(0))
+	p.press("Save")
+	p.reads("version 3")
+	s.Do("GET /secrets/db?reveal=true", "").Want(http.StatusOK, `"user":"their-user","password":"newpass","token":"old-token"`)
+}
+
+func TestFormsTakeWhatPeopleType(t *testing.T) {
+	t.Parallel()
+	const name, address = "checkout-frontend-01.eu-west.example.test", "2001:db8:1234:5678:9abc:def0:1234:5678"
+	s := startServer(t)
+	s.Apply(
+		documenttest.YAML(document.KindNetwork, "lan", "subnets: [{name: main, cidr: 192.0.2.0/24, ranges: [{start: 192.0.2.10, end: 192.0.2.19}]}]"),
+		documenttest.YAML(document.KindImageStream, "app", "tags: {stable: {ref: 'registry.example.test/shop/app:1'}}"),
+		documenttest.YAML(document.KindNodeSet, "db", "nodes: {db-1: {networks: [{name: lan}], address: 192.0.2.10}}"),
+		documenttest.YAML(document.KindNodeSet, "web", "nodes: {web-1: {}, "+name+": {address: '"+address+"', labels: {rack: a-12, owner: payments}}}"),
+	)
+	p := signIn(t, s, "admin")
+	p.resize(1280)
+	p.tolerate("status of 422")
+
+	p.open("/nodesets/web/edit")
+	for _, variable := range [][2]string{{"dns=1.1.1.1,8.8.8.8", ""}, {"motd", "hello, world"}, {"x", "{{ y }}/path"}} {
+		p.press("Add variable to web-1")
+		p.fill("Name of new variable of web-1", variable[0])
+		p.fill("Value of new variable of web-1", variable[1])
+	}
+	for typed, warning := range map[string]string{"999.1.1.1": "not an IP address", "root@host": "put the user in ssh.user", "192.0.2.10": "also the address of db-1"} {
+		p.fill("Address of web-1", typed)
+		p.sees(p.panel("Preview"), warning)
+	}
+	if cut := p.evaluate(`[...document.querySelectorAll(".rows :is(input, textarea)")].filter(c => c.scrollWidth > c.clientWidth + 1).map(c => c.value).join()`); cut != "" {
+		t.Errorf("cells cut off %s", cut)
+	}
+	p.audit()
+	p.press("Save")
+	p.reads("version 2")
+	s.Do("GET /nodesets/web", "").Want(http.StatusOK, `"vars":{"dns":"1.1.1.1,8.8.8.8","motd":"hello, world","x":"{{ y }}/path"}`)
+
+	p.open("/networks/lan/edit")
+	p.fill("Gateway of subnet 1", "192.0.2.10")
+	p.sees(p.panel("Preview"), "db-1 gives up 192.0.2.10, and gets 192.0.2.11")
+	p.audit()
+	p.press("Save")
+	p.reads("version 2")
+
+	p.open("/imagestreams/app")
+	p.fill("Tag", "stabel")
+	p.fill("Image or VM template", "not an image !!")
+	p.press("Plan the move")
+	p.sees(p.role("dialog", "That did not work"), "neither an image nor")
+	p.press("Close")
+	p.fill("Image or VM template", "registry.example.test/shop/app:2")
+	p.press("Plan the move")
+	p.sees(p.role("dialog", "Move app:stabel?"), "makes a new tag", `did you mean "stable"?`)
 }
 
 func TestWhatWasTypedOutlastsTheSessionAndTheConnection(t *testing.T) {

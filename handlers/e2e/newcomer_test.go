@@ -4,10 +4,12 @@ import (
 	"testing"
 
 	"rollcall/cmd/rollcall/demo/sshhost/sshtest"
+	"rollcall/cmd/rollcall/server"
 	"rollcall/cmd/rollcall/servertest"
 	"rollcall/domain/document"
 	"rollcall/domain/document/documenttest"
 	"rollcall/domain/rollout"
+	"rollcall/store/pgtest"
 )
 
 // site writes a machine's port to a file, unless it finds one called "full".
@@ -28,9 +30,11 @@ spec:
   nodes: ` + hosts.NodesYAML() + "\n" + more
 }
 
+// This is the main path, and so runs as a production server does: on PostgreSQL, and behind TLS.
 func TestANewcomerChangesAVariableAndRollsItOut(t *testing.T) {
 	t.Parallel()
-	s, hosts := servertest.Start(t), sshtest.Start(t, "web-1", "web-2")
+	onPostgres := func(config *server.Config) { config.Database = pgtest.Start(t).NewDatabase(t) }
+	s, hosts := servertest.StartTLS(t, onPostgres), sshtest.Start(t, "web-1", "web-2")
 	s.Apply(hosts.SecretYAML(), site, webSet(hosts, ""))
 	s.RollOut("web", rollout.Succeeded)
 	code, err := s.Access.SetupCode(t.Context())
@@ -43,6 +47,9 @@ func TestANewcomerChangesAVariableAndRollsItOut(t *testing.T) {
 	p.fill("The same again", password)
 	p.press("Create admin and sign in")
 	p.reads("Every machine is up to date")
+	if protocol := p.evaluate(`performance.getEntriesByType("navigation")[0].nextHopProtocol`); protocol != "h2" {
+		t.Errorf("the page came over %s, want HTTP/2 with TLS", protocol)
+	}
 
 	p.follow("web")
 	p.follow("Edit")

@@ -32,6 +32,7 @@ func TestFromAnApplicationToTheOriginOfAValue(t *testing.T) {
 	p.reads(`image source "tampered"`, "ami-26745463", "rollcall-basement-vpn-0")
 	p.press("Create token")
 	p.reads("Copy the token now")
+	p.must(expect.Locator(p.role("button", "Create token")).ToHaveCount(0))
 	p.audit()
 	token, err := p.page.Locator("#new-token").TextContent()
 	p.must(err)

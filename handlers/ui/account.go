@@ -16,7 +16,7 @@ func (h *handler) accountRoutes(r chi.Router) {
 	r.Post("/account/password", h.action(h.changePassword))
 	r.Post("/account/mail", h.action(h.setOwnMail))
 	r.Get("/account/tokens", h.page(h.accountPage)) // where the pager under a new token leads
-	r.Post("/account/tokens", h.page(h.createToken))
+	r.Post("/account/tokens", h.once(h.createToken))
 	r.Post("/account/tokens/{id}/revoke", h.action(h.revokeToken))
 }
 

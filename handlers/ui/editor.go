@@ -10,7 +10,6 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"rollcall/domain/document"
-	"rollcall/domain/fault"
 	"rollcall/domain/form"
 	"rollcall/domain/paging"
 	"rollcall/web"
@@ -22,7 +21,7 @@ func (d documents) editorRoutes(r chi.Router, path string) {
 	r.Post(path, d.save)
 	r.Post(path+"/preview", d.page(d.preview))
 	r.Post(path+"/rehearse", d.page(d.rehearse))
-	r.Post(path+"/reopen", d.page(d.reopen))
+	r.Post(path+"/reopen", d.reopen)
 	if d.kind == document.KindCloud {
 		r.Post(path+"/test", d.page(d.tryCloud))
 	}
@@ -52,23 +51,29 @@ func (d documents) editTab(r *http.Request, subject web.Subject) (templ.Componen
 }
 
 // reopen gives the editor back with what was typed: in another view, or on top of a newer version.
-func (d documents) reopen(r *http.Request) (templ.Component, error) {
-	editor, err := d.submitted(r)
-	if err != nil {
-		return nil, err
-	}
-	if onto, err := numberOf(r.FormValue("onto")); err != nil {
-		return nil, err
-	} else if onto > 0 {
-		conflict, err := d.conflict(r, editor, onto)
+func (d documents) reopen(w http.ResponseWriter, r *http.Request) {
+	d.page(func(r *http.Request) (templ.Component, error) {
+		editor, err := d.submitted(r)
 		if err != nil {
 			return nil, err
 		}
-		editor.Base, editor.Folds = onto, form.Folds(conflict.Theirs)
-		editor.Text, _ = form.Merge(conflict.Original, conflict.Mine, conflict.Theirs)
-	}
-	err = d.open(r, &editor)
-	return web.EditorForm(editor, true), err
+		if onto, err := numberOf(r.FormValue("onto")); err != nil {
+			return nil, err
+		} else if onto > 0 {
+			conflict, combined, err := d.conflict(r, editor, onto)
+			if err != nil {
+				return nil, err
+			}
+			if !conflict.IsDecided() {
+				conflict.IsAskedAgain = true
+				swapInto(w, "#preview .outcome", "innerHTML")
+				return web.ConflictOf(conflict), nil
+			}
+			editor = combined
+		}
+		err = d.open(r, &editor)
+		return web.EditorForm(editor, true), err
+	})(w, r)
 }
 
 // open prepares an editor for the view that the request asks for.
@@ -102,27 +107,6 @@ func (d documents) submitted(r *http.Request) (editor web.Editor, err error) {
 	}
 	editor.Text, err = form.Write(editor.Text, form.Of(d.kind, editor.IsNew()), r.PostForm)
 	return editor, err
-}
-
-// conflict compares an edit with a version that was saved since it began.
-func (d documents) conflict(r *http.Request, editor web.Editor, latest int) (web.Conflict, error) {
-	conflict := web.Conflict{Editor: editor, View: web.YAMLView, Mine: editor.Text}
-	if r.PostForm.Has("as-form") {
-		conflict.View = web.FormView
-	}
-	_, original, err := d.Fleet.Text(r.Context(), editor.Key, editor.Base)
-	if err != nil {
-		return conflict, err
-	}
-	conflict.Latest, conflict.Theirs, err = d.Fleet.Text(r.Context(), editor.Key, latest)
-	if fault.Is(err, fault.NotFound) {
-		return conflict, fault.New(fault.Stale, "%s was deleted while you were editing. Copy your text from the YAML view, and import it.", editor.Key)
-	}
-	if conflict.Original = original; editor.Folds > 0 {
-		conflict.Original, conflict.Theirs = form.Fold(original, editor.Node), form.Fold(conflict.Theirs, editor.Node)
-	}
-	_, conflict.Clashes = form.Merge(conflict.Original, conflict.Mine, conflict.Theirs)
-	return conflict, err
 }
 
 // suggestions returns the lists that a form's fields are usually filled from.

@@ -33,6 +33,25 @@ func TestASaveThatStartsARolloutMustHaveBeenReviewed(t *testing.T) {
 	s.Do("GET /nodesets/web/rollouts", "").Want(http.StatusOK, `"total":1`)
 }
 
+func TestTwoEditsOfAFoldedNodeSetAreCombined(t *testing.T) {
+	t.Parallel()
+	s, saved := startServer(t), strings.Replace(largeFleet(60), "    networks: [{name: lan}]\n", "", 1)
+	s.Apply(saved)
+	v := signIn(t, s, "admin")
+	form := v.get("/nodesets/web/edit?view=yaml&node=web-00030.example.test").fields()
+	theirs := strings.NewReplacer("nodes:\n", "nodes:\n    first: {}\n", "slot: 30}", "slot: 30, rack: a}", "slot: 7}", "slot: seven}").Replace(saved)
+	s.Apply(theirs)
+
+	typed := form.Get("text")
+	form.Set("text", typed+"  broken: [")
+	v.want(v.post("/nodesets/web/edit", form), http.StatusOK, "not valid YAML")
+	form.Set("text", strings.Replace(typed, "slot: 30", "slot: spare", 1))
+	v.want(v.post("/nodesets/web/edit", form), http.StatusOK, "saved version 2", "No change of yours clashes")
+	combined := v.want(v.post("/nodesets/web/edit/reopen?onto=2&view=yaml", form), http.StatusOK, "hold more nodes").fields()
+	v.want(v.post("/nodesets/web/edit", combined), http.StatusSeeOther)
+	s.Do("GET /nodesets/web/source", "").Want(http.StatusOK, strings.Replace(theirs, "slot: 30", "slot: spare", 1))
+}
+
 func TestARolloutShipsWhatWasShown(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)

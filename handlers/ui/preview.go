@@ -142,7 +142,10 @@ func (d documents) explain(r *http.Request, p proposal, err error) (templ.Compon
 		report.Errorf(fault.Position{File: web.EditedFile, Field: "metadata.name"}, "there is a %s %s already; choose another name", web.Noun(d.kind), p.target.Name)
 		return d.explain(r, p, report.Err())
 	case refusal.Code == fault.Stale:
-		conflict, err := d.conflict(r, p.Editor, 0)
+		conflict, _, err := d.conflict(r, p.Editor, 0)
+		if fault.Is(err, fault.Invalid) {
+			return d.explain(r, p, err)
+		}
 		return web.ConflictOf(conflict), err
 	}
 	p.locate(refusal.Problems, refusal.Warnings)

@@ -19,7 +19,7 @@ import (
 func (h *handler) provisioningRoutes(r chi.Router) {
 	r.Get("/machines/{name}/provisioning", h.machineTab(web.ProvisioningTab, h.provisioningTab))
 	r.Get("/machines/{name}/provisioning/{file}", h.file(h.downloadProvisioning))
-	r.Post("/machines/{name}/token", h.page(h.createMachineToken))
+	r.Post("/machines/{name}/token", h.once(h.createMachineToken))
 	r.Post("/machines/{name}/token/revoke", h.action(h.revokeMachineToken))
 	r.Get("/clouds/{name}/images", h.tab(document.KindCloud, web.ImagesTab, h.imageCatalogue))
 	r.Post("/clouds/{name}/images/refresh", h.action(h.refreshImages))

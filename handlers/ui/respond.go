@@ -25,6 +25,19 @@ func (h *handler) page(load func(*http.Request) (templ.Component, error)) http.H
 	}
 }
 
+// once serves a form whose answer is shown only once. That takes the form's place, so that no second press can replace it.
+func (h *handler) once(create func(*http.Request) (templ.Component, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		content, err := create(r)
+		if err != nil {
+			h.refuse(w, r, err)
+			return
+		}
+		swapInto(w, "this", "outerHTML")
+		h.render(w, r, http.StatusOK, web.InPlaceOfForm(content))
+	}
+}
+
 // file serves a download.
 func (h *handler) file(load func(*http.Request) (download.File, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -117,12 +130,17 @@ func (h *handler) refuse(w http.ResponseWriter, r *http.Request, err error) {
 
 // renderDialog answers with a dialog over any other, whatever the request meant to swap.
 func (h *handler) renderDialog(w http.ResponseWriter, r *http.Request, status int, dialog templ.Component) {
-	w.Header().Set("HX-Retarget", "#interruption")
+	swapInto(w, "#interruption", "innerHTML")
 	w.Header().Set("HX-Reselect", "dialog")
-	w.Header().Set("HX-Reswap", "innerHTML")
+	h.render(w, r, status, dialog)
+}
+
+// swapInto sends an answer elsewhere than its request meant to, and keeps the page's address.
+func swapInto(w http.ResponseWriter, target, how string) {
+	w.Header().Set("HX-Retarget", target)
+	w.Header().Set("HX-Reswap", how)
 	w.Header().Set("HX-Push-Url", "false")
 	w.Header().Set("HX-Replace-Url", "false")
-	h.render(w, r, status, dialog)
 }
 
 // refusalOf returns what may be shown of an error, and logs what may not.

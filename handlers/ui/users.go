@@ -29,7 +29,7 @@ func (h *handler) userRoutes(r chi.Router) {
 	r.Post("/users/{name}/enable", h.action(h.enableUser))
 	r.Get("/users/{name}/hand-over", h.page(h.partingDialog(web.HandOverDutiesDialog)))
 	r.Post("/users/{name}/hand-over", h.action(h.handOverDuties))
-	r.Post("/users/{name}/reset-link", h.page(h.issueResetLink))
+	r.Post("/users/{name}/reset-link", h.once(h.issueResetLink))
 	r.Post("/users/{name}/mail", h.action(h.setMail))
 }
 

@@ -16,7 +16,7 @@ import (
 
 func (h *handler) webhookRoutes(r chi.Router) {
 	r.Get("/webhooks", h.page(h.webhooksPage))
-	r.Post("/webhooks", h.page(h.addWebhook))
+	r.Post("/webhooks", h.once(h.addWebhook))
 	r.Get("/webhooks/{name}", h.page(h.webhookPage))
 	r.Post("/webhooks/{name}", h.action(h.saveWebhook))
 	r.Post("/webhooks/{name}/test", h.action(h.testWebhook))
@@ -59,7 +59,7 @@ func (h *handler) putWebhook(r *http.Request, name string) (notification.Webhook
 	return h.Fleet.PutWebhook(r.Context(), webhook)
 }
 
-// addWebhook answers in its form, since a secret that was made up is shown only once.
+// addWebhook answers in place of its form, since a secret that was made up is shown only once.
 func (h *handler) addWebhook(r *http.Request) (templ.Component, error) {
 	name := strings.TrimSpace(r.PostFormValue("name"))
 	if _, err := h.Fleet.Webhook(r.Context(), name); !fault.Is(err, fault.NotFound) {

@@ -3,7 +3,9 @@ import { edited, type LineProblem, on } from "./dom";
 
 on("click", "[data-add-row]", (button) => {
   const table = button.closest(".rows");
-  const row = table?.querySelector("template")?.content.firstElementChild?.cloneNode(true);
+  const row = table
+    ?.querySelector<HTMLTemplateElement>(":scope > template")
+    ?.content.firstElementChild?.cloneNode(true);
   if (!(row instanceof Element)) return;
   table?.querySelector("tbody")?.append(row);
   row.querySelector<HTMLElement>("input:not([type=hidden]), select")?.focus();
@@ -12,7 +14,7 @@ on("click", "[data-add-row]", (button) => {
 on("click", "[data-remove-row]", (button) => {
   const table = button.closest(".rows");
   button.closest("tr")?.remove();
-  table?.querySelector<HTMLElement>("[data-add-row]")?.focus();
+  table?.querySelector<HTMLElement>(":scope > * > [data-add-row]")?.focus();
   if (table) edited(table);
 });
 
@@ -42,6 +44,22 @@ on("click", "[data-copy]", (button) => {
   getSelection()?.selectAllChildren(source);
   void navigator.clipboard?.writeText(source.textContent ?? "");
 });
+
+on("htmx:load", "*", (loaded) => {
+  const selector = "[data-takes-focus]";
+  (loaded.matches(selector) ? loaded : loaded.querySelector<HTMLElement>(selector))?.focus();
+});
+
+on("click", "[data-reload]", () => location.reload());
+
+// A choice inside the preview must not have that drawn anew.
+document.addEventListener(
+  "input",
+  (event) => {
+    if ((event.target as Element).closest("[data-not-an-edit]")) event.stopPropagation();
+  },
+  { capture: true },
+);
 
 let unsaved = false;
 on("input", "[data-guarded]", (_, { target }) => {

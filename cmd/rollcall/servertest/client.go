@@ -1,6 +1,7 @@
 package servertest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -21,6 +22,9 @@ const patience = 3 * time.Minute
 type Client struct {
 	T              testing.TB
 	BaseURL, Token string
+
+	// secure trusts the certificate of a server with TLS.
+	secure *http.Client
 }
 
 // Response is an answer of the API.
@@ -34,7 +38,9 @@ type Response struct {
 }
 
 // As returns a client with another token.
-func (c *Client) As(token string) *Client { return &Client{T: c.T, BaseURL: c.BaseURL, Token: token} }
+func (c *Client) As(token string) *Client {
+	return &Client{T: c.T, BaseURL: c.BaseURL, Token: token, secure: c.secure}
+}
 
 // Do sends a request such as "GET /machines". Headers are names and values in turn.
 func (c *Client) Do(request, body string, headers ...string) Response {
@@ -48,7 +54,7 @@ func (c *Client) Do(request, body string, headers ...string) Response {
 	for i := 0; i < len(headers); i += 2 {
 		sent.Header.Set(headers[i], headers[i+1])
 	}
-	answer, err := http.DefaultClient.Do(sent)
+	answer, err := cmp.Or(c.secure, http.DefaultClient).Do(sent)
 	if err != nil {
 		c.T.Fatalf("%s: %v", request, err)
 	}

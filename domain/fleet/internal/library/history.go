@@ -41,3 +41,31 @@ func (s *Service) Versions(ctx context.Context, key document.Key, page paging.Re
 		return versions, err
 	})
 }
+
+// ChangedValues names the values of a Secret that a later version has set anew, which the masked texts do not show.
+func (s *Service) ChangedValues(ctx context.Context, name string, earlier, later int) ([]string, error) {
+	key := document.KindSecret.Key("", name)
+	return permit.View(ctx, s.config.Store, "compare a secret's versions", key, func(tx state.Tx) (changed []string, _ error) {
+		var secrets [2]*document.Secret
+		for i, number := range []int{earlier, later} {
+			version, err := tx.Version(ctx, key, number)
+			if err != nil {
+				return nil, err
+			}
+			stored, err := s.core().Open(ctx, tx, version)
+			if err != nil {
+				return nil, err
+			}
+			secrets[i] = stored.Document.Spec.(*document.Secret)
+		}
+		if secrets[1].From != nil { // its text has no values
+			return nil, nil
+		}
+		for _, entry := range secrets[1].Values {
+			if was, had := secrets[0].Values.Get(entry.Name); !had || was != entry.Value {
+				changed = append(changed, entry.Name)
+			}
+		}
+		return changed, nil
+	})
+}
