@@ -14,11 +14,15 @@ const (
 	machineUpToDate = `(retired_from = '' AND applied_fingerprint = fingerprint)`
 	// A retiring machine keeps its mark unseen, in case it is added again.
 	machineDrifted = `(retired_from = '' AND drifted)`
+	machineFields  = `environment, name, node_set, ` + machineState + `, ` + machineUpToDate + `, profile, message, host_key, reachable,
+		` + machineDrifted + `, hold, fingerprint, host_hash, applied_fingerprint, applied_shared_hash, applied_host_hash`
 	// A member shares what its set does now, so an edit to that rewrites no row whose fingerprint stays.
 	machineShared = `COALESCE(NULLIF(retired_from, ''),
 		(SELECT shared_hash FROM node_sets s WHERE s.environment = machines.environment AND s.name = machines.node_set))`
-	selectMachines = `SELECT environment, name, node_set, ` + machineState + `, ` + machineUpToDate + `, profile, message, host_key, reachable,
-		` + machineDrifted + `, hold, fingerprint, ` + machineShared + `, host_hash, applied_fingerprint, applied_shared_hash, applied_host_hash FROM machines`
+	selectMachines = `SELECT ` + machineFields + `, ` + machineShared + ` FROM machines`
+	// selectManyMachines is for environment $1, and spares PostgreSQL a search of the node sets for each row.
+	selectManyMachines = `SELECT ` + machineFields + `, COALESCE(NULLIF(retired_from, ''), shared_hash) FROM machines
+		LEFT JOIN (SELECT name AS set_name, shared_hash FROM node_sets WHERE environment = $1) s ON set_name = node_set`
 	isMachine = ` WHERE environment = $1 AND name = $2`
 )
 
@@ -27,7 +31,7 @@ func machineColumns(into **state.Machine) []any {
 	*into = m
 	return []any{
 		&m.Environment, &m.Name, &m.NodeSet, &m.State, &m.UpToDate, asJSON{&m.Profile}, &m.Message, &m.HostKey, &m.Reachable, &m.Drifted, asJSON{&m.Hold},
-		&m.Desired.Fingerprint, &m.Desired.Shared, &m.Desired.Host, &m.Applied.Fingerprint, &m.Applied.Shared, &m.Applied.Host,
+		&m.Desired.Fingerprint, &m.Desired.Host, &m.Applied.Fingerprint, &m.Applied.Shared, &m.Applied.Host, &m.Desired.Shared,
 	}
 }
 
@@ -37,7 +41,7 @@ func (t *tx) Machine(ctx context.Context, environment, name string) (*state.Mach
 }
 
 func (t *tx) MachinesOf(ctx context.Context, set document.Key) ([]*state.Machine, error) {
-	return all(ctx, t, machineColumns, selectMachines+` WHERE environment = $1 AND node_set = $2 ORDER BY name`, set.Environment, set.Name)
+	return all(ctx, t, machineColumns, selectManyMachines+` WHERE environment = $1 AND node_set = $2 ORDER BY name`, set.Environment, set.Name)
 }
 
 func (t *tx) DesiredOf(ctx context.Context, head state.Head) ([]*state.Machine, error) {
@@ -49,7 +53,7 @@ func (t *tx) DesiredOf(ctx context.Context, head state.Head) ([]*state.Machine, 
 }
 
 func (t *tx) MachinesNamed(ctx context.Context, environment string, names []string) ([]*state.Machine, error) {
-	return allIn(ctx, t, machineColumns, selectMachines+` WHERE environment = $1 AND name IN`, names, environment)
+	return allIn(ctx, t, machineColumns, selectManyMachines+` WHERE environment = $1 AND name IN`, names, environment)
 }
 
 func (t *tx) PutMachines(ctx context.Context, machines []*state.Machine) error {
