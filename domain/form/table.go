@@ -126,11 +126,12 @@ func (f Field) submittedTables(submitted url.Values) [][]submittedRow {
 		for j, name := range cellNames {
 			if i < len(inner[j]) {
 				row.cells, row.tables[j] = append(row.cells, ""), inner[j][i]
-			} else if i < len(submitted[name]) {
-				row.cells = append(row.cells, submitted[name][i])
-			} else {
+				continue
+			}
+			if i >= len(submitted[name]) {
 				break
 			}
+			row.cells = append(row.cells, submitted[name][i])
 		}
 		tables[len(tables)-1], i = append(tables[len(tables)-1], row), i+1
 	}

@@ -202,11 +202,12 @@ func (m merger) sharedKind(at place, base, mine, theirs *yaml.Node) yaml.Kind {
 }
 
 func (m merger) leaf(at place, wanted label, base, mine, theirs *part) *part {
-	isAsItWas := func(p *part) bool { return m.same(base.value, p.value) && !(p.isBlock() && m.hasNewComment(p.text)) }
+	holdsNewComment := func(p *part) bool { return p.isBlock() && m.hasNewComment(p.text) }
+	isAsItWas := func(p *part) bool { return m.same(base.value, p.value) && !holdsNewComment(p) }
 	winner := mine
 	switch {
 	case isAsItWas(theirs), m.same(mine.value, theirs.value) && !theirs.isBlock():
-	case isAsItWas(mine), m.same(mine.value, theirs.value) && !(mine.isBlock() && m.hasNewComment(mine.text)):
+	case isAsItWas(mine), m.same(mine.value, theirs.value) && !holdsNewComment(mine):
 		winner = theirs
 	case isText(base.value) && isText(mine.value) && isText(theirs.value) && strings.Contains(base.value.Value, "\n"):
 		merge := m.lines

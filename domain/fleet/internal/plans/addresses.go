@@ -175,7 +175,7 @@ func (d *drafter) warnOfTwin(ctx context.Context, tx state.Tx, machine *state.Ma
 type way struct{ connection, port, jump string }
 
 func wayTo(machine revision.Machine) way {
-	vars := machine.Revision.Inventory.Vars(machine.Host)
+	vars := machine.Inventory.Vars(machine.Host)
 	text := func(name, usual string) string {
 		if variable, found := inventory.Find(vars, name); found {
 			return variable.Value.Text()
