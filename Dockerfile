@@ -3,7 +3,9 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /rollcall ./cmd/rollcall
+# Go finds the commit by itself, unless the context is a worktree.
+ARG COMMIT
+RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w -X main.commit=$COMMIT" -o /rollcall ./cmd/rollcall
 
 FROM debian:bookworm-slim
 RUN apt-get update \

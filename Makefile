@@ -5,24 +5,41 @@ PYTHON = $(shell git ls-files '*.py' ':!:*/testdata/*')
 SCRIPT_FOLDERS = $(dir $(shell git ls-files '*package.json'))
 GO_TEST = PLAYWRIGHT_DRIVER_PATH="$(CURDIR)/.tools/playwright" PLAYWRIGHT_NODEJS_PATH="$$(command -v node)" go test
 
-.PHONY: run build dist test vms chaos bench screenshots fuzz lint generate
+.PHONY: run build dist installs test vms chaos bench screenshots fuzz lint generate
 
 # Starts the demo, with its data in .data.
 run: build
 	@.ci/install run
 	bin/rollcall demo --data .data
 
+# Go records no commit in a worktree. In a source archive, cmd/rollcall/COMMIT has it.
+VERSION = $(shell cat cmd/rollcall/VERSION)
+COMMIT = $(shell [ ! -e .git ] || git describe --always --dirty --abbrev=12 --exclude '*')
+STAMP = -X main.release=$(VERSION) -X main.commit=$(COMMIT)
 build:
-	go build -o bin/rollcall ./cmd/rollcall
+	go build -ldflags '$(STAMP)' -o bin/rollcall ./cmd/rollcall
 
-# Builds static binaries, with their checksums and a systemd unit, in dist.
+# Builds static binaries, packages for Linux, a systemd unit and their checksums, in dist.
 PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
-VERSION = $(shell git describe --tags --always --dirty)
+RELEASE_FLAGS = -trimpath -ldflags '-s -w $(STAMP)'
 dist:
-	rm -rf dist && mkdir dist && cp docs/rollcall.service dist
+	@.ci/install dist
+	rm -rf dist && mkdir -p dist/contents && cp docs/rollcall.service dist
 	for platform in $(PLATFORMS); do CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} \
-		go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)' -o dist/rollcall-$$platform ./cmd/rollcall || exit; done
-	cd dist && shasum -a 256 rollcall* >SHA256SUMS
+		go build $(RELEASE_FLAGS) -o dist/rollcall-$$platform ./cmd/rollcall || exit; done
+	CGO_ENABLED=0 go build $(RELEASE_FLAGS) -o dist/contents/rollcall ./cmd/rollcall
+	for shell in bash fish zsh; do dist/contents/rollcall completion $$shell >dist/contents/$$shell || exit; done
+	sed s,/usr/local/bin/,/usr/bin/, docs/rollcall.service >dist/contents/rollcall.service
+	for arch in $(patsubst linux-%,%,$(filter linux-%,$(PLATFORMS))); do for format in deb rpm; do \
+		ARCH=$$arch VERSION=$(VERSION) nfpm package --config packaging/nfpm.yaml --packager $$format --target dist || exit; done; done
+	rm -r dist/contents && cd dist && shasum -a 256 rollcall* >SHA256SUMS
+
+# Installs the .deb in a fresh Debian and builds the Dockerfile, and rolls out from each. It needs root, so .ci/run leaves it out.
+CHECKS = deb container
+installs: PLATFORMS = linux-$(shell go env GOARCH)
+installs: dist
+	@.ci/install installs
+	packaging/check/run.sh $(CHECKS)
 
 # Runs every test. For example: make test TESTFLAGS=-race
 # Tests wait on servers for much of their time, so more packages run at once than a small machine has cores.
