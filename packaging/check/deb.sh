@@ -29,7 +29,7 @@ stored() {
 	./first-release export exported --reveal >/dev/null
 	grep -r '' exported | sort
 	./first-release get inventory
-	./first-release get machines -o csv
+	./first-release get machines
 	./first-release rollout log web 1
 	./first-release get rollouts web -o json | grep -E '"(version|phase|revision|total)"'
 	sha256sum /var/lib/rollcall/key /etc/rollcall/environment
@@ -70,7 +70,7 @@ hash -r
 await_server
 wants_packaged_server
 stored | diff before -
-rollcall get machines -o csv | grep ',ready,true'
+rollcall get machines | grep -E 'ready +true'
 rollcall get nodeset web | sed 's/greeting: before/greeting: after/' | rollcall apply -f -
 ship /home/deploy after
 touch passed
