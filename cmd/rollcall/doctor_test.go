@@ -10,7 +10,7 @@ import (
 	"rollcall/domain/secret"
 )
 
-func TestDoctorGivesARemedyForEachFault(t *testing.T) { //nolint:paralleltest // it changes PATH
+func TestDoctorGivesARemedyForEachFault(t *testing.T) {
 	s := newSession(t)
 	doctor := func(data, database string, status int, lines ...string) {
 		t.Helper()
@@ -33,7 +33,7 @@ func TestDoctorGivesARemedyForEachFault(t *testing.T) { //nolint:paralleltest //
 
 	s.write("bin/git", "#!/bin/sh\necho git version 2.20.1\n", "bin/ansible-playbook", "#!/bin/sh\necho No module named ansible; exit 1\n", "broken/rollcall.db", "This is no database, however long one looks at it.")
 	for _, program := range []string{"git", "ansible-playbook"} {
-		if err := os.Chmod(filepath.Join(s.folder, "bin", program), 0o700); err != nil { //nolint:gosec // a program
+		if err := os.Chmod(filepath.Join(s.folder, "bin", program), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
