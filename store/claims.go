@@ -11,7 +11,7 @@ import (
 // claimEnd is when a claim lapses, or 0 if it has been given up.
 const claimEnd = `CASE WHEN claim_until > 0 AND claim_extended > claim_until THEN claim_extended ELSE claim_until END`
 
-// ExtendClaim implements state.Store.
+// ExtendClaim implements state.ClaimExtender.
 func (s *Store) ExtendClaim(ctx context.Context, set document.Key, version int, claim state.Claim) (bool, error) {
 	if s.outOfTurn == nil {
 		return false, nil

@@ -9,7 +9,11 @@ import (
 
 func (t *tx) Generation(ctx context.Context) (int, error) { return setting[int](ctx, t, "generation") }
 
-func (t *tx) NextGeneration(ctx context.Context, changed ...state.Subject) error {
+func (t *tx) NextGeneration(ctx context.Context) error {
+	return t.NextGenerationOf(ctx, state.Everything)
+}
+
+func (t *tx) NextGenerationOf(ctx context.Context, changed ...state.Subject) error {
 	generation, err := t.Generation(ctx)
 	if err != nil {
 		return err

@@ -79,7 +79,7 @@ func (s *Store) Sweep(ctx context.Context) error {
 			}); err != nil {
 				return err
 			}
-			return t.NextGeneration(ctx, state.Everything) // so that an apply which has staged one of them starts again
+			return t.NextGeneration(ctx) // so that an apply which has staged one of them starts again
 		})
 	}
 	return err

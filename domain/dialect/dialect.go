@@ -30,8 +30,8 @@ type Options struct {
 	Add bool
 	// Encoding is that of CSV files without a byte-order mark, if it is not UTF-8.
 	Encoding string
-	// Saved, where there is a server, returns a stored document or nil.
-	Saved func(document.Key) *document.Document
+	// Saved is nil where there is no server.
+	Saved *Library
 	// VaultPassword opens the wholly encrypted files of group_vars and host_vars. JoinVaultPasswords makes it of several.
 	VaultPassword string
 	// Lenient is for input that will not be saved. A reversed range of hosts, which
@@ -39,6 +39,12 @@ type Options struct {
 	Lenient bool
 	// Classes, if set, receives what the input says of a cluster that runs machine-controller-manager.
 	Classes *Classes
+}
+
+// Library is a server's documents.
+type Library struct {
+	// Find returns nil for one that is not stored.
+	Find func(document.Key) *document.Document
 }
 
 // Read returns the documents that the files hold or convert to. It returns none

@@ -66,7 +66,10 @@ func (h *hostLists) addTo(docs []*document.Document) []*document.Document {
 	written := len(docs)
 	var inventories []*document.Document
 	h.briefly(func() { inventories = h.Documents(written > 0) })
-	target := spreadsheet.Target{Environment: h.options.Environment, Name: h.options.Name, ByFile: h.options.NameByFile, Saved: h.options.Saved}
+	target := spreadsheet.Target{Environment: h.options.Environment, Name: h.options.Name, ByFile: h.options.NameByFile}
+	if h.options.Saved != nil {
+		target.Saved = h.options.Saved.Find
+	}
 	if slices.ContainsFunc(docs, awaitsSheet) && target.Name == "" {
 		target.Name = spreadsheet.DefaultName
 	}

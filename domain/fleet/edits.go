@@ -21,7 +21,7 @@ func DeleteAll(files []source.File, options dialect.Options) Edit {
 func reader(files []source.File, options dialect.Options) plans.Reader {
 	return func(saved func(document.Key) *document.Document, report *fault.Report) []*document.Document {
 		options := options
-		options.Saved = saved
+		options.Saved = &dialect.Library{Find: saved}
 		return dialect.Read(files, options, report)
 	}
 }

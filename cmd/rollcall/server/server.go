@@ -36,9 +36,7 @@ type Server struct {
 	publicURL string
 	handler   chi.Router
 	logger    *slog.Logger
-
-	sites       []string
-	maxRollouts int
+	config    *Config
 }
 
 // Open opens the data folder and starts listening. Call Run to serve, and Close when done.
@@ -50,7 +48,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{store: db, logger: config.Logger, sites: config.sites(), maxRollouts: cmp.Or(config.MaxRollouts, store.RolloutsAtOnce)}
+	s := &Server{store: db, logger: config.Logger, config: &config}
 	if err := s.listen(ctx, config); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -83,7 +81,9 @@ func (s *Server) Run(ctx context.Context) error {
 		ErrorLog:          slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.store.WorkAt(ctx, s.sites, s.maxRollouts, s.Fleet.Advance) })
+	group.Go(func() error {
+		return s.store.WorkAt(ctx, s.config.sites(), cmp.Or(s.config.MaxRollouts, store.RolloutsAtOnce), s.Fleet.Advance)
+	})
 	group.Go(func() error {
 		s.Fleet.Run(ctx)
 		return nil

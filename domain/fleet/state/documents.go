@@ -33,6 +33,11 @@ type Referrer struct {
 
 // DocumentTx stores documents.
 type DocumentTx interface {
+	// Generation counts the changes to whatever compiling reads.
+	Generation(ctx context.Context) (int, error)
+	// NextGeneration is NextGenerationOf Everything.
+	NextGeneration(ctx context.Context) error
+
 	// Version returns the version of a number or, for 0, the current one.
 	Version(ctx context.Context, key document.Key, number int) (Version, error)
 	// Versions returns the newest first.

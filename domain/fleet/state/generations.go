@@ -49,10 +49,8 @@ type Lock struct {
 
 // GenerationTx tells an edit whether what it was compiled from still stands.
 type GenerationTx interface {
-	// Generation counts the changes to whatever compiling reads.
-	Generation(ctx context.Context) (int, error)
-	// NextGeneration starts one, and makes it that of the changed subjects.
-	NextGeneration(ctx context.Context, changed ...Subject) error
+	// NextGenerationOf starts a generation, and makes it that of the changed subjects.
+	NextGenerationOf(ctx context.Context, changed ...Subject) error
 	ChangedSince(ctx context.Context, generation int) ([]Subject, error)
 
 	// Locked returns the subjects that others than the holder have locked. It goes by the real clock.

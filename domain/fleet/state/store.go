@@ -21,6 +21,10 @@ type Store interface {
 	Stage(ctx context.Context, blobs blob.Batch) error
 	// Sweep deletes the blobs that nothing points to. If there are any, it starts a new generation of Everything.
 	Sweep(ctx context.Context) error
+}
+
+// ClaimExtender is a Store that may have a way round a long write.
+type ClaimExtender interface {
 	// ExtendClaim makes a claim that is still held last longer, without waiting for an Update to end.
 	// It reports false if the claim is lost, or if the database has no way round the one that writes.
 	ExtendClaim(ctx context.Context, set document.Key, version int, claim Claim) (bool, error)

@@ -140,7 +140,7 @@ func (s *Service) commit(ctx context.Context, tx state.Tx, d *plans.Draft, holde
 	if err := tx.DeleteLock(ctx, holder); err != nil {
 		return err
 	}
-	return tx.NextGeneration(ctx, d.Changes...)
+	return tx.NextGenerationOf(ctx, d.Changes...)
 }
 
 // remember keeps what a saved draft has worked out, which the next edit mostly repeats.

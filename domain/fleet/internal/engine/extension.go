@@ -10,15 +10,16 @@ import (
 
 // extend keeps the claim while its renewals wait behind someone else's long write.
 func (w *worker) extend(ctx context.Context) {
+	store, can := w.config.Store.(state.ClaimExtender)
 	every := w.config.ClaimTime / renewalsPerClaim
-	for pace.Sleep(ctx, every) {
+	for can && pace.Sleep(ctx, every) {
 		if spent := w.config.ClaimTime - time.Until(w.claimEnd()); spent < 2*every {
 			continue
 		}
 		// An answer after the deadline is no use, since another worker may have found the claim lapsed.
 		inTime, cancel := context.WithDeadline(ctx, w.Deadline())
 		claim := state.Claim{Epoch: w.epoch, Until: time.Now().Add(w.config.ClaimTime)}
-		if extended, err := w.config.Store.ExtendClaim(inTime, w.set, w.version, claim); extended && err == nil && inTime.Err() == nil {
+		if extended, err := store.ExtendClaim(inTime, w.set, w.version, claim); extended && err == nil && inTime.Err() == nil {
 			w.claimedUntil.Store(claim.Until.UnixMilli())
 		}
 		cancel()

@@ -75,7 +75,7 @@ func DeleteMachines(ctx context.Context, tx state.Tx, machines ...*state.Machine
 	if err := tx.DeleteMachines(ctx, machines[0].Environment, names); err != nil {
 		return err
 	}
-	return tx.NextGeneration(ctx, state.SetsOf(machines)...)
+	return tx.NextGenerationOf(ctx, state.SetsOf(machines)...)
 }
 
 // MachineFacts returns a machine's facts.

@@ -137,5 +137,5 @@ func (r *Roster) putRows(ctx context.Context, tx state.Tx, current *revision.Rev
 	if err := tx.PutMachines(ctx, rows); err != nil {
 		return err
 	}
-	return tx.NextGeneration(ctx, state.Itself(r.set))
+	return tx.NextGenerationOf(ctx, state.Itself(r.set))
 }

@@ -79,5 +79,5 @@ func (s *Service) unsettle(ctx context.Context, tx state.Tx, repository state.Re
 	if err := access.Record(ctx, tx, action, subject.String(), detail); err != nil {
 		return err
 	}
-	return tx.NextGeneration(ctx, state.Itself(subject), state.Itself(Key(repository.Name)))
+	return tx.NextGenerationOf(ctx, state.Itself(subject), state.Itself(Key(repository.Name)))
 }

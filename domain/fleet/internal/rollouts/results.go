@@ -92,7 +92,7 @@ func freeSuperseded(ctx context.Context, tx state.Tx, current []*state.Machine) 
 	if freed, err := tx.DeleteSuperseded(ctx, holders); err != nil || freed == 0 {
 		return err
 	}
-	return tx.NextGeneration(ctx, state.SetsOf(current)...)
+	return tx.NextGenerationOf(ctx, state.SetsOf(current)...)
 }
 
 // MarkUnproven puts machines out of date, unless a job was all that ran on them.

@@ -78,7 +78,7 @@ func (s *Service) DeleteTag(ctx context.Context, stream, name string) error {
 		if err := tx.DeleteTag(ctx, stream, name); err != nil {
 			return err
 		}
-		if err := tx.NextGeneration(ctx, state.Itself(StreamKey(stream))); err != nil {
+		if err := tx.NextGenerationOf(ctx, state.Itself(StreamKey(stream))); err != nil {
 			return err
 		}
 		return access.Record(ctx, tx, "delete tag", stream+":"+name, "")
