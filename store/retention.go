@@ -10,7 +10,6 @@ import (
 
 	"rollcall/domain/blob"
 	"rollcall/domain/document"
-	"rollcall/domain/fleet/state"
 	"rollcall/domain/rollout"
 	"rollcall/migrations"
 )
