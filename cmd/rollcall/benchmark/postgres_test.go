@@ -35,12 +35,14 @@ func BenchmarkPostgreSQLAgainstSQLite(b *testing.B) {
 // record rolls a node set out. It watches the set's status, which lists no machines.
 func (s *server) record(set string) {
 	s.Do("POST /nodesets/"+set+"/instantiate", `{"force": true}`).Want(http.StatusCreated)
-	for ; ; time.Sleep(250 * time.Millisecond) {
+	// Counting a large set takes a while, and watching must add little to the work.
+	for asked := time.Now(); ; asked = time.Now() {
 		newest := servertest.Get[state.Status](s.Client, "/nodesets/"+set+"/status").Latest
 		if newest.Phase == rollout.Succeeded {
 			return
 		} else if !newest.Phase.Active() {
 			s.b.Fatalf("the rollout ended as %s", newest.Phase)
 		}
+		time.Sleep(max(250*time.Millisecond, 10*time.Since(asked)))
 	}
 }
