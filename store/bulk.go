@@ -27,7 +27,8 @@ func inLists[V any](t *tx, values []V, args []any, do func(in string, args []any
 		size = longestArray
 	}
 	for list := range slices.Chunk(values, size) {
-		bound, in := params(slices.Clone(args)), ""
+		bound := params(slices.Clone(args))
+		var in string
 		if len(list) <= longestList {
 			in = "IN " + listOf(&bound, list)
 		} else {

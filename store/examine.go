@@ -28,7 +28,7 @@ func Examine(ctx context.Context, at Location) (health Health, err error) {
 	if err != nil {
 		return health, fmt.Errorf("open %s: %w", at, err)
 	}
-	defer db.close() //nolint:errcheck // nothing was written
+	defer db.close()
 	if at.URL == "" {
 		var verdict string
 		if err := db.readers.QueryRowContext(ctx, `PRAGMA quick_check(1)`).Scan(&verdict); verdict != "ok" {

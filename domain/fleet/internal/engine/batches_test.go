@@ -66,7 +66,9 @@ func TestARolloutRunsOnlyAtTheSiteThatItsNodeSetNamesNow(t *testing.T) {
 	t.Parallel()
 	sites := []string{document.DefaultSite, "dmz"}
 	f := Start(t, func(config *fleet.Config) { config.Sites = sites })
-	at := func(site string) string { return Hosts(Web, "one", "h1 h2", "rollout: {batchSize: 1}", "runsOn: "+site) }
+	at := func(site string) string {
+		return Hosts(Web, "one", "h1 h2", "rollout: {batchSize: 1}", "runsOn: "+site)
+	}
 	f.Save(at("dmz"))
 	f.During(func(_ context.Context, call Call) {
 		if call.Machine == "h1" {
