@@ -176,7 +176,9 @@ func (s shopSide) files() map[string]hostFile {
 	files := map[string]hostFile{}
 	for _, host := range s.Hosts() {
 		for name, file := range filesUnder(s.t, host.Folder) {
-			files[host.Name+"/"+name] = file
+			if !strings.HasPrefix(name, ".rpmdb/") { // which gathering facts makes, where Debian's rpm is installed
+				files[host.Name+"/"+name] = file
+			}
 		}
 	}
 	return files

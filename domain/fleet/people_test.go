@@ -180,6 +180,6 @@ func TestAnApprovalComesFirstForItsApprover(t *testing.T) {
 
 		fleettest.Equal(f, "the approver's first", concernsOf(f.As("approver", access.Approver), f)[:3],
 			[]string{"true Rollout 1 of web is waiting", "true Rollout 1 of zoo is waiting", "false 1 machine of set-0 out of date"})
-		fleettest.Equal(f, "the starter's last", concernsOf(f.Ctx, f)[12:], []string{"true 1 machine of set-9 out of date", "false Rollout 1 of zoo is waiting"})
+		fleettest.Equal(f, "the starter's last", concernsOf(f.Ctx, f)[12:], []string{"true 1 machine of set-12 out of date", "false Rollout 1 of zoo is waiting"})
 	})
 }

@@ -11,7 +11,6 @@ import (
 
 	"rollcall/domain/document"
 	"rollcall/domain/fleet"
-	"rollcall/domain/natural"
 	"rollcall/domain/rollout"
 )
 
@@ -118,7 +117,7 @@ func (t *Terminal) nodeSet(set fleet.NodeSetPlan, amongOthers bool) {
 		}
 		return fmt.Sprintf("%s %q %q %q %v", machine.Action, machine.Reasons, machine.Changes, machine.DataDisks, machine.LostDisks)
 	}
-	for _, machine := range natural.SortedBy(set.Machines, func(machine fleet.MachinePlan) string { return machine.Name }) {
+	for _, machine := range set.Machines {
 		key := likeness(machine)
 		if alike[key] = append(alike[key], machine.Name); len(alike[key]) == 1 {
 			firsts = append(firsts, machine)

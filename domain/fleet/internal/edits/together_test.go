@@ -34,7 +34,7 @@ type lab struct {
 }
 
 type interrupted struct {
-	state.Store
+	*store.Store
 	staging func()
 }
 
@@ -51,7 +51,7 @@ func (s *interrupted) Stage(ctx context.Context, blobs blob.Batch) error {
 func startLab(t *testing.T, url string, options ...func(*fleet.Config)) lab {
 	db := new(interrupted)
 	f := fleettest.Start(t, append(options, func(config *fleet.Config) {
-		if db.Store = config.Store; url != "" {
+		if db.Store = config.Store.(*store.Store); url != "" {
 			postgres, err := store.Open(t.Context(), store.Location{Folder: t.TempDir(), URL: url}, slog.New(slog.DiscardHandler))
 			if err != nil {
 				t.Fatal(err)
