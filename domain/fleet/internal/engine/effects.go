@@ -44,13 +44,14 @@ func (w *worker) watch(ctx context.Context, run play.Prepared) (*rehearsal.Watch
 	return watcher, tally, err
 }
 
-// nameValues tells the watcher each machine's own variables, as they are to be and as they were. It returns the stored machines.
+// nameValues tells the watcher each machine's own variables, as they are to be and as they were. It returns the stored machines that had a task.
 func (w *worker) nameValues(ctx context.Context, watcher *rehearsal.Watcher, names []string) (machines []*state.Machine, err error) {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return len(watcher.Of(name).Steps) == 0 })
 	add := func(host *inventory.Host, prefix string) {
 		seen := watcher.Of(host.Name)
 		for _, layer := range slices.Backward(host.Layers) {
 			for _, variable := range layer.Vars {
-				if len(layer.Secrets) == 0 && len(seen.Steps) > 0 {
+				if len(layer.Secrets) == 0 {
 					seen.Own = append(seen.Own, rehearsal.ValuesOf(prefix+variable.Name, variable.Value)...)
 				}
 			}
@@ -65,7 +66,7 @@ func (w *worker) nameValues(ctx context.Context, watcher *rehearsal.Watcher, nam
 		}
 		var snapshots []state.Snapshot
 		for _, machine := range machines {
-			if machine.Applied.Host != "" && len(watcher.Of(machine.Name).Steps) > 0 {
+			if machine.Applied.Host != "" {
 				snapshots = append(snapshots, machine.Applied)
 			}
 		}
