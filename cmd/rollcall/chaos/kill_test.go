@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -32,8 +33,9 @@ var (
 )
 
 // A server lives for up to longestLife, of which it may spend takeover waiting for the last one's claims.
+// Most lives are short, so that many kills come while it recovers from the one before.
 const (
-	longestLife = 5 * time.Second
+	longestLife = 6 * time.Second
 	takeover    = "--takeover-after=2s"
 	replicas    = 3
 )
@@ -115,7 +117,7 @@ func (s *storm) run() {
 	}
 	random, during := rand.New(rand.NewPCG(*seed, 0)), map[string]int{}
 	for range *kills {
-		time.Sleep(time.Duration(random.Int64N(int64(longestLife))))
+		time.Sleep(time.Duration(math.Pow(random.Float64(), 3) * float64(longestLife)))
 		for set := range s.started {
 			if s.isActive(set) {
 				during[set]++
