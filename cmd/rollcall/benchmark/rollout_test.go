@@ -26,7 +26,7 @@ const (
 	tuned    = defaults + "pipelining = true\n"
 	// Debian's package is where the system has it, or where make bench has unpacked it.
 	mitogenPlugins = "/usr/lib/python3/dist-packages/ansible_mitogen/plugins/strategy"
-	mitogen        = tuned + "strategy = mitogen_linear\nstrategy_plugins = " + mitogenPlugins + ":{{CWD}}/../../../.tools/lib/debian" + mitogenPlugins + "\n"
+	mitogen        = tuned + "host_key_checking = false\nstrategy = mitogen_linear\nstrategy_plugins = " + mitogenPlugins + ":{{CWD}}/../../../.tools/lib/debian" + mitogenPlugins + "\n"
 )
 
 // plainAnsible is ansible-playbook on the server's inventory. Like a rollout, each run begins with no connection open.
