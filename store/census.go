@@ -73,7 +73,7 @@ func (t *tx) growing(ctx context.Context, environment string, add func() error) 
 	if err != nil || bits.Len(after/fewest) <= bits.Len(before/fewest) {
 		return err
 	}
-	return t.exec(ctx, `ANALYZE (SKIP_LOCKED) machines (environment, name, node_set)`)
+	return t.exec(ctx, `ANALYZE (SKIP_LOCKED) machines (environment, name, node_set, name_key), machine_facets`)
 }
 
 func (t *tx) Statuses(ctx context.Context, environment, only string) ([]state.Status, error) {
