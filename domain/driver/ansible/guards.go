@@ -2,7 +2,6 @@ package ansible
 
 import (
 	"context"
-	_ "embed"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -12,12 +11,6 @@ import (
 	"rollcall/domain/document"
 	"rollcall/domain/rollout"
 )
-
-//go:embed rollcall_guards.py
-var guardsModule string
-
-//go:embed rollcall_effects.py
-var effectsModule string
 
 // The events that stay within the driver.
 const (
@@ -50,8 +43,6 @@ func (s *stage) addOrders() string {
 	given.Check, given.Effects, given.Restrained, given.LogDiffs = s.run.Check, s.run.Effects, s.run.Restrained, s.run.Check && !s.run.Rehearsal
 	given.Held = slices.DeleteFunc(slices.Clone(s.run.Held), func(held rollout.Held) bool { return slices.Contains(s.run.Limit, held.Name) })
 	encoded, _ := json.Marshal(given) // texts always encode
-	s.add(s.path("guards", "rollcall_guards.py"), guardsModule)
-	s.add(s.path("guards", "rollcall_effects.py"), effectsModule)
 	return "ROLLCALL_ORDERS=" + s.add(s.path("guards", "orders.json"), string(encoded))
 }
 

@@ -1,13 +1,9 @@
 package ansible
 
 import (
-	_ "embed"
 	"encoding/json"
 	"path/filepath"
 )
-
-//go:embed rollcall_passwords.py
-var passwordsModule string
 
 // passwordsFolder, in the node set's lasting folder, has what the password lookup made outside inventory_dir.
 const passwordsFolder = ".rollcall-passwords"
@@ -28,6 +24,5 @@ func (s *stage) addPasswordPlaces() string {
 		places.Lasting = append(places.Lasting, s.path(s.inventoryDir.folder))
 	}
 	encoded, _ := json.Marshal(places) // texts always encode
-	s.add(s.path("guards", "rollcall_passwords.py"), passwordsModule)
 	return "ROLLCALL_PASSWORDS=" + string(encoded)
 }

@@ -122,3 +122,19 @@ func TestACollectionsPlaybookGetsItsFiles(t *testing.T) {
 		t.Error("the folder was made on the server's own disk")
 	}
 }
+
+func TestAHostCompilesEachFileOfAModuleOnce(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, "a")
+	b.fromRepository("site.yml", map[string]string{
+		"site.yml": tasks("{count: {}, register: counted}", "raw: echo {{ counted.spared > 10 }} {{ counted.spared >= counted.compiled }} > counted"),
+		"library/count.py": `#!/usr/bin/python
+import zipimport
+from ansible.module_utils.basic import AnsibleModule
+cache = zipimport._compile_source.cache_info()
+AnsibleModule({}).exit_json(spared=cache.hits, compiled=cache.misses)
+`,
+	})
+	b.run().want("a", rollout.StateDone, "")
+	b.wantFile("a", "counted", "True True")
+}

@@ -14,6 +14,7 @@ from ansible.plugins.callback import CallbackBase
 sys.path.append(os.path.dirname(os.environ["ROLLCALL_ORDERS"]))
 import rollcall_effects as effects  # noqa: E402
 import rollcall_guards as guards  # noqa: E402
+import rollcall_modules as modules  # noqa: E402
 import rollcall_passwords as passwords  # noqa: E402
 
 EVENTS_DESCRIPTOR = 3
@@ -85,6 +86,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         super().__init__()
         os.set_inheritable(EVENTS_DESCRIPTOR, False)
         passwords.keep_passwords()
+        modules.compile_once()
         self.marker = os.environ["ROLLCALL_MARKER"]
         self.at_marker = False
         self.warned: set[tuple[str, str]] = set()

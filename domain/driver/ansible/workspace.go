@@ -2,7 +2,7 @@ package ansible
 
 import (
 	"crypto/rand"
-	_ "embed"
+	"embed"
 	"errors"
 	"os"
 	"path/filepath"
@@ -11,14 +11,14 @@ import (
 	"rollcall/domain/rollout"
 )
 
-var (
-	//go:embed rollcall_events.py
-	callbackPlugin string
-	//go:embed rollcall_facts.py
-	cachePlugin string
-	//go:embed rollcall_turns.py
-	inventoryPlugin string
-)
+//go:embed rollcall_*.py
+var scripts embed.FS
+
+// scriptFolders keeps each plugin apart, since Ansible takes every file in a plugin folder for one of that kind.
+var scriptFolders = map[string]string{
+	"rollcall_events.py": "callback", "rollcall_facts.py": "cache", "rollcall_turns.py": "inventory",
+	"rollcall_effects.py": "guards", "rollcall_guards.py": "guards", "rollcall_modules.py": "guards", "rollcall_passwords.py": "guards",
+}
 
 // socketParent is short on every system, as the path of a socket must be.
 const socketParent = "/tmp"
@@ -58,9 +58,13 @@ func (r *Runner) newWorkspace(run rollout.Run) (w *workspace, err error) {
 	}
 	w.add(w.path(mountsFolder, ".keep"), "")
 	w.add(w.path("ansible.cfg"), "") // so that the server's own is not read
-	w.add(w.path("callback", "rollcall_events.py"), callbackPlugin)
-	w.add(w.path("cache", "rollcall_facts.py"), cachePlugin)
-	w.add(w.path("inventory", "rollcall_turns.py"), inventoryPlugin)
+	for name, folder := range scriptFolders {
+		script, err := scripts.ReadFile(name)
+		if err != nil {
+			return w, err
+		}
+		w.add(w.path(folder, name), string(script))
+	}
 	// inventory_dir is where the inventory seems to be. Its secrets stay out of that folder.
 	w.inventoryLink = filepath.Join(r.home, run.Environment, run.NodeSet, filepath.Base(w.folder)+".json")
 	return w, errors.Join(w.turnTo(run), os.MkdirAll(filepath.Dir(w.inventoryLink), 0o700), os.Symlink(w.path("inventory.json"), w.inventoryLink))
