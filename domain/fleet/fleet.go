@@ -8,6 +8,7 @@ import (
 
 	"rollcall/domain/dialect"
 	"rollcall/domain/dialect/ansible"
+	"rollcall/domain/document"
 	"rollcall/domain/fleet/internal/actions"
 	"rollcall/domain/fleet/internal/clouds"
 	"rollcall/domain/fleet/internal/decisions"
@@ -78,6 +79,9 @@ func New(config Config) *Service {
 	}
 	if config.TreeReader == nil {
 		config.TreeReader = dialect.TreeReader{}
+	}
+	if len(config.Sites) == 0 {
+		config.Sites = []string{document.DefaultSite}
 	}
 	config.ClaimTime = cmp.Or(config.ClaimTime, defaultClaimTime)
 	config.MachinesAtOnce = cmp.Or(config.MachinesAtOnce, 10_000)

@@ -18,7 +18,7 @@ import (
 func (c *Core) siteOf(ctx context.Context, tx state.Tx, record *state.Record) (string, error) {
 	switch {
 	case record.Ending != "": // which touches no machine, and must not wait for a site that is down
-		return c.sites()[0], nil
+		return c.config.Sites[0], nil
 	case record.Frozen.Unsaved:
 		edited, err := c.revisions.Read(ctx, tx, record.Frozen.Revision)
 		if err != nil {
@@ -37,17 +37,10 @@ func (c *Core) siteOf(ctx context.Context, tx state.Tx, record *state.Record) (s
 	return cmp.Or(saved.RunsOn, document.DefaultSite), nil
 }
 
-func (c *Core) sites() []string {
-	if len(c.config.Sites) == 0 {
-		return []string{document.DefaultSite}
-	}
-	return c.config.Sites
-}
-
 // RunsHere reports whether this server may take a rollout's next step.
 func (c *Core) RunsHere(ctx context.Context, tx state.Tx, record *state.Record) (bool, error) {
 	site, err := c.siteOf(ctx, tx, record)
-	return err == nil && slices.Contains(c.sites(), site), err
+	return err == nil && slices.Contains(c.config.Sites, site), err
 }
 
 // wake has a worker of its site look at a rollout. Call it within Change.
