@@ -21,7 +21,7 @@ var (
 	// A dialog is audited by the test that uses it.
 	dialogRoute = regexp.MustCompile(`^/(freeze|new/users|selection/.*)$|/(delete|disable|hand-over|owner|restore|removals|replace|move|retry|run/\{template\}` +
 		`|roll-out|rollback|rehearse|scale|baseline|drift|dry-run|probe|job|promote|resume-triggers|unpause)$`)
-	// These need an empty server, Git, a rehearsal or an import, whose own tests audit them. A console needs a real VM.
+	// These need an empty server, Git, a rehearsal, an import or a serial console, whose own tests audit them.
 	notInDemo = regexp.MustCompile(`^/setup$|^/repositories/\{name\}/plan$|/rehearsals/\{id\}|^/import/result$|/console$`)
 )
 

@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/a-h/templ"
 	"github.com/google/uuid"
 
 	"rollcall/cmd/rollcall/servertest"
@@ -15,9 +17,11 @@ import (
 	"rollcall/domain/driver/vsphere"
 	"rollcall/domain/driver/vsphere/vcsim"
 	"rollcall/domain/driver/vsphere/vcsim/vcsimtest"
+	"rollcall/domain/fleet"
 	"rollcall/domain/machineclass"
 	"rollcall/domain/pool"
 	"rollcall/domain/rollout"
+	"rollcall/web"
 )
 
 // startPool returns a server whose pool web has a small VM in each of two zones.
@@ -194,5 +198,23 @@ func cloneWithoutRecord(t *testing.T, vcenter *vcsimtest.VCenter, name string) {
 	class := machineclass.Class{Template: vcsim.Template, CPUs: 1, Placement: document.Placement{ComputeCluster: "DC0_C0"}}
 	if err := provider.Create(t.Context(), pool.Spec{ID: uuid.NewString(), Name: name, Environment: "default", NodeSet: "web", Class: class}); err != nil {
 		t.Fatal(err)
+	}
+}
+
+// Only a libvirt guest has a console, so its panels are put on the page of a simulated VM.
+func TestASerialConsoleIsAccessible(t *testing.T) {
+	t.Parallel()
+	s, vcenter := startPool(t)
+	machine := servertest.Get[fleet.Machine](s.Client, "/machines/"+vcenter.Names()[0])
+	p := signIn(t, s, "admin")
+	boot := web.Console{Text: strings.Repeat("[    1.234567] "+strings.Repeat("cloud-init=", 30)+"\n", 200)}
+	for _, panel := range []templ.Component{web.WholeConsole(boot), web.ConsolePanel(&machine, web.Console{Problem: "The hypervisor did not answer."})} {
+		html, err := templ.ToGoHTML(web.WithFrame(t.Context(), &web.Frame{URL: &url.URL{}}), panel)
+		p.must(err)
+		p.open("/machines/" + machine.Name)
+		_, err = p.page.Evaluate(`html => document.querySelector("main").insertAdjacentHTML("beforeend", html)`, string(html))
+		p.must(err)
+		p.sees(p.panel("Serial console"))
+		p.audit()
 	}
 }
