@@ -22,7 +22,7 @@ if hasattr(_zipimport, "_compile_source"):
 
 
 class Payload(zipfile.ZipFile):
-    def writestr(self, entry: str | zipfile.ZipInfo, data: Any, *args: Any, **keywords: Any) -> None:  # type: ignore[override]
+    def writestr(self, entry: Any, data: Any, *args: Any, **keywords: Any) -> None:  # type: ignore[override]
         if getattr(entry, "filename", entry) == IMPORTED_FIRST:
             data += COMPILE_ONCE
         super().writestr(entry, data, *args, **keywords)
