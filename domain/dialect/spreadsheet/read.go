@@ -162,9 +162,10 @@ func (h *host) take(c column, cell string, at fault.Position, report *fault.Repo
 	case roleUser:
 		h.SSH.User = cell
 	case roleAddress:
-		h.Address = cell
 		if _, err := netip.ParseAddr(cell); err != nil && (!isHost(cell) || !strings.ContainsFunc(cell, unicode.IsLetter)) {
 			report.Errorf(at, "%.80q is not an address; write one IP address or DNS name, with no port, prefix length or leading zeros", cell)
+		} else {
+			h.Address = cell
 		}
 	case rolePort:
 		var err error
